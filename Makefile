@@ -2,11 +2,18 @@
 # "make help" lists the targets. Everything that is built goes to build/.
 
 BUILD := $(CURDIR)/build
+include scripts/paths.mk
+
 KDIR ?= /lib/modules/$(shell uname -r)/build
 KERNELS ?= 6.1 6.12
 API_TESTS := core acl ipc hccl hcomm hip hipfile ascendc
 PREFIX ?= /usr/local
 export FERRY_VERSION := 0.1.0
+
+$(call check_paths,KDIR)
+# The installed ferry-run runs make under PREFIX.
+$(if $(filter install,$(MAKECMDGOALS)),$(call check_paths,PREFIX))
+$(if $(filter %install,$(MAKECMDGOALS)),$(call check_dollars,PREFIX DESTDIR))
 
 MAKEFLAGS += --no-print-directory
 # Builds in one checkout take turns, unless one is part of another, and each uses all CPUs.
@@ -94,10 +101,12 @@ man:
 	@scripts/build-docs man
 
 install: sdk man
-	@scripts/package/install install '$(PREFIX)' '$(DESTDIR)'
 
-uninstall:
-	@scripts/package/install uninstall '$(PREFIX)' '$(DESTDIR)'
+# Through the environment, where a quote in a path is only a character.
+install uninstall: export FERRY_PREFIX = $(PREFIX)
+install uninstall: export FERRY_DESTDIR = $(DESTDIR)
+install uninstall:
+	@scripts/package/install $@ "$$FERRY_PREFIX" "$$FERRY_DESTDIR"
 
 deb: sdk man
 	@scripts/package/build-debs
@@ -112,7 +121,7 @@ format:
 	@scripts/lint --format
 
 clean:
-	rm -rf $(BUILD)
+	$(call remove,$(BUILD))
 
 .PHONY: all help sdk kmod examples selftests demo check check-debug check-runner check-schedules
 .PHONY: check-asan check-tsan coverage fuzz bench docs man install uninstall deb arm64 lint format clean

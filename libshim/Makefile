@@ -10,8 +10,8 @@
 #   <folder>/sdk.mk            may add to the four variables below, and add rules. Its paths are
 #                              relative to this directory.
 
-BUILD ?= $(abspath ../build)
-SDK := $(BUILD)/sdk
+include ../scripts/paths.mk
+
 OBJ := $(BUILD)/libshim
 LIBSHIM := $(SDK)/lib64/libshim.so.1
 
@@ -110,7 +110,7 @@ print-flags:
 	@echo $(SHIM_CPPFLAGS) $(filter-out $(TUNING),$(SHIM_CFLAGS))
 
 clean:
-	rm -rf $(OBJ) $(SDK)
+	$(call remove,$(OBJ) $(SDK))
 
 -include $(wildcard $(OBJ)/*/*.d)
 

@@ -10,6 +10,7 @@ NAMED := $(sort $(foreach test,$(TESTS),$(firstword $(subst :, ,$(test)))))
 TARGETS ?= $(or $(NAMED),$(filter-out runner,$(FOLDERS)))
 SUITES := $(filter-out bench,$(TARGETS))
 INSTALL_PATH ?= $(BUILD)/selftests/kselftest_install
+$(call check_paths,INSTALL_PATH)
 override INSTALL_PATH := $(abspath $(INSTALL_PATH))
 MAKEFLAGS += --no-print-directory
 
@@ -39,8 +40,8 @@ install: all
 	done >$(INSTALL_PATH)/kselftest-list.txt
 
 run_tests: install
-	@scratch=$$(mktemp -d) && trap 'rm -rf $$scratch' EXIT && chmod 1777 $$scratch && \
-		FERRY_SDK=$(SDK) FERRY_SCRATCH=$${FERRY_SCRATCH:-$$scratch} \
+	@scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && chmod 1777 "$$scratch" && \
+		FERRY_SDK=$(SDK) FERRY_SCRATCH="$${FERRY_SCRATCH:-$$scratch}" \
 		$(INSTALL_PATH)/run_kselftest.sh $(addprefix -t ,$(TESTS)) | \
 		tee $(INSTALL_PATH)/output.log
 	@$(TOP)/scripts/summarize $(INSTALL_PATH)/output.log
@@ -49,6 +50,6 @@ emit_host_tests:
 	@set -e; for suite in $(SUITES); do $(MAKE) -s -C $$suite emit_host_tests; done
 
 clean:
-	rm -rf $(BUILD)/selftests
+	$(call remove,$(BUILD)/selftests)
 
 .PHONY: all prerequisites install run_tests emit_host_tests clean $(TARGETS)

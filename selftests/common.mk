@@ -5,6 +5,7 @@ include $(dir $(lastword $(MAKEFILE_LIST)))paths.mk
 
 COLLECTION := $(notdir $(CURDIR))
 OUTPUT := $(BUILD)/selftests/$(COLLECTION)
+$(call check_paths,OUTPUT $(if $(INSTALL_PATH),INSTALL_PATH))
 .DEFAULT_GOAL := all
 
 # Tests that need the debug kernel are always built, but listed only where they can run.
@@ -23,7 +24,7 @@ CPPFLAGS += -I$(SDK)/include -I$(TOP)/selftests/include -isystem $(KSELFTEST_DIR
 CFLAGS := -std=gnu11 $(TEST_FLAGS) $(CFLAGS)
 CXXFLAGS := -std=gnu++17 $(TEST_FLAGS) $(CXXFLAGS) $(USERCFLAGS)
 LDFLAGS += -pthread -L$(SDK)/lib64 -Wl,-rpath,$(SDK)/lib64
-EXTRA_CLEAN += $(OUTPUT)
+CLEAN = $(call remove,$(OUTPUT))
 
 # A program is made of the source file with its name, and of the objects that a folder adds with
 # "$(OUTPUT)/program: $(OUTPUT)/helper.o" after including this file.

@@ -2,9 +2,10 @@
 # Builds every NAME.c and NAME.cpp here into build/examples/NAME, with -lshim. A NAME.mk beside
 # it can set NAME_FLAGS and NAME_LIBS, or give a rule of its own and add its target to "all".
 
-BUILD ?= $(abspath ../../build)
-SDK := $(BUILD)/sdk
+include ../../scripts/paths.mk
+
 OUTPUT := $(BUILD)/examples
+$(call check_paths,OUTPUT)
 
 FLAGS = -O2 -g -pthread -Wall -Wextra -Werror -MMD -MP -I$(SDK)/include $($*_FLAGS)
 LIBS = -L$(SDK)/lib64 -Wl,-rpath,$(SDK)/lib64 $(or $($*_LIBS),-lshim)
@@ -25,7 +26,7 @@ $(OUTPUT):
 	@mkdir -p $@
 
 clean:
-	rm -rf $(OUTPUT)
+	$(call remove,$(OUTPUT))
 
 -include $(wildcard $(OUTPUT)/*.d)
 

@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: MIT
 # What ferry-run needs for the guest whose kernel is in the cache folder GUEST.
 
-TOP := $(abspath ../..)
-OUTPUT := $(TOP)/build/guest
+include ../paths.mk
+
+OUTPUT := $(BUILD)/guest
+$(call refuse_special,the guest kernel's folder (see FERRY_CACHE),$(value GUEST))
+$(call check_paths,GUEST OUTPUT)
 FOR_KERNEL := $(OUTPUT)/$(notdir $(GUEST))
 FLAGS := -O2 -s -pthread -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter -Werror
 # A warning is an error with the kernels and compilers that are tested, and only with those.

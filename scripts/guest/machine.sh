@@ -56,7 +56,7 @@ kvm_works() {
 	else
 		verdict+=.fails
 	fi
-	rm -f "$cache"/kvm-* 2>/dev/null && touch "$verdict" 2>/dev/null
+	rm -f "$cache"/kvm-*-*-*-*-*.{works,fails} 2>/dev/null && touch "$verdict" 2>/dev/null
 	[[ $verdict == *.works ]]
 }
 
@@ -65,7 +65,9 @@ save_booted_machine() {
 		'migrate "exec:cat >state.new && mv state.new state"' quit)
 
 	[[ ! -t 2 ]] || note "booting this kind of guest for the first time"
-	find "$cache" -maxdepth 1 -name 'booted-*' -mtime +14 -exec rm -rf {} +
+	# The cache may be a folder that holds the user's files too.
+	find "$cache" -maxdepth 1 -regextype egrep -regex '.*/booted-[0-9a-f]{12}(\.lock|\.part)?' \
+		-mtime +14 -exec rm -rf {} +
 	"$relay" $boot_seconds "$(printf '%s\n' "${commands[@]}")"$'\n' '' 0 "${qemu[@]}"
 	# The writer may outlast QEMU.
 	for _ in {1..100}; do

@@ -3,10 +3,10 @@
 #   NAME.mk  sets NAME_FLAGS and NAME_LIBS; $(MPI_FLAGS) and $(MPI_LIBS) give Open MPI
 #   NAME.sh  its set-up and its launcher: see run.sh
 
-TOP := $(abspath ../..)
-BUILD ?= $(TOP)/build
-SDK := $(BUILD)/sdk
+include ../../scripts/paths.mk
+
 OUTPUT := $(BUILD)/selftests/bench
+$(call check_paths,OUTPUT)
 
 MPI_FLAGS = $(addprefix -isystem ,$(shell mpicc --showme:incdirs)) -DOMPI_SKIP_MPICXX
 MPI_LIBS = $(shell mpicc --showme:link)
@@ -31,7 +31,7 @@ $(OUTPUT):
 	@mkdir -p $@
 
 clean:
-	rm -rf $(OUTPUT)
+	$(call remove,$(OUTPUT))
 
 -include $(wildcard $(OUTPUT)/*.d)
 

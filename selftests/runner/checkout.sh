@@ -92,17 +92,50 @@ test_hung_task_fails_the_run() {
 	contains 'blocked for more than' "$err"
 }
 
-test_kvm_that_does_not_work_is_not_used() {
+# As "guest", on a machine whose KVM does not work.
+emulated() {
 	local disguise='mount --bind cpuinfo /proc/cpuinfo
 		[ ! -e /dev/kvm ] || mount --bind /dev/null /dev/kvm; exec "$@"'
 
-	need_namespaces
 	echo 'flags : vmx' >cpuinfo
-	rm -f "$FERRY_CACHE"/kvm-*
+	rm -f "$FERRY_CACHE"/kvm-*.{works,fails}
 	((EUID == 0)) || local as_root=--map-root-user
-	expect 0 unshare ${as_root:+"$as_root"} --mount sh -ec "$disguise" - \
-		"${ferry_run[@]}" "${guest_options[@]}" -- grep -m1 'model name' /proc/cpuinfo
+	unshare ${as_root:+"$as_root"} --mount sh -ec "$disguise" - \
+		"${ferry_run[@]}" "${guest_options[@]}" "$@"
+}
+
+test_kvm_that_does_not_work_is_not_used() {
+	need_namespaces
+	expect 0 emulated -- grep -m1 'model name' /proc/cpuinfo
 	contains 'QEMU TCG' "$out"
+}
+
+# No two boots have the same times in their logs.
+test_emulated_guest_boots_only_once() {
+	local boot_log='dmesg | grep "Run /init"'
+
+	need_namespaces
+	expect 0 emulated --root -- sh -c "$boot_log"
+	same "$out" "$(emulated --root -- sh -c "$boot_log")"
+}
+
+# QEMU can miss a change to code that another CPU is running, and a boot makes many.
+test_emulated_guest_boots_on_one_cpu() {
+	need_namespaces
+	expect 0 emulated --root -- sh -c 'dmesg; nproc'
+	contains 'Brought up 1 node, 1 CPU' "$out"
+	same 2 "${out##*$'\n'}"
+}
+
+test_only_its_own_entries_leave_the_cache() {
+	local stale=$FERRY_CACHE/booted-0123456789ab mine=("$FERRY_CACHE"/{booted-notes,kvm-notes})
+
+	need_namespaces
+	"${as_user[@]}" mkdir "$stale"
+	"${as_user[@]}" touch -d '1 year ago' "$stale" "${mine[@]}"
+	expect 0 emulated --mem 512M -- true
+	test ! -e "$stale"
+	rm "${mine[@]}"
 }
 
 test_stale_module_is_rebuilt_and_a_broken_one_reported() {

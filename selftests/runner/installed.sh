@@ -88,6 +88,31 @@ test_foreign_folder_is_left_alone() {
 	test -d lib/ferry/precious
 }
 
+test_namesakes_are_neither_overwritten_nor_removed() {
+	local path
+
+	for path in bin/ferry-run lib/cmake/ferry/mine lib/pkgconfig/ferry.pc; do
+		install -D /dev/null "$path"
+		expect 2 make -C "$top" install PREFIX="$PWD"
+		contains "are not Ferry's, and would be overwritten: $PWD/${path%/mine}" "$err"
+		expect 0 make -C "$top" uninstall PREFIX="$PWD"
+		same "./$path" "$(find . ! -type d)"
+		rm -r "${path%%/*}"
+	done
+}
+
+test_destdir_may_have_any_name() {
+	local stage="it's a 'b' \"stage\"; *"
+
+	mkdir -p its/usr/local/lib/ferry
+	touch its/usr/local/lib/ferry/build-id
+	expect 0 make -C "$top" install DESTDIR="$PWD/$stage"
+	test -x "$stage/usr/local/bin/ferry-smi"
+	expect 0 make -C "$top" install DESTDIR="$PWD/$stage"
+	expect 0 make -C "$top" uninstall DESTDIR="$PWD/$stage"
+	same ./its/usr/local/lib/ferry/build-id "$(find . ! -type d)"
+}
+
 test_packages_hold_the_sdk_the_sources_and_the_rule() {
 	expect 0 make -C "$top" deb
 	dpkg-deb -x "$top"/build/ferry-sdk_*.deb root

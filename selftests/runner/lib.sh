@@ -11,7 +11,7 @@ guest_options=(--kernel 6.12 --timeout 120)
 # No program that the tests call exits with this.
 skip_status=213
 
-work=$(realpath "$(mktemp -d)")
+work=$(realpath "$(mktemp -d)") || exit
 trap 'rm -rf "$work"' EXIT
 
 fail() {

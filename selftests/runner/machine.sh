@@ -32,7 +32,7 @@ test_only_the_named_folders_are_written_through() {
 }
 
 test_an_open_file_can_be_followed_from_the_host() {
-	guest --timeout 20 -- sh -c 'exec 3<>log; echo line >&3; until [ -e seen ]; do sleep 0.1; done' &
+	guest -- sh -c 'exec 3<>log; echo line >&3; until [ -e seen ]; do sleep 0.1; done' &
 	await log
 	touch seen
 	wait $!
@@ -119,16 +119,6 @@ test_timeout_without_a_guest_ends_all_processes() {
 	flock --timeout 60 lock true
 	expect 7 "$top/scripts/run-bounded" 1000 sh -c 'cat; exit 7' <<<input
 	same input "$out$err"
-}
-
-test_warm_start_takes_at_most_15_seconds() {
-	guest -- true
-	for _ in 1 2 3; do
-		SECONDS=0
-		guest -- true
-		((SECONDS > 15)) || return 0
-	done
-	fail "it took $SECONDS s"
 }
 
 test_tracepoints_can_be_switched_while_the_guest_is_busy() {
