@@ -21,9 +21,15 @@ $(OUTPUT)/relay $(OUTPUT)/init: channel.c $(wildcard *.h) Makefile
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) $(filter %.c,$^) -o $@.new && mv $@.new $@
 
-$(FOR_KERNEL)/initramfs: $(OUTPUT)/init mkinitramfs $(GUEST)/release
-	@mkdir -p $(@D)
-	./mkinitramfs $(GUEST) $< $@
+$(FOR_KERNEL)/initramfs: $(OUTPUT)/init $(FOR_KERNEL)/retranslate.ko mkinitramfs
+	./mkinitramfs $(GUEST) $< $(word 2,$^) $@
+
+# What names the checkout is removed, so that all checkouts share one saved guest.
+$(FOR_KERNEL)/retranslate.ko: $(wildcard retranslate/*) $(GUEST)/release
+	@mkdir -p $(@D) && cp -r retranslate $(@D)
+	PATH=$(GUEST)/usr/bin:$$PATH env -u MAKEFLAGS make -s -C $(GUEST)/build M=$(@D)/retranslate \
+		CONFIG_DEBUG_INFO_BTF_MODULES= $(STRICT) modules
+	objcopy --strip-debug -R .note.gnu.build-id $(@D)/retranslate/$(@F) $@
 
 # Kbuild takes seconds to find that it has nothing to do.
 $(FOR_KERNEL)/ferry.ko: $(TOP)/kmod $(wildcard $(TOP)/kmod/* $(TOP)/uapi/*) $(GUEST)/release

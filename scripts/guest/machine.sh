@@ -34,9 +34,9 @@ describe_machine() {
 	else
 		# With these two features the guest copies by "rep movsb", emulated a byte at a time.
 		qemu+=(-accel "tcg,thread=multi" -cpu "max,-erms,-fsrm")
-		# QEMU can keep a stale translation of code that is patched while another CPU runs it. To
-		# record the names of tasks, every trace event would patch the scheduler.
-		line+=(tsc=reliable trace_options=norecord-cmd)
+		# A boot patches much code, which a second CPU must not run before retranslate.c is there
+		# to help. So init starts the other CPUs.
+		line+=(tsc=reliable maxcpus=1 noreplace-smp)
 	fi
 	qemu+=(-append "${line[*]} ${FERRY_KERNEL_ARGS-}")
 }

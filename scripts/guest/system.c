@@ -105,6 +105,18 @@ static void mount_kernel_file_systems(void)
 			fail("cannot create %s: %m", links[i][1]);
 }
 
+/* An emulated guest boots on one CPU; see machine.sh. */
+static void start_other_cpus(void)
+{
+	glob_t switches;
+
+	if (glob("/sys/devices/system/cpu/cpu[1-9]*/online", 0, NULL, &switches))
+		return;
+	for (char **path = switches.gl_pathv; *path; path++)
+		write_file(*path, "1");
+	globfree(&switches);
+}
+
 void system_boot(void)
 {
 	glob_t modules;
@@ -112,13 +124,14 @@ void system_boot(void)
 	/* Their names sort into the order of their dependencies. */
 	if (!glob("/modules/*", 0, NULL, &modules)) {
 		for (char **path = modules.gl_pathv; *path; path++)
-			/* One of two alternatives may not suit this CPU. */
+			/* Some do not suit this CPU. */
 			if (load_module(*path) && errno != ENODEV)
 				fail("cannot load %s: %m", *path);
 		globfree(&modules);
 	}
 	mount_kernel_file_systems();
 	raise_loopback();
+	start_other_cpus();
 }
 
 /* A restored guest has the clock and the random state of the moment when it was saved. */

@@ -121,12 +121,19 @@ test_timeout_without_a_guest_ends_all_processes() {
 	same input "$out$err"
 }
 
-test_tracepoints_can_be_switched_while_the_guest_is_busy() {
-	expect 0 guest --root -- bash -ec 'while :; do /bin/true; done &
-		for _ in {1..150}; do
-			echo 1 >/sys/kernel/tracing/events/ferry/enable
-			echo 0 >/sys/kernel/tracing/events/ferry/enable
-		done'
+# Each switch patches the scheduler, and without help one in a hundred kills an emulated guest.
+test_kernel_can_patch_itself_while_the_guest_is_busy() {
+	local kernel
+
+	for kernel in 6.1 6.12; do
+		expect 0 guest --kernel $kernel --root -- bash -ec 'while :; do /bin/true; done &
+			for _ in {1..300}; do
+				for on in 1 0; do
+					echo $on >/proc/sys/kernel/sched_schedstats
+					echo $on >/sys/kernel/tracing/events/ferry/enable
+				done
+			done'
+	done
 }
 
 run_tests "$@"
