@@ -16,41 +16,12 @@
 /* Of a wrong rule, so that the message has room for the grammar. */
 #define MAX_QUOTED 200
 
-struct unit {
-	const char *name;
-	double factor;
-};
-
-static const struct unit times[] = { { "us", 1e3 }, { "ms", 1e6 }, { "s", 1e9 }, { NULL, 0 } };
-static const struct unit rates[] = {
+static const struct shim_unit rates[] = {
 	{ "B/s", 1 },	 { "KB/s", 1e3 }, { "kB/s", 1e3 },
 	{ "MB/s", 1e6 }, { "GB/s", 1e9 }, { NULL, 0 },
 };
 
 static uint64_t io_calls, alloc_calls;
-
-static bool accept_word(const char **text, const char *word)
-{
-	if (strncmp(*text, word, strlen(word)) != 0)
-		return false;
-	*text += strlen(word);
-	return true;
-}
-
-static bool parse_amount(const char **text, const struct unit *unit, uint64_t *amount)
-{
-	double number;
-
-	if (!shim_parse_decimal(text, &number))
-		return false;
-	while (unit->name && !accept_word(text, unit->name))
-		unit++;
-	number *= unit->factor;
-	if (!(number >= 1 && number <= 1e18))
-		return false;
-	*amount = (uint64_t)number;
-	return true;
-}
 
 static bool parse_errno(const char **text, int *error)
 {
@@ -59,7 +30,7 @@ static bool parse_errno(const char **text, int *error)
 	for (*error = 1; *error <= MAX_ERRNO; ++*error) {
 		const char *name = strerrorname_np(*error);
 
-		if (name && strlen(name) == length && accept_word(text, name))
+		if (name && strlen(name) == length && shim_parse_word(text, name))
 			return true;
 	}
 	return false;
@@ -70,24 +41,24 @@ static bool parse_calls(const char **text, struct shim_fault_rule *rule)
 {
 	rule->first = 1;
 	rule->last = UINT64_MAX;
-	if (!accept_word(text, "@"))
+	if (!shim_parse_word(text, "@"))
 		return true;
 	if (!shim_parse_digits(text, &rule->first) || !rule->first)
 		return false;
-	if (!accept_word(text, "+"))
+	if (!shim_parse_word(text, "+"))
 		rule->last = rule->first;
 	return true;
 }
 
 static bool parse_io(const char **text, struct shim_io_fault *fault)
 {
-	if (accept_word(text, "delay:"))
-		return parse_amount(text, times, &fault->delay_ns);
-	if (accept_word(text, "short"))
+	if (shim_parse_word(text, "delay:"))
+		return shim_parse_time(text, &fault->delay_ns);
+	if (shim_parse_word(text, "short"))
 		fault->effect = SHIM_IO_SHORT;
-	else if (accept_word(text, "timeout"))
+	else if (shim_parse_word(text, "timeout"))
 		fault->effect = SHIM_IO_TIMEOUT;
-	else if (accept_word(text, "invalid"))
+	else if (shim_parse_word(text, "invalid"))
 		fault->effect = SHIM_IO_INVALID;
 	else if (parse_errno(text, &fault->error))
 		fault->effect = SHIM_IO_ERROR;
@@ -99,14 +70,14 @@ static bool parse_link(const char **text, struct shim_faults *faults)
 	enum ferry_link link = FERRY_LINK_SIO;
 	uint64_t rate;
 
-	while (link < FERRY_LINKS && !accept_word(text, shim_link_name(link)))
+	while (link < FERRY_LINKS && !shim_parse_word(text, shim_link_name(link)))
 		link++;
-	if (link == FERRY_LINKS || !accept_word(text, "="))
+	if (link == FERRY_LINKS || !shim_parse_word(text, "="))
 		return false;
 	faults->links[link].link = link;
-	if (accept_word(text, "down"))
+	if (shim_parse_word(text, "down"))
 		faults->links[link].flags = FERRY_LINK_DOWN;
-	else if (parse_amount(text, rates, &rate))
+	else if (shim_parse_amount(text, rates, &rate))
 		faults->links[link].bytes_per_second = rate;
 	else
 		return false;
@@ -117,11 +88,11 @@ static bool parse_rule(const char **text, struct shim_faults *faults)
 {
 	struct shim_fault_rule *rule = &faults->rules[faults->count];
 
-	if (accept_word(text, "link."))
+	if (shim_parse_word(text, "link."))
 		return parse_link(text, faults);
-	if (accept_word(text, "alloc=ENOMEM"))
+	if (shim_parse_word(text, "alloc=ENOMEM"))
 		rule->allocation = true;
-	else if (accept_word(text, "io=") && parse_io(text, &rule->fault))
+	else if (shim_parse_word(text, "io=") && parse_io(text, &rule->fault))
 		faults->io = true;
 	else
 		return false;
@@ -135,11 +106,11 @@ int shim_parse_faults(const char *text, struct shim_faults *faults)
 		const char *rule = text + strspn(text, " "), *peek = rule;
 
 		text = rule;
-		if (faults->count == SHIM_MAX_FAULT_RULES && !accept_word(&peek, "link."))
+		if (faults->count == SHIM_MAX_FAULT_RULES && !shim_parse_word(&peek, "link."))
 			return shim_fail(-EINVAL,
 					 "FERRY_FAULT has more than %d rules for io and alloc",
 					 SHIM_MAX_FAULT_RULES);
-		if (!parse_rule(&text, faults) || (*text && !accept_word(&text, ",")))
+		if (!parse_rule(&text, faults) || (*text && !shim_parse_word(&text, ",")))
 			return shim_fail(
 				-EINVAL,
 				"FERRY_FAULT: \"%.*s\" is not a rule. The variable is a comma-separated list of " GRAMMAR,

@@ -12,8 +12,8 @@
 #include "core/internal.h"
 #include "core/io_queue.h"
 
-/* How long after a submit the random schedule waits for all of it, should a disk not answer. */
-#define GATHER_NS (2 * NSEC_PER_SEC)
+/* The random schedule waits for all of a submit for its hold, but gives a disk at least this. */
+#define MIN_GATHER_NS (2 * NSEC_PER_SEC)
 
 struct slot {
 	struct shim_io io;
@@ -275,7 +275,8 @@ int shim_io_submit(struct shim_io_queue *queue, const struct shim_io *ios, uint3
 		ops[0].flags |= FERRY_OP_STEP;
 	}
 	if (unlikely(shim_schedule_is_random()))
-		queue->gather_deadline = shim_now() + delay_ns + GATHER_NS;
+		queue->gather_deadline =
+			shim_now() + delay_ns + MAX(shim_settings()->hold_ns, MIN_GATHER_NS);
 	if (!err)
 		err = shim_stream_submit(queue->stream, ops, count, NULL);
 	if (err)

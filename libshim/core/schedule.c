@@ -10,8 +10,6 @@
 
 #include "core/hold.h"
 
-#define HOLD_MS 200
-
 struct held_batch {
 	struct held_batch *next;
 	struct shim_stream *stream; /* referenced */
@@ -152,7 +150,7 @@ static int append(struct held_batch *batch, uint64_t *position)
 		return -EAGAIN;
 	has_timer = true;
 	if (!held) {
-		held_until = shim_deadline_ms(HOLD_MS);
+		held_until = shim_now() + shim_settings()->hold_ns;
 		pthread_cond_signal(&first_held);
 	}
 	shim_object_hold(batch->stream);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #define DEFAULT_STALL_NS (10 * NSEC_PER_SEC)
+#define DEFAULT_HOLD_NS (200 * NSEC_PER_MSEC)
 
 const struct shim_settings *shim_parsed_settings;
 static pthread_mutex_t settings_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -49,6 +50,38 @@ bool shim_parse_decimal(const char **text, double *value)
 	return true;
 }
 
+bool shim_parse_word(const char **text, const char *word)
+{
+	if (strncmp(*text, word, strlen(word)) != 0)
+		return false;
+	*text += strlen(word);
+	return true;
+}
+
+bool shim_parse_amount(const char **text, const struct shim_unit *unit, uint64_t *amount)
+{
+	double number;
+
+	if (!shim_parse_decimal(text, &number))
+		return false;
+	while (unit->name && !shim_parse_word(text, unit->name))
+		unit++;
+	number *= unit->factor;
+	if (!(number >= 1 && number <= 1e18))
+		return false;
+	*amount = (uint64_t)number;
+	return true;
+}
+
+bool shim_parse_time(const char **text, uint64_t *nanoseconds)
+{
+	static const struct shim_unit units[] = {
+		{ "us", 1e3 }, { "ms", 1e6 }, { "s", 1e9 }, { NULL, 0 }
+	};
+
+	return shim_parse_amount(text, units, nanoseconds);
+}
+
 int shim_env_number(const char *name, uint64_t min, uint64_t max, uint64_t *value)
 {
 	const char *text = variable(name), *end = text;
@@ -78,26 +111,35 @@ int shim_env_seconds(const char *name, double min, double max, uint64_t *nanosec
 	return 0;
 }
 
+static bool parse_schedule_kind(const char **text, struct shim_settings *settings)
+{
+	if (shim_parse_word(text, "late"))
+		settings->schedule = SHIM_SCHEDULE_LATE;
+	else if (shim_parse_word(text, "random:") && shim_parse_digits(text, &settings->seed))
+		settings->schedule = SHIM_SCHEDULE_RANDOM;
+	return settings->schedule != SHIM_SCHEDULE_EAGER;
+}
+
 static int parse_schedule(const char *text, struct shim_settings *settings)
 {
-	static const char random[] = "random:";
+	const char *rest = text;
 
 	if (!text)
 		return 0;
-	if (!strcmp(text, "late")) {
-		settings->schedule = SHIM_SCHEDULE_LATE;
+	if (!parse_schedule_kind(&rest, settings) || (*rest && *rest != ','))
+		return shim_fail(
+			-EINVAL,
+			"FERRY_SCHEDULE=%s is neither late nor random:SEED, with a whole number",
+			text);
+	if (!shim_parse_word(&rest, ","))
 		return 0;
-	}
-	if (!strncmp(text, random, strlen(random))) {
-		const char *seed = text + strlen(random);
-
-		settings->schedule = SHIM_SCHEDULE_RANDOM;
-		if (shim_parse_digits(&seed, &settings->seed) && !*seed)
-			return 0;
-	}
-	return shim_fail(-EINVAL,
-			 "FERRY_SCHEDULE=%s is neither late nor random:SEED, with a whole number",
-			 text);
+	rest += strspn(rest, " ");
+	if (shim_parse_word(&rest, "hold=") && shim_parse_time(&rest, &settings->hold_ns) && !*rest)
+		return 0;
+	return shim_fail(
+		-EINVAL,
+		"FERRY_SCHEDULE=%s: only hold=TIME may follow the comma, with a TIME above zero such as 60s (us, ms, s)",
+		text);
 }
 
 static int parse_trace_path(const char *text, char *path)
@@ -119,7 +161,8 @@ static int parse_trace_path(const char *text, char *path)
 
 static int parse(struct shim_settings *settings)
 {
-	*settings = (struct shim_settings){ .stall_ns = DEFAULT_STALL_NS };
+	*settings =
+		(struct shim_settings){ .stall_ns = DEFAULT_STALL_NS, .hold_ns = DEFAULT_HOLD_NS };
 	if (shim_parse_product(variable("FERRY_PRODUCT"), &settings->product))
 		return -EINVAL;
 	settings->devices = settings->product->default_devices;

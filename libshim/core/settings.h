@@ -40,6 +40,7 @@ struct shim_settings {
 	uint64_t host_access;
 	enum shim_schedule schedule;
 	uint64_t seed;
+	uint64_t hold_ns; /* how long a schedule keeps work that nobody waits for */
 	struct shim_faults faults;
 	char trace_path[PATH_MAX];
 };
@@ -69,5 +70,20 @@ bool shim_parse_digits(const char **text, uint64_t *value);
 
 /* The same for a number that may have a fraction, whatever the locale. */
 bool shim_parse_decimal(const char **text, double *value);
+
+/* Moves past @word, if *text begins with it. */
+bool shim_parse_word(const char **text, const char *word);
+
+/* A list of units ends with one that has no name, and a factor of zero. */
+struct shim_unit {
+	const char *name;
+	double factor;
+};
+
+/* Reads a number and its unit. False unless their product is from 1 to 1e18. */
+bool shim_parse_amount(const char **text, const struct shim_unit *units, uint64_t *amount);
+
+/* The same with us, ms or s. */
+bool shim_parse_time(const char **text, uint64_t *nanoseconds);
 
 #endif

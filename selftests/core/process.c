@@ -93,6 +93,13 @@ TEST(wrong_variables_are_named)
 		{ "FERRY_STRICT", "yes", "from 0 to 1" },
 		{ "FERRY_SCHEDULE", "random", "random:SEED" },
 		{ "FERRY_SCHEDULE", "random:1x", "random:SEED" },
+		{ "FERRY_SCHEDULE", "lately", "neither late" },
+		{ "FERRY_SCHEDULE", "hold=1s", "neither late" },
+		{ "FERRY_SCHEDULE", "late,", "only hold=TIME" },
+		{ "FERRY_SCHEDULE", "late,hold=60", "such as 60s" },
+		{ "FERRY_SCHEDULE", "late,hold=0s", "above zero" },
+		{ "FERRY_SCHEDULE", "late,hold=99999999999s", "hold=TIME" },
+		{ "FERRY_SCHEDULE", "random:1,hold=1s,hold=2s", "only hold=TIME" },
 		{ "FERRY_TRACE", "/nowhere/t.json", "cannot create /nowhere/t.json" },
 	};
 

@@ -77,7 +77,6 @@ struct load {
 	hipFileBatchHandle_t batch;
 	hipFileIOEvents_t events[LOAD_ENTRIES];
 	char *memory;
-	int64_t submitted_ms;
 };
 
 /* Submits reads of a file with pattern 1. Entry i has the cookie i. */
@@ -103,7 +102,6 @@ static inline int start_load(struct load *load)
 			.opcode = hipFileBatchRead,
 			.cookie = (void *)i,
 		};
-	load->submitted_ms = now_ms();
 	return hipFileBatchIOSubmit(load->batch, LOAD_ENTRIES, entries, 0).err;
 }
 

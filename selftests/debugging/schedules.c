@@ -2,51 +2,58 @@
 /* FERRY_SCHEDULE */
 #include "jobs.h"
 
-#define HOLD_MS 200
-#define GATHER_MS 2000
 #define SEEDS 6
-/* A probe's result if the machine stalled for so long that more than the seed decided. */
-#define TOO_SLOW 101
+/* It outlasts the harness's limit for a case, so only the program's own waits release work. */
+#define LONG_HOLD ",hold=3600s"
 
 TEST(late_shows_a_missing_synchronise)
 {
-	bool checked = false;
 	aclrtStream stream;
-	char *device, *host;
+	char *device, *host, other;
 
-	setenv("FERRY_SCHEDULE", "late", 1);
+	setenv("FERRY_SCHEDULE", "late" LONG_HOLD, 1);
 	ASSERT_EQ(0, aclrtSetDevice(0) || aclrtCreateStream(&stream) ||
 			     aclrtMalloc((void **)&device, 1, ACL_MEM_MALLOC_NORMAL_ONLY) ||
 			     aclrtMallocHost((void **)&host, 1) || aclrtMemset(device, 1, 7, 1));
-	/* A round counts only if the machine let it read before the hold ran out. */
-	while (!checked) {
-		int64_t start = now_ms();
-		char seen, other;
-
-		*host = 0;
-		ASSERT_EQ(0,
-			  aclrtMemcpyAsync(host, 1, device, 1, ACL_MEMCPY_DEVICE_TO_HOST, stream));
-		ASSERT_EQ(0, aclrtMemcpy(&other, 1, device, 1, ACL_MEMCPY_DEVICE_TO_HOST));
-		seen = __atomic_load_n(host, __ATOMIC_ACQUIRE);
-		checked = now_ms() - start < HOLD_MS - 1;
-		EXPECT_TRUE(!checked || !seen);
-		ASSERT_EQ(0, aclrtSynchronizeStream(stream));
-		EXPECT_EQ(7, *host);
-	}
+	ASSERT_EQ(0, aclrtMemcpyAsync(host, 1, device, 1, ACL_MEMCPY_DEVICE_TO_HOST, stream));
+	ASSERT_EQ(0, aclrtMemcpy(&other, 1, device, 1, ACL_MEMCPY_DEVICE_TO_HOST));
+	EXPECT_EQ(0, *host);
+	ASSERT_EQ(0, aclrtSynchronizeStream(stream));
+	EXPECT_EQ(7, *host);
 }
 
-TEST(late_work_runs_by_itself_in_the_end)
+FIXTURE(hold){};
+
+FIXTURE_VARIANT(hold)
+{
+	const char *schedule;
+	int milliseconds;
+};
+
+FIXTURE_VARIANT_ADD(hold, by_default){ "late", 200 };
+FIXTURE_VARIANT_ADD(hold, late){ "late,hold=600ms", 600 };
+FIXTURE_VARIANT_ADD(hold, random){ "random:3, hold=0.6s", 600 };
+
+FIXTURE_SETUP(hold)
+{
+	setenv("FERRY_SCHEDULE", variant->schedule, 1);
+}
+
+FIXTURE_TEARDOWN(hold)
+{
+}
+
+TEST_F(hold, work_runs_by_itself_in_the_end)
 {
 	ferry_stream_t stream;
 	struct gate gate;
 	int64_t start;
 
-	setenv("FERRY_SCHEDULE", "late", 1);
 	ASSERT_EQ(0, ferry_stream_create(0, &stream));
 	start = now_ms();
 	ASSERT_EQ(0, gate_close(&gate, stream));
 	gate_await(&gate);
-	EXPECT_GE(now_ms() - start, HOLD_MS);
+	EXPECT_GE(now_ms() - start, variant->milliseconds);
 }
 
 TEST(new_device_memory_is_poisoned)
@@ -81,16 +88,12 @@ TEST(late_poisons_the_device_memory_of_every_api)
 /* Runs @probe in a new process under a seed, and returns its result. */
 static int under_seed(int seed, int (*probe)(void))
 {
+	pid_t child = fork();
 	char schedule[32];
-	pid_t child;
 
-	while ((child = fork())) {
-		int result = child_status(child);
-
-		if (result != TOO_SLOW)
-			return result;
-	}
-	snprintf(schedule, sizeof(schedule), "random:%d", seed);
+	if (child)
+		return child_status(child);
+	snprintf(schedule, sizeof(schedule), "random:%d" LONG_HOLD, seed);
 	setenv("FERRY_SCHEDULE", schedule, 1);
 	_exit(probe());
 }
@@ -118,21 +121,17 @@ static int race_of_streams(void)
 	ferry_stream_t streams[5];
 	ferry_event_t event;
 	uint8_t *bytes;
-	int64_t start;
 
 	for (int i = 0; i < 5; i++)
 		ferry_stream_create(0, &streams[i]);
 	if (ferry_alloc(0, 2, (void **)&bytes) || ferry_event_create(&event))
 		return 100;
-	start = now_ms();
 	for (int i = 0; i < 4; i++) {
 		ferry_stream_fill(streams[i], bytes, i, 1);
 		ferry_event_record(event, streams[i]);
 		ferry_stream_wait_event(streams[4], event);
 	}
 	ferry_stream_copy(streams[4], bytes + 1, bytes, 1);
-	if (now_ms() - start >= HOLD_MS - 1)
-		return TOO_SLOW;
 	return ferry_stream_synchronize(streams[4], -1) || bytes[0] != bytes[1] ? 100 : bytes[0];
 }
 
@@ -201,11 +200,6 @@ TEST(random_keeps_the_order_for_one_peer)
 	EXPECT_EQ(0, child_status(self.pids[2]));
 }
 
-static int result_of(const struct load *load, unsigned int digest)
-{
-	return now_ms() - load->submitted_ms < GATHER_MS - 1 ? (int)(digest % 97) : TOO_SLOW;
-}
-
 /* A digest of the order of a load's events. */
 static int order_of_events(void)
 {
@@ -219,7 +213,7 @@ static int order_of_events(void)
 		digest = digest * LOAD_ENTRIES + (uintptr_t)load.events[i].cookie;
 		seen |= 1U << (uintptr_t)load.events[i].cookie;
 	}
-	return seen == (1U << LOAD_ENTRIES) - 1 ? result_of(&load, digest) : 100;
+	return seen == (1U << LOAD_ENTRIES) - 1 ? (int)(digest % 97) : 100;
 }
 
 TEST(random_varies_the_order_of_file_events)
@@ -241,7 +235,7 @@ static int grouping_of_events(void)
 			return 100;
 		digest = digest * LOAD_ENTRIES + count;
 	}
-	return result_of(&load, digest);
+	return (int)(digest % 97);
 }
 
 TEST(random_varies_the_grouping_of_file_events)

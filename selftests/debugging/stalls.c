@@ -153,6 +153,7 @@ TEST(library_threads_report_nothing)
 	EXPECT_EQ(0, count_occurrences(capture.text, REPORT));
 }
 
+/* The wait outlasts the default of 10 s, and a report that is due comes before a wait returns. */
 TEST(zero_turns_reports_off)
 {
 	struct capture capture;
@@ -161,8 +162,9 @@ TEST(zero_turns_reports_off)
 
 	setenv("FERRY_STALL", "0", 1);
 	ASSERT_EQ(0, ferry_stream_create(0, &stream) || gate_close(&gate, stream));
+	gate_await(&gate);
 	capture_begin(&capture);
-	wait_half_a_second(stream);
+	ferry_stream_synchronize(stream, 10500);
 	EXPECT_CONTAINS(capture_end(&capture), "did not finish");
 	EXPECT_EQ(0, count_occurrences(capture.text, REPORT));
 }

@@ -7,7 +7,6 @@
 
 #define ENTRIES 16
 #define SIZE (ENTRIES * BLOCK)
-#define GATHER_NS 2000000000LL
 
 static struct target start_with(const char *variable, const char *value)
 {
@@ -123,25 +122,20 @@ TEST(delayed_entries_can_be_cancelled)
 struct history {
 	hipFileIOEvents_t events[ENTRIES];
 	unsigned int groups[ENTRIES];
-	bool in_time; /* for the seed alone to decide */
 };
 
 static void record_history(const char *schedule, unsigned int minimum, struct history *history)
 {
 	struct target target;
 	hipFileBatchHandle_t batch;
-	int64_t start;
 	int status;
 
-	while (fork()) {
+	if (fork()) {
 		MUST(wait(&status) > 0 && !status);
-		if (history->in_time)
-			return;
+		return;
 	}
-	*history = (struct history){ 0 };
 	target = start_with("FERRY_SCHEDULE", schedule);
 	batch = new_batch(ENTRIES);
-	start = nanoseconds_now();
 	MUST(!submit_blocks(batch, &target, hipFileBatchRead, 0, ENTRIES).err);
 	for (unsigned int done = 0, group = 0; done < ENTRIES;) {
 		unsigned int count = ENTRIES - done < 4 ? ENTRIES - done : 4;
@@ -153,7 +147,6 @@ static void record_history(const char *schedule, unsigned int minimum, struct hi
 			history->groups[group++] = count;
 		done += count;
 	}
-	history->in_time = nanoseconds_now() - start < GATHER_NS;
 	_exit(!one_event_each(history->events, ENTRIES));
 }
 
@@ -171,10 +164,10 @@ TEST(a_seed_decides_the_order_and_the_grouping_of_events)
 				    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
 	ASSERT_NE(MAP_FAILED, runs);
-	record_history("random:1", 1, &runs[0]);
-	record_history("random:1", 1, &runs[1]);
-	record_history("random:1", 0, &runs[2]);
-	record_history("random:2", 1, &runs[3]);
+	record_history("random:1,hold=3600s", 1, &runs[0]);
+	record_history("random:1,hold=3600s", 1, &runs[1]);
+	record_history("random:1,hold=3600s", 0, &runs[2]);
+	record_history("random:2,hold=3600s", 1, &runs[3]);
 	for (int i = 1; i < 4; i++) {
 		EXPECT_EQ(i < 3, same_order(&runs[0], &runs[i]));
 		EXPECT_EQ(i < 3, !memcmp(runs[0].groups, runs[i].groups, sizeof(runs->groups)));
