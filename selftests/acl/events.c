@@ -126,6 +126,7 @@ TEST_F(acl, waits_for_a_sync_event_queue_ahead)
 	for (int round = 0; round < 3; round++) {
 		EXPECT_TRUE(is_held(self->stream));
 		ASSERT_ACL(aclrtRecordEvent(event, self->second));
+		ASSERT_ACL(aclrtSynchronizeStream(self->second));
 	}
 	EXPECT_EQ(0, aclrtSynchronizeStream(self->stream));
 

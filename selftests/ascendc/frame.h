@@ -12,6 +12,8 @@
 #include <ferry/ferry.h>
 #include <tikicpulib.h>
 
+#include "waits.h"
+
 #define CHECK(...) check(__VA_ARGS__, #__VA_ARGS__, __FILE__, __LINE__)
 #define CHECK_OK(...) CHECK((__VA_ARGS__) == 0)
 
@@ -35,9 +37,9 @@ void expect_message(std::initializer_list<std::string> parts);
 void expect_failure(std::initializer_list<std::string> parts);
 
 /* Kernels are threads, so tests order them with flags. False if @flag stays below @value. */
-bool await(const std::atomic<int> &flag, int value = 1, int timeout_ms = 60000);
-/* For what must not happen: long enough for it to, on a machine that is not overloaded. */
-constexpr int LINGER_MS = 100;
+bool await(const std::atomic<int> &flag, int value = 1);
+/* For what must not happen: false once every other thread sleeps, with @flag still at zero. */
+bool happens(const std::atomic<int> &flag);
 
 /* What @body prints on stdout. */
 std::string output_of(void (*body)());

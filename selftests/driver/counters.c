@@ -81,7 +81,7 @@ TEST_F(ferry, wait_modes_on_a_counter_and_a_word)
 		SUBMIT(waiter, WAIT(counter, conditions[i].awaited, .mode = conditions[i].mode),
 		       WAIT(word, conditions[i].awaited, .mode = conditions[i].mode,
 			    .src_offset = 8));
-		STILL_WAITS(waiter);
+		EVENTUALLY(WAITS_OF(waiter) == 2);
 		EXPECT_EQ(finished, waiter.status->finished_ops);
 		RUN(signaller, OP(SIGNAL, .dst = counter, .value = enough),
 		    OP(STORE, .dst = word, .dst_offset = 8, .value = enough));
@@ -198,6 +198,9 @@ TEST_F(ferry, timeout_runs_from_the_start_of_the_operation)
 
 	SUBMIT(queue, WAIT(gate, 1, .timeout_ns = FERRY_FOREVER),
 	       WAIT(never, 1, .timeout_ns = MOMENT / 2, .flags = STEP | RECORD));
+	/* A timeout that ran from the submission would run out meanwhile. */
+	REFUSED(ETIME, dev, counter_wait, .handle = never, .value = 1,
+		.deadline_ns = now_ns() + MOMENT);
 	STILL_WAITS(queue);
 	opened = now_ns();
 	add_to_counter(dev, gate, 1);

@@ -429,7 +429,10 @@ TEST_F(ferry, cancelled_copy_writes_nothing_once_reported)
 	CONTROL(queue, CANCEL);
 	FINISH_FAILS(ECANCELED, queue);
 	memset(to.bytes, 0, 8 * MIB);
-	usleep(MOMENT / 1000);
+	/* Whoever still copied would keep the queue alive. */
+	munmap((void *)queue.status, PAGE);
+	DESTROY(dev, queue.handle);
+	EVENTUALLY(CALL(dev, stats).out_objects <= self->before.out_objects);
 	EXPECT_TRUE(is_filled(to.bytes, 8 * MIB, 0));
 }
 

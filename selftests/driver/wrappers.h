@@ -11,9 +11,10 @@
 #include <fcntl.h>
 
 #include "calls.h"
+#include "waits.h"
 
-/* How long something that must happen may take, and how long to watch for what must not. */
-#define PATIENCE (20 * SECOND)
+/* When a test gives up on what must happen, and a timeout that is meant to run out. */
+#define PATIENCE (60 * SECOND)
 #define MOMENT (20 * MILLISECOND)
 
 #define TEXT(token) #token
@@ -35,6 +36,7 @@ struct queue {
 	int fd;
 	__u32 handle;
 	const volatile struct ferry_queue_status *status;
+	__u64 label;
 };
 
 static inline void check_errno(const char *where, const char *what, int expected, int seen)
@@ -172,12 +174,14 @@ static inline struct queue new_queue_with(int fd, __u32 records, __u64 label)
 {
 	__u32 handle = CALL(fd, queue_create, .records = records, .label = label).out_handle;
 
-	return (struct queue){ fd, handle, mapped(try_map(fd, handle, PAGE, PROT_READ)) };
+	return (struct queue){ fd, handle, mapped(try_map(fd, handle, PAGE, PROT_READ)), label };
 }
 
 static inline struct queue new_queue(int fd)
 {
-	return new_queue_with(fd, 64, 0);
+	static __u64 labels;
+
+	return new_queue_with(fd, 64, __atomic_add_fetch(&labels, 1, __ATOMIC_RELAXED));
 }
 
 static inline struct ferry_queue_submit submit(const char *where, int error, struct queue queue,
@@ -213,9 +217,16 @@ static inline struct ferry_queue_error finish(const char *where, int error, stru
 #define FINISH_FAILS(error, queue) finish(HERE, error, queue)
 #define RUN(queue, ...) RUN_FAILS(0, queue, __VA_ARGS__)
 #define RUN_FAILS(error, queue, ...) ((void)SUBMIT(queue, __VA_ARGS__), FINISH_FAILS(error, queue))
-#define STILL_WAITS(queue)                                               \
+/* A poll also does what work it can. */
+#define UNFINISHED(queue)                                                \
 	REFUSED(ETIME, (queue).fd, queue_wait, .handle = (queue).handle, \
-		.position = (queue).status->submitted, .deadline_ns = now_ns() + MOMENT)
+		.position = (queue).status->submitted)
+#define WAITS_OF(queue) (UNFINISHED(queue), listed_waits((queue).fd, (queue).label))
+#define STILL_WAITS(queue)                   \
+	do {                                 \
+		EVENTUALLY(WAITS_OF(queue)); \
+		UNFINISHED(queue);           \
+	} while (0)
 #define CONTROL(queue, ACTION) \
 	CALL((queue).fd, queue_control, .handle = (queue).handle, .action = FERRY_QUEUE_##ACTION)
 

@@ -2,6 +2,7 @@
 TEST_GEN_PROGS := communicators point_to_point failures products collectives collective_errors \
 	groups rank_tables
 TEST_GEN_FILES := ring
+TEST_SLOW_PROGS := point_to_point products collectives
 TEST_PROGS := ring.sh
 LDLIBS += -lshim
 

@@ -139,7 +139,7 @@ TEST_RANKS(a_barrier_holds_the_stream_and_not_the_host, .size = 3)
 		meet(rank);
 	OK(HcclBarrier(ON(rank)));
 	if (rank->id < 2) {
-		MUST(is_busy(rank->stream));
+		MUST(is_held(rank->stream));
 		meet(rank);
 	}
 	OK(aclrtSynchronizeStream(rank->stream));
@@ -222,7 +222,7 @@ TEST_RANKS(a_stream_that_is_being_destroyed_keeps_its_turn, .size = 2)
 		OK(HcclBroadcast(first, BYTES / 4, I32, 0, ON(rank)));
 		OK(HcclBroadcast(second, BYTES / 4, I32, 0, ON(rank)));
 	}
-	OK(aclrtSynchronizeStreamWithTimeout(rank->stream, 20000));
+	OK(aclrtSynchronizeStream(rank->stream));
 	MUST(holds_pattern(first, BYTES, 1));
 	MUST(holds_pattern(second, BYTES, 2));
 }

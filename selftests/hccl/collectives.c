@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Every collective against a plain reference, with random types, counts, roots and placements. All
- * ranks draw the same numbers. HCCL_TEST_SEED picks another sequence.
+ * ranks draw the same numbers. FERRY_SEED picks another sequence.
  */
 #include <harness.h>
 
@@ -247,7 +247,7 @@ static struct trial draw_trial(uint64_t *random, enum kind kind, uint32_t size)
 
 static uint64_t first_seed(void)
 {
-	const char *text = getenv("HCCL_TEST_SEED");
+	const char *text = getenv("FERRY_SEED") ?: getenv("HCCL_TEST_SEED");
 
 	return text ? strtoull(text, NULL, 0) : 1;
 }

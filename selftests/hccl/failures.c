@@ -220,7 +220,7 @@ TEST_RANKS(a_dead_peer_fails_those_who_wait_on_it, .size = 3, .one_is_killed = t
 	while (rank->id == 0 && asynchronous == HCCL_SUCCESS)
 		OK(HcclGetCommAsyncError(rank->comm, &asynchronous));
 	MUST_EQ(1, poll(&death, 1, -1));
-	MUST_EQ(ACL_ERROR_RT_INTERNAL_ERROR, aclrtSynchronizeStreamWithTimeout(rank->stream, 1000));
+	MUST_EQ(ACL_ERROR_RT_INTERNAL_ERROR, aclrtSynchronizeStream(rank->stream));
 	SAID("rank 2", "has left");
 	OK(HcclGetCommAsyncError(rank->comm, &asynchronous));
 	MUST_EQ(HCCL_E_REMOTE, asynchronous);

@@ -92,14 +92,6 @@ bool holds_pattern(const void *device, size_t bytes, uint32_t seed)
 	return same;
 }
 
-bool is_busy(aclrtStream stream)
-{
-	aclrtStreamStatus status;
-
-	OK(aclrtStreamQuery(stream, &status));
-	return status == ACL_STREAM_STATUS_NOT_READY;
-}
-
 /* The driver lists the memory of other open files, so this opens one more. */
 uint64_t bytes_held_on_devices(void)
 {

@@ -7,6 +7,8 @@
 #include <ferry/ferry.h>
 #include <hccl/hccl.h>
 
+#include "acl_waits.h"
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 /* These end the rank, and so the job, when they fail. */
@@ -50,7 +52,10 @@ bool run_job(const struct job *job);
 	}                                                   \
 	static void name##_rank(struct rank *rank)
 
-/* As TEST(), with time for the debug kernel. Only a test with a fixture can set its limit. */
+/*
+ * As TEST(), with time for the debug kernel; only a test with a fixture can set its limit. The gate
+ * leaves it out if its program is in TEST_SLOW_PROGS.
+ */
 #define SLOW_TEST(name)        \
 	FIXTURE(name){};       \
 	FIXTURE_SETUP(name)    \
@@ -74,7 +79,6 @@ bool holds_pattern(const void *device, size_t bytes, uint32_t seed);
 void upload(void *device, const void *host, size_t bytes);
 void download(void *host, const void *device, size_t bytes);
 
-bool is_busy(aclrtStream stream);
 uint64_t bytes_held_on_devices(void);
 double seconds(void);
 uint64_t link_bytes(enum ferry_link link);

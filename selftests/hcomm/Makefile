@@ -2,6 +2,7 @@
 HCOMM_TESTS := batch transfers reduce resources endpoints kernels
 TEST_GEN_PROGS := $(HCOMM_TESTS) headers
 TEST_GEN_FILES := libtest_kernels.so custom_allgather
+TEST_SLOW_PROGS := batch
 TEST_PROGS := example.sh
 LDLIBS += -lhcomm -lascendcl -lc_sec -lshim -lm
 

@@ -180,8 +180,7 @@ SOLO_TEST(end_does_not_wait, "a3")
 
 	BATCH(OK(HcommThreadNotifyWaitOnThread(rank->thread, 0, 0)),
 	      OK(HcommLocalCopy(rank->thread, rank->staging, src, BYTES)));
-	GIVES(aclrtSynchronizeStreamWithTimeout(rank->stream, 20),
-	      ACL_ERROR_RT_STREAM_SYNC_TIMEOUT);
+	MUST(is_held(rank->stream));
 	MUST(holds(rank->staging, 0, BYTES));
 	BATCH(OK(HcommThreadNotifyRecordOnThread(new_thread(rank), rank->thread, 0)));
 	expect_after_sync(rank, rank->staging, 7);

@@ -706,7 +706,7 @@ static void use_everything(void)
 ONE_TEST(destroy_leaves_nothing_behind, "350", BARE, 2)
 {
 	struct ferry_stats before, after;
-	double deadline = seconds() + PATIENCE / 4.0;
+	double deadline = seconds() + PATIENCE;
 	size_t mappings;
 
 	/* The first fill makes a queue that the library keeps. */

@@ -199,8 +199,7 @@ ONE_TEST(a_held_record_does_not_reach_the_peer, "a3", PROCESSES, 2)
 	meet_all();
 	if (rank->id == 1) {
 		await(rank, 0);
-		GIVES(aclrtSynchronizeStreamWithTimeout(rank->stream, 50),
-		      ACL_ERROR_RT_STREAM_SYNC_TIMEOUT);
+		MUST(is_held(rank->stream));
 	}
 	meet_all();
 	if (rank->id == 0)
@@ -503,8 +502,7 @@ SOLO_TEST(a_notify_is_one_bit, "a3")
 	MUST(strstr(capture_end(&capture), "recorded twice before a wait"));
 
 	OK(HcommThreadNotifyWaitOnThread(rank->thread, 0, PATIENCE));
-	GIVES(aclrtSynchronizeStreamWithTimeout(rank->stream, 50),
-	      ACL_ERROR_RT_STREAM_SYNC_TIMEOUT);
+	MUST(is_held(rank->stream));
 	/* On this product it returns at once. */
 	OK(HcommThreadSynchronize(rank->thread));
 	OK(HcommThreadNotifyRecordOnThread(new_thread(rank), rank->thread, 0));

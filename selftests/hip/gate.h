@@ -8,7 +8,8 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdbool.h>
-#include <unistd.h>
+
+#include "waits.h"
 
 struct gate {
 	sem_t opened;
@@ -36,19 +37,19 @@ static inline void gate_open(struct gate *gate)
 	sem_post(&gate->opened);
 }
 
-static inline void *gate_open_after_pause(void *gate)
+static inline void *gate_open_after_others(void *gate)
 {
-	usleep(50000);
+	await_others_asleep();
 	gate_open(gate);
 	return NULL;
 }
 
-/* For a call that must wait: the pause only gives one that does not the time to show it. */
-static inline void gate_open_soon(struct gate *gate)
+/* For a call that must wait. One that does not finds the gate still closed. */
+static inline void gate_open_once_blocked(struct gate *gate)
 {
 	pthread_t thread;
 
-	pthread_create(&thread, NULL, gate_open_after_pause, gate);
+	pthread_create(&thread, NULL, gate_open_after_others, gate);
 	pthread_detach(thread);
 }
 

@@ -107,7 +107,7 @@ TEST(free_waits_for_the_device)
 	ASSERT_EQ(hipSuccess, hipMalloc(&memory, SIZE));
 	ASSERT_EQ(hipSuccess, hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
 	ASSERT_EQ(hipSuccess, gate_close(&gate, stream));
-	gate_open_soon(&gate);
+	gate_open_once_blocked(&gate);
 	EXPECT_EQ(hipSuccess, hipFree(memory));
 	EXPECT_TRUE(atomic_load(&gate.passed));
 }

@@ -40,7 +40,7 @@ TEST_F(streams, a_copy_waits_for_blocking_streams)
 {
 	ASSERT_EQ(hipSuccess, gate_close(&self->gate, self->blocking));
 	ASSERT_EQ(hipSuccess, hipMemsetAsync(self->byte, 1, 1, self->blocking));
-	gate_open_soon(&self->gate);
+	gate_open_once_blocked(&self->gate);
 	EXPECT_EQ(1, read_byte(self->byte));
 }
 
@@ -48,7 +48,7 @@ TEST_F(streams, a_fill_waits_for_blocking_streams)
 {
 	ASSERT_EQ(hipSuccess, gate_close(&self->gate, self->blocking));
 	ASSERT_EQ(hipSuccess, hipMemsetAsync(self->byte, 1, 1, self->blocking));
-	gate_open_soon(&self->gate);
+	gate_open_once_blocked(&self->gate);
 	ASSERT_EQ(hipSuccess, hipMemset(self->byte, 2, 1));
 	EXPECT_TRUE(atomic_load(&self->gate.passed));
 	EXPECT_EQ(2, read_byte(self->byte));
@@ -60,7 +60,7 @@ TEST_F(streams, the_null_stream_waits_for_blocking_streams)
 	ASSERT_EQ(hipSuccess, hipMemsetAsync(self->byte, 1, 1, self->blocking));
 	EXPECT_EQ(hipErrorNotReady, hipStreamQuery(NULL));
 	ASSERT_EQ(hipSuccess, hipMemsetAsync(self->byte, 2, 1, hipStreamLegacy));
-	gate_open_soon(&self->gate);
+	gate_open_once_blocked(&self->gate);
 	ASSERT_EQ(hipSuccess, hipStreamSynchronize(NULL));
 	EXPECT_TRUE(atomic_load(&self->gate.passed));
 	EXPECT_EQ(2, read_byte(self->byte));
@@ -86,7 +86,7 @@ TEST_F(streams, nothing_waits_for_a_non_blocking_stream)
 	EXPECT_EQ(hipErrorNotReady, hipStreamQuery(self->non_blocking));
 	EXPECT_EQ(hipSuccess, hipGetLastError());
 
-	gate_open_soon(&self->gate);
+	gate_open_once_blocked(&self->gate);
 	ASSERT_EQ(hipSuccess, hipDeviceSynchronize());
 	EXPECT_EQ(1, read_byte(self->byte));
 }
@@ -118,7 +118,7 @@ TEST_F(streams, a_copy_from_pageable_memory_keeps_its_place_and_its_bytes)
 
 	ASSERT_EQ(hipSuccess, gate_close(&self->gate, self->blocking));
 	ASSERT_EQ(hipSuccess, hipMemsetAsync(self->byte, 1, 1, self->blocking));
-	gate_open_soon(&self->gate);
+	gate_open_once_blocked(&self->gate);
 	ASSERT_EQ(hipSuccess,
 		  hipMemcpyAsync(self->byte, &value, 1, hipMemcpyHostToDevice, self->blocking));
 	value = 3;
@@ -137,7 +137,7 @@ TEST_F(streams, an_event_orders_two_streams)
 	EXPECT_EQ(hipErrorNotReady, hipEventQuery(self->event));
 	EXPECT_EQ(hipErrorNotReady, hipStreamQuery(self->non_blocking));
 
-	gate_open_soon(&self->gate);
+	gate_open_once_blocked(&self->gate);
 	ASSERT_EQ(hipSuccess, hipEventSynchronize(self->event));
 	EXPECT_TRUE(atomic_load(&self->gate.passed));
 	ASSERT_EQ(hipSuccess, hipStreamSynchronize(self->non_blocking));
@@ -172,7 +172,7 @@ TEST_F(streams, a_destroyed_stream_finishes_its_work)
 	ASSERT_EQ(hipSuccess, gate_close(&self->gate, self->blocking));
 	ASSERT_EQ(hipSuccess, hipMemsetAsync(self->byte, 1, 1, self->blocking));
 	ASSERT_EQ(hipSuccess, hipEventRecord(self->event, self->blocking));
-	gate_open_soon(&self->gate);
+	gate_open_once_blocked(&self->gate);
 	ASSERT_EQ(hipSuccess, hipStreamDestroy(self->blocking));
 	EXPECT_EQ(hipSuccess, hipEventSynchronize(self->event));
 	EXPECT_EQ(1, read_byte(self->byte));

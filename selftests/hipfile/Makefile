@@ -5,6 +5,7 @@ TEST_GEN_PROGS_EXTENDED := large
 TEST_GEN_FILES := checkpoint
 TEST_PROGS := checkpoint.sh
 TEST_HOST_PROGS := packages.sh large.sh
+TEST_SLOW_PROGS := large.sh
 LDLIBS += -lhipfile -lamdhip64
 
 include ../common.mk

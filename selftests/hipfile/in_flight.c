@@ -6,6 +6,7 @@
 
 #include "disks.h"
 #include "helpers.h"
+#include "waits.h"
 
 #define ENTRIES 4
 #define SIZE (MAX_BATCH * BLOCK)
@@ -16,6 +17,7 @@ FIXTURE(stalled)
 	struct target target;
 	hipFileBatchHandle_t batch;
 	hipFileIOEvents_t events[MAX_BATCH];
+	int interruptions; /* of the main thread, before the disk is healed */
 	_Atomic bool healed;
 };
 
@@ -39,29 +41,26 @@ static void start(FIXTURE_DATA(stalled) * self, hipFileOpcode_t opcode)
 	disk_wait_for_requests(&self->disk, ENTRIES);
 }
 
-static void *heal_after_pause(void *fixture)
+static void *heal_after_others(void *fixture)
 {
 	FIXTURE_DATA(stalled) *self = fixture;
 
-	/* The pause only gives a call that fails to wait the time to show it. */
-	usleep(50000);
+	await_others_asleep();
+	for (; self->interruptions; self->interruptions--) {
+		MUST(!tgkill(getpid(), getpid(), SIGALRM));
+		await_others_asleep();
+	}
 	self->healed = true;
 	disk_heal(&self->disk);
 	return NULL;
 }
 
-static pthread_t heal_soon(void *fixture)
+/* For a call that must wait. One that does not finds the disk still stalled. */
+static pthread_t heal_once_blocked(void *fixture)
 {
-	pthread_attr_t attributes;
 	pthread_t thread;
-	sigset_t all;
 
-	/* A signal would interrupt the device mapper's ioctl. */
-	sigfillset(&all);
-	pthread_attr_init(&attributes);
-	MUST(!pthread_attr_setsigmask_np(&attributes, &all));
-	MUST(!pthread_create(&thread, &attributes, heal_after_pause, fixture));
-	pthread_attr_destroy(&attributes);
+	MUST(!pthread_create(&thread, NULL, heal_after_others, fixture));
 	return thread;
 }
 
@@ -118,7 +117,7 @@ TEST_F(stalled, the_longest_timeout_waits)
 	pthread_t healer;
 
 	start(self, hipFileBatchRead);
-	healer = heal_soon(self);
+	healer = heal_once_blocked(self);
 	ASSERT_OK(hipFileBatchIOGetStatus(self->batch, ENTRIES, &count, self->events, &longest));
 	EXPECT_EQ(ENTRIES, count);
 	pthread_join(healer, NULL);
@@ -134,10 +133,9 @@ TEST_F(stalled, a_signal_does_not_end_the_wait)
 
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = ignore_signal }, NULL);
 	start(self, hipFileBatchRead);
-	healer = heal_soon(self);
-	ualarm(10000, 10000);
+	self->interruptions = 3;
+	healer = heal_once_blocked(self);
 	EXPECT_TRUE(blocks_complete(self->batch, ENTRIES));
-	ualarm(0, 0);
 	pthread_join(healer, NULL);
 }
 
@@ -220,7 +218,8 @@ TEST_F(stalled, destroy_waits_for_running_entries_and_wakes_waiters)
 
 	start(self, hipFileBatchRead);
 	ASSERT_EQ(0, pthread_create(&waiter, NULL, wait_for_all, self));
-	healer = heal_soon(self);
+	await_others_asleep();
+	healer = heal_once_blocked(self);
 	hipFileBatchIODestroy(self->batch);
 	EXPECT_TRUE(atomic_load(&self->healed));
 	EXPECT_TRUE(device_has_pattern(self->target.memory, ENTRIES * BLOCK, 0));
@@ -233,7 +232,7 @@ TEST_F(stalled, the_last_close_waits_for_running_entries)
 	pthread_t healer;
 
 	start(self, hipFileBatchRead);
-	healer = heal_soon(self);
+	healer = heal_once_blocked(self);
 	ASSERT_OK(hipFileDriverClose());
 	EXPECT_TRUE(atomic_load(&self->healed));
 	EXPECT_TRUE(device_has_pattern(self->target.memory, ENTRIES * BLOCK, 0));
@@ -295,6 +294,29 @@ TEST_F(stalled, a_killed_process_ends_at_once_and_its_writes_finish)
 	zeroed_device_memory(SIZE);
 	disk_heal(&self->disk);
 	EXPECT_TRUE(file_has_pattern(self->disk.disk.fd, 0, ENTRIES * BLOCK, GIB));
+}
+
+TEST(the_random_schedule_waits_for_a_disk_as_long_as_its_hold)
+{
+	/* Longer than the schedule waits by default. */
+	struct timespec beyond_default = { .tv_sec = 2, .tv_nsec = 100000000 };
+	struct faulty_disk disk = faulty_disk(MIB, SIZE);
+	hipFileIOEvents_t events[MAX_BATCH];
+	hipFileBatchHandle_t batch;
+	struct target slow, quick;
+
+	setenv("FERRY_SCHEDULE", "random:1,hold=3600s", 1);
+	slow = open_target(reopen(disk.disk.fd, O_RDWR | O_DIRECT), SIZE);
+	quick = open_target(pattern_file(SIZE, O_RDONLY), SIZE);
+	batch = new_batch(MAX_BATCH);
+	disk_stall(&disk);
+	EXPECT_CODE(hipFileSuccess, submit_blocks(batch, &slow, hipFileBatchRead, 0, 1));
+	EXPECT_CODE(hipFileSuccess, submit_blocks(batch, &quick, hipFileBatchRead, 1, 1));
+	EXPECT_EQ(0, poll_events(batch, events));
+	nanosleep(&beyond_default, NULL);
+	EXPECT_EQ(0, poll_events(batch, events));
+	disk_heal(&disk);
+	EXPECT_TRUE(blocks_complete(batch, 2));
 }
 
 TEST_HARNESS_MAIN

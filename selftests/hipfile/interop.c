@@ -4,6 +4,7 @@
 #include <hccl/hccl.h>
 #include <harness.h>
 
+#include "acl_waits.h"
 #include "helpers.h"
 
 #define SIZE (3 * BLOCK)
@@ -151,12 +152,13 @@ TEST(an_aborted_transfer_ends_before_the_synchronise)
 	ASSERT_EQ(ACL_SUCCESS, aclrtWaitAndResetNotify(never, stream, 0));
 	ASSERT_OK(hipFileReadAsync(file, memory, &size, &offset, &offset, &queued, stream));
 
-	/* Time for the first to start. If it does not, it is dropped like the second. */
-	ASSERT_EQ(ACL_ERROR_RT_STREAM_SYNC_TIMEOUT, aclrtSynchronizeStreamWithTimeout(stream, 100));
+	/* The stream's thread then sleeps in the first transfer's delay. */
+	ASSERT_TRUE(is_held(stream));
 	ASSERT_EQ(ACL_SUCCESS, aclrtStreamAbort(stream));
 	EXPECT_EQ(ACL_ERROR_RT_STREAM_ABORT, aclrtSynchronizeStream(stream));
 	EXPECT_CODE(hipFileSuccess, hipFileBufDeregister(memory));
-	EXPECT_TRUE(running ? device_has_pattern(memory, SIZE, 0) : device_is_zero(memory, SIZE));
+	EXPECT_EQ(SIZE, running);
+	EXPECT_TRUE(device_has_pattern(memory, SIZE, 0));
 	EXPECT_EQ(0, queued);
 }
 

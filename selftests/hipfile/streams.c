@@ -162,7 +162,7 @@ TEST_F(stream, on_the_null_stream_the_call_is_synchronous)
 
 	ASSERT_EQ(hipSuccess, hipStreamCreate(&blocking));
 	ASSERT_EQ(hipSuccess, gate_close(&self->gate, blocking));
-	gate_open_soon(&self->gate);
+	gate_open_once_blocked(&self->gate);
 	ASSERT_OK(read_on(self, NULL));
 	EXPECT_TRUE(atomic_load(&self->gate.passed));
 	EXPECT_EQ(BLOCK, self->result);

@@ -11,6 +11,8 @@
 
 #include <acl/acl.h>
 
+#include "acl_waits.h"
+
 #define PAGE ((size_t)4096)
 #define MIB ((size_t)1 << 20)
 
@@ -86,12 +88,6 @@ static inline char *new_host_memory(size_t length, unsigned int seed)
 static inline aclError queue_copy(void *dst, const void *src, size_t length, aclrtStream stream)
 {
 	return aclrtMemcpyAsync(dst, length, src, length, ACL_MEMCPY_DEFAULT, stream);
-}
-
-/* Whether the stream is still busy after time enough to finish small work. */
-static inline bool is_held(aclrtStream stream)
-{
-	return aclrtSynchronizeStreamWithTimeout(stream, 20) == 507046;
 }
 
 static inline int32_t host_pid(void)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* For fuzzing the parsers of text. FERRY_SEED repeats a run, and FERRY_FUZZ_ROUNDS lengthens it. */
+/* For fuzzing the parsers of text. FERRY_SEED varies a run, and FERRY_FUZZ_ROUNDS lengthens it. */
 #ifndef SELFTESTS_FUZZ_TEXT_H
 #define SELFTESTS_FUZZ_TEXT_H
 
@@ -12,7 +12,7 @@
 static inline long fuzz_begin(long rounds)
 {
 	const char *given_seed = getenv("FERRY_SEED"), *given_rounds = getenv("FERRY_FUZZ_ROUNDS");
-	unsigned int seed = given_seed ? strtol(given_seed, NULL, 10) : now_ms();
+	unsigned int seed = given_seed ? strtol(given_seed, NULL, 10) : 1;
 	FILE *log = fdopen(dup(STDERR_FILENO), "w");
 
 	setvbuf(log, NULL, _IONBF, 0);

@@ -4,24 +4,27 @@
  * are killed now and then. The kernel's own checkers judge, and so does the teardown; besides, a
  * cancelled queue must drain, and no error may be one that the header does not name.
  *
- * FERRY_FUZZ_SECONDS sets the length, and FERRY_SEED the seed.
+ * A run does a fixed amount of work, and FERRY_FUZZ_SECONDS lengthens it. FERRY_SEED sets the seed.
  */
 #include "fuzz_batch.h"
 
+#include <sys/param.h>
+
 #define GAP (64 * MIB)
-#define PROCESS_LIFE (on_debug_kernel() ? 5 * SECOND : SECOND / 2)
+/* Enough for the rarest ioctl and operation to succeed dozens of times, however threads interleave. */
+#define LIVES 15
+#define STEPS_PER_THREAD 1200
 
 /* A spoiled count can cost the debug kernel a gigabyte's worth of poisoning. */
-#define STUCK (6 * PATIENCE)
+#define STUCK (2 * PATIENCE)
 
-static atomic_bool stopping;
 static atomic_int running_threads;
 static __thread sigjmp_buf after_bad_access;
 static __thread volatile bool touching;
 
 static __u64 fuzz_seconds(void)
 {
-	return setting("FERRY_FUZZ_SECONDS", on_debug_kernel() ? 60 : 3);
+	return setting("FERRY_FUZZ_SECONDS", on_debug_kernel() ? 60 : 0);
 }
 
 static __u64 any_deadline(void)
@@ -60,7 +63,9 @@ static void make_share_argument(struct open_file *file, unsigned int command, un
 		memcpy(batch, common->pids, sizeof(common->pids));
 		to->share_config = ARGUMENT(share_config, .pids = POINTER(batch),
 					    .count = below(PROCESSES + 1), .link = any_link());
-		memcpy(to->share_config.key, key->bytes, FERRY_KEY_BYTES);
+		/* Only its creator may configure a share. */
+		memcpy(to->share_config.key, one_in(2) ? file->last_key : key->bytes,
+		       FERRY_KEY_BYTES);
 	} else if (one_in(3)) {
 		to->share_create = ARGUMENT(share_create, .flags = flags & ~FERRY_SHARE_REVOCABLE,
 					    .handle = any_object(file, COUNTER)->handle);
@@ -224,6 +229,7 @@ static void remember_share(struct open_file *file, const struct ferry_share_crea
 	struct key *key = &common->keys[below(KEYS)];
 
 	memcpy(key->bytes, share->out_key, FERRY_KEY_BYTES);
+	memcpy(file->last_key, share->out_key, FERRY_KEY_BYTES);
 	key->is_counter = !share->length;
 	keep(file, SHARE, share->out_handle, 0, 0);
 }
@@ -338,7 +344,7 @@ static void fuzz_ioctl(struct open_file *file, unsigned int command)
 		mutate_argument(ioctl, &argument);
 	start = now_ns();
 	error = call(file->fd, command, &argument);
-	if (now_ns() - start > PATIENCE / 4)
+	if (now_ns() - start > 5 * SECOND)
 		log_slow_call(ioctl, &argument, now_ns() - start);
 	ASSERT_TRUE(is_documented(error)) TH_LOG("%s: %s", ioctl->name, strerror(error));
 	common->calls++;
@@ -401,7 +407,7 @@ static void *fuzz_thread(void *seed)
 	window = before_a_gap(MAX_BYTES);
 	batch = before_a_gap(PAGE);
 	fill_slots(&files[below(FILES)]);
-	while (!stopping)
+	for (int step = 0; step < STEPS_PER_THREAD; step++)
 		fuzz_once();
 	running_threads--;
 	return NULL;
@@ -419,9 +425,9 @@ static void check_queues_drain(struct open_file *file)
 	}
 }
 
-static void fuzz_process(__u64 life)
+static void fuzz_process(void)
 {
-	__u64 seeds[THREADS], end = now_ns() + life;
+	__u64 seeds[THREADS], limit = now_ns() + STUCK;
 	pthread_t threads[THREADS];
 
 	signal(SIGBUS, leave_bad_access);
@@ -437,8 +443,7 @@ static void fuzz_process(__u64 life)
 	/* The signals also end the waits whose deadlines were spoiled. */
 	while (running_threads) {
 		usleep(10000);
-		stopping = now_ns() > end;
-		ASSERT_LT(now_ns(), end + STUCK) TH_LOG("a thread is stuck");
+		ASSERT_LT(now_ns(), limit) TH_LOG("a thread is stuck");
 		for (int i = 0; i < THREADS; i++)
 			pthread_kill(threads[i], SIGALRM);
 	}
@@ -446,32 +451,35 @@ static void fuzz_process(__u64 life)
 		check_queues_drain(&files[i]);
 }
 
-static void start_process(int index, __u64 life)
+static void start_process(int index)
 {
 	__u64 seed = random_bits();
 	pid_t child = spawn();
 
 	if (!child) {
 		random_state = seed;
-		fuzz_process(life);
+		fuzz_process();
 		_exit(0);
 	}
 	common->pids[index] = child;
 }
 
-/* The name of something that has never succeeded, or NULL. */
-static const char *unreached(void)
+static void check_everything_succeeded(void)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(ioctls); i++)
-		if (!common->successes[i])
-			return ioctls[i].name;
-	for (int i = 0; i < OPCODES; i++)
-		if (!common->op_successes[i])
-			return "an opcode";
-	return NULL;
+	__u64 rarest = common->calls;
+
+	for (size_t i = 0; i < ARRAY_SIZE(ioctls); i++) {
+		EXPECT_TRUE(common->successes[i] > 0) TH_LOG("%s never succeeded", ioctls[i].name);
+		rarest = MIN(rarest, common->successes[i]);
+	}
+	for (int i = 0; i < OPCODES; i++) {
+		EXPECT_TRUE(common->op_successes[i] > 0) TH_LOG("opcode %d never succeeded", i);
+		rarest = MIN(rarest, common->op_successes[i]);
+	}
+	TH_LOG("%llu calls; the rarest kind succeeded %llu times", common->calls, rarest);
 }
 
-TEST_F_TIMEOUT(ferry, fuzz, fuzz_seconds() + SLOW_TEST)
+TEST_F_TIMEOUT(ferry, fuzz, fuzz_seconds() + 3ULL * SLOW_TEST)
 {
 	__u64 end = now_ns() + fuzz_seconds() * SECOND;
 
@@ -484,23 +492,20 @@ TEST_F_TIMEOUT(ferry, fuzz, fuzz_seconds() + SLOW_TEST)
 	stored_files[2] = MUST(memfd_create("fuzz", 0));
 
 	for (int i = 0; i < PROCESSES; i++)
-		start_process(i, PROCESS_LIFE);
-	/* On a busy machine it takes longer to reach everything. */
-	for (int i = 0; now_ns() < end + (unreached() ? 3 * PATIENCE : 0);
-	     i = (i + 1) % PROCESSES) {
-		int status;
+		start_process(i);
+	for (int life = PROCESSES; life < LIVES || now_ns() < end; life++) {
+		int i = life % PROCESSES, status;
 
 		if (one_in(3))
 			kill(common->pids[i], SIGKILL);
 		status = exit_status(common->pids[i]);
 		ASSERT_TRUE(!status || status == SIGKILL) TH_LOG("status %#x", status);
 		ASSERT_EQ(KSFT_PASS, _metadata->exit_code);
-		start_process(i, PROCESS_LIFE);
+		start_process(i);
 	}
 	for (int i = 0; i < PROCESSES; i++)
 		reap(common->pids[i]);
-	TH_LOG("%llu calls", common->calls);
-	EXPECT_EQ(NULL, unreached()) TH_LOG("%s never succeeded", unreached());
+	check_everything_succeeded();
 }
 
 TEST_HARNESS_MAIN

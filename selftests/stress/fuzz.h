@@ -36,6 +36,7 @@ struct object {
 struct open_file {
 	int fd;
 	struct object objects[KINDS][SLOTS];
+	__u8 last_key[FERRY_KEY_BYTES];
 };
 
 /* In memory that all the processes share. */

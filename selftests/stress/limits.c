@@ -274,7 +274,7 @@ TEST_F_TIMEOUT(ferry, message_does_not_wait_for_a_long_copy_beside_it, SLOW_TEST
 		step[i] = FILL(whole, 0, 2 * GIB);
 	SUBMIT_ARRAY(queue, step, ARRAY_SIZE(step));
 	RUN(sender.queue, SEND(sender.group, 1, sender.out.handle, 64 * KIB));
-	STILL_WAITS(queue);
+	UNFINISHED(queue);
 }
 
 TEST_F_TIMEOUT(ferry, refused_batches_leave_no_memory_behind, SLOW_TEST)

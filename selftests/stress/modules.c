@@ -109,6 +109,12 @@ static int new_file_on_the_disk(void)
 	return new_scratch_file(0, 0);
 }
 
+/* The driver does not list a write that a worker has taken up. */
+static bool a_task_waits_for_a_thaw(void)
+{
+	return !system("grep -qs percpu_rwsem_wait /proc/[0-9]*/wchan");
+}
+
 static void use_frozen_file_system(void)
 {
 	int file = new_file_on_the_disk(), waited;
@@ -123,7 +129,7 @@ static void use_frozen_file_system(void)
 
 		SUBMIT(queue, WRITE(handle, from, PAGE),
 		       WRITE(handle, from, PAGE, .dst_offset = PAGE, .mode = FERRY_IO_DIRECT));
-		STILL_WAITS(queue);
+		EVENTUALLY((UNFINISHED(queue), a_task_waits_for_a_thaw()));
 		_exit(0);
 	}
 	/* Neither the submission nor the wait may hang, but the thaw must come whatever happens. */
@@ -160,7 +166,7 @@ static void leave_blocked_writes(int file)
 		struct queue queue = new_queue(dev);
 
 		SUBMIT_ARRAY(queue, writes, ARRAY_SIZE(writes));
-		STILL_WAITS(queue);
+		UNFINISHED(queue);
 	}
 }
 

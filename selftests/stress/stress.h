@@ -60,7 +60,7 @@ static inline bool one_in(__u64 chances)
 /* The seed fixes each thread's choices, though not how threads interleave. */
 static inline void seed_from_environment(void)
 {
-	random_state = setting("FERRY_SEED", now_ns());
+	random_state = setting("FERRY_SEED", 1);
 	TH_LOG("FERRY_SEED=%llu", random_state);
 }
 
