@@ -100,6 +100,21 @@ test_ctrl_c_at_a_terminal() {
 	expect 130 in_terminal "exec $run 'echo ready >&2; exec sleep 1000' >/dev/null"
 }
 
+test_missing_mpirun_is_installed() {
+	local program
+
+	# This machine's programs but for mpirun, and stand-ins for its package tools.
+	mkdir bin
+	ln -s /usr/bin/* bin
+	rm -f bin/{mpirun,dpkg-query,apt-get,sudo}
+	for program in 'dpkg-query:exit 1' 'apt-get:echo "apt-get $*"; exit 1' 'sudo:exec "$@"'; do
+		printf '#!/bin/sh\n%s\n' "${program#*:}" >"bin/${program%%:*}"
+		chmod +x "bin/${program%%:*}"
+	done
+	expect 125 env PATH="$PWD/bin" "${ferry_run[@]}" -- mpirun -n 8 true
+	contains 'install --no-install-recommends openmpi-bin' "$err"
+}
+
 test_bad_usage_is_refused_with_its_cause() {
 	local option
 
