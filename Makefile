@@ -5,8 +5,14 @@ BUILD := $(CURDIR)/build
 include scripts/paths.mk
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
-KERNELS ?= 6.1 6.12
+# Without KERNELS, the second kernel and the schedule get only the tests that gain most from them.
+GATE := $(if $(filter undefined,$(origin KERNELS)),6.12 6.12+late-sample 6.1+poison,$(KERNELS))
+ALL_STAGES := check check-slow check-kselftest check-kernels check-schedules check-seeds check-compat \
+	check-runner check-asan check-tsan check-debug coverage arm64
+STAGES := $(ALL_STAGES)
 API_TESTS := core acl ipc hccl hcomm hip hipfile ascendc
+COMPAT_TESTS := $(API_TESTS) products debugging smi driver
+FRESH_SEED = $(or $(FERRY_SEED),$(shell shuf -i 2-999999999 -n 1))
 PREFIX ?= /usr/local
 export FERRY_VERSION := 0.1.0
 
@@ -26,12 +32,19 @@ define HELP
 make                  build/sdk, and the module if the running kernel has headers
 make kmod             the module for the kernel in KDIR=...
 make arm64            both, cross-compiled
+make examples         the manual's programs, in build/examples
 make demo             an 8-process ring, in a guest if the module is not loaded
-make check            the selftests in guests; narrow with KERNELS=, TARGETS=, TESTS=
-make check-debug      the same on a kernel with KASAN, UBSAN, lockdep and kmemleak
-make check-runner     the tests of ferry-run, of installing and of the packages
+make check            the gate: the selftests in guests; narrow with KERNELS=, TARGETS=, TESTS=
+make check-all        the gate, the stages below down to coverage, and arm64; or those in STAGES=
+make check-slow       the slow cases, which the gate leaves out
+make check-kselftest  the selftests under the kernel's own runner
+make check-kernels    all of them on 6.1 and on the newest kernel, or on KERNELS=
 make check-schedules  the API tests under the late and the random schedule
+make check-seeds      the selftests and the random schedule with a fresh seed, or FERRY_SEED=
+make check-compat     the last release's tests and library on today's library and driver
+make check-runner     the tests of ferry-run, of installing and of the packages
 make check-asan       the API tests with ASan and UBSan; check-tsan, with TSan
+make check-debug      the selftests on a kernel with KASAN, UBSAN, lockdep and kmemleak
 make coverage         the share of the driver's lines that the selftests reach
 make fuzz             fuzz the ioctls for FERRY_FUZZ_SECONDS (1800)
 make bench            the benchmarks, or the one in BENCH=...
@@ -67,7 +80,27 @@ demo: examples
 	@scripts/ferry-run -- $(BUILD)/examples/ring
 
 check: selftests
-	@scripts/check host $(KERNELS)
+	@scripts/check --gate host $(GATE)
+
+check-all:
+	+@scripts/run-stages $(STAGES:%='$(MAKE) %')
+
+check-slow: selftests
+	@scripts/check host+slow 6.12+slow
+
+check-kselftest: selftests
+	@scripts/check 6.12+kselftest
+
+check-kernels: selftests
+	@scripts/check $(or $(KERNELS),6.1 latest)
+
+check-seeds: selftests
+	@export FERRY_SEED=$(FRESH_SEED) && trap 'echo "FERRY_SEED=$$FERRY_SEED repeats this run"' EXIT && \
+		echo "FERRY_SEED=$$FERRY_SEED" && scripts/check host+seeds 6.12+seeds && \
+		TARGETS='$(or $(TARGETS),$(API_TESTS))' scripts/check 6.12+random-seeds
+
+check-compat: sdk
+	@TARGETS='$(or $(TARGETS),$(COMPAT_TESTS))' scripts/check-compat
 
 check-debug: selftests
 	@scripts/check debug
@@ -86,7 +119,7 @@ coverage: selftests
 	@scripts/coverage
 
 fuzz: selftests
-	@FERRY_FUZZ_SECONDS=$${FERRY_FUZZ_SECONDS:-1800} \
+	@FERRY_SEED=$(FRESH_SEED) FERRY_FUZZ_SECONDS=$${FERRY_FUZZ_SECONDS:-1800} \
 		scripts/ferry-run --kernel debug --root -- $(BUILD)/selftests/stress/fuzz
 
 bench: sdk
@@ -123,5 +156,5 @@ format:
 clean:
 	$(call remove,$(BUILD))
 
-.PHONY: all help sdk kmod examples selftests demo check check-debug check-runner check-schedules
-.PHONY: check-asan check-tsan coverage fuzz bench docs man install uninstall deb arm64 lint format clean
+.PHONY: all help sdk kmod examples selftests demo check-all $(ALL_STAGES) fuzz bench docs man
+.PHONY: install uninstall deb lint format clean

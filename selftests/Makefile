@@ -46,10 +46,10 @@ run_tests: install
 		tee $(INSTALL_PATH)/output.log
 	@$(TOP)/scripts/summarize $(INSTALL_PATH)/output.log
 
-emit_host_tests:
-	@set -e; for suite in $(SUITES); do $(MAKE) -s -C $$suite emit_host_tests; done
+emit_host_tests emit_slow_tests:
+	@set -e; for suite in $(SUITES); do $(MAKE) -s -C $$suite $@; done
 
 clean:
 	$(call remove,$(BUILD)/selftests)
 
-.PHONY: all prerequisites install run_tests emit_host_tests clean $(TARGETS)
+.PHONY: all prerequisites install run_tests emit_host_tests emit_slow_tests clean $(TARGETS)

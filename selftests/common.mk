@@ -51,4 +51,7 @@ RUN_TESTS = $(MAKE) -C .. run_tests TARGETS=$(COLLECTION)
 emit_host_tests:
 	@for test in $(TEST_HOST_PROGS); do echo $(COLLECTION):$$test; done
 
-.PHONY: emit_host_tests
+emit_slow_tests:
+	@for test in $(TEST_SLOW_PROGS); do echo $(COLLECTION):$$test; done
+
+.PHONY: emit_host_tests emit_slow_tests

@@ -19,7 +19,7 @@
 #define KERNEL_REPORT                                                                     \
 	"\\] (BUG:|WARNING:|Oops|Kernel panic|kernel BUG|UBSAN:|general protection fault" \
 	"|INFO: (task .* blocked|trying to register)|rcu: INFO:|watchdog: BUG:"           \
-	"|kmemleak: .* suspected|-+\\[ cut here)"
+	"|BUG [^ ]+ \\(|pagealloc: |kmemleak: .* suspected|-+\\[ cut here)"
 
 static pid_t qemu;
 static int monitor, own_log, kernel_log;

@@ -40,7 +40,7 @@ test_punctuation_that_has_a_meaning_is_named() {
 	local character
 
 	checkout ferry
-	for character in \\ \' \" \` \$ \# % : \; = \, \* \? \[ \] \( \) \{ \} \& \| \< \>; do
+	for character in \\ \' \" \` \$ \# % : \; = ',' \* \? \[ \] \( \) \{ \} \& \| \< \>; do
 		mv ferry "work${character}x"
 		refused "cannot handle '$character'" -C "work${character}x" clean
 		mv "work${character}x" ferry

@@ -86,6 +86,18 @@ test_kernel_oops_fails_the_run() {
 	contains misbehave "$err"
 }
 
+test_damaged_poison_fails_the_run() {
+	local suite=(--root -- "$checkout/scripts/guest/run-suite" sh -c)
+
+	export FERRY_KERNEL_ARGS='slub_debug=FZP page_poison=1'
+	expect 0 guest "${suite[@]}" true
+	contains $'ok 0 slabs are poisoned\nok 0 rmmod' "$out"
+	expect 125 guest "${suite[@]}" 'printf f >/dev/ferry'
+	contains 'Poison overwritten' "$err"
+	expect 125 guest "${suite[@]}" 'printf p >/dev/ferry'
+	contains 'pagealloc: memory corruption' "$err"
+}
+
 test_hung_task_fails_the_run() {
 	expect 125 guest --root -- sh -c 'echo 1 >/proc/sys/kernel/hung_task_timeout_secs
 		echo h >/dev/ferry'

@@ -37,6 +37,19 @@ test_failed_guest_is_a_failure() {
 	total 1 '1 passed, 1 failed, 0 skipped' 'ok 1 selftests: a: b' 'not ok 0 the guest run # exit=125'
 }
 
+test_skip_fails_the_gate() {
+	printf '%s\n' '# selftests: a: b' '# 1..2' '# ok 1 x' '# ok 2 y # SKIP why' \
+		'ok 1 selftests: a: b # 0.1 s' '# selftests: a: c' 'ok 2 selftests: a: c # SKIP, 0.1 s' >log
+	expect 0 "$top/scripts/summarize" log
+	expect 1 "$top/scripts/summarize" --no-skips log
+	contains 'FAIL log: a: b: y # SKIP why' "$out"
+	same '1 passed, 2 failed, 0 skipped' "${out##*$'\n'}"
+}
+
+test_program_that_skips_after_some_cases_counts_as_a_skip() {
+	total 0 '1 passed, 0 failed, 1 skipped' '# 1..1' '# ok 1 x' 'ok 1 selftests: a: b # SKIP, 0.1 s'
+}
+
 test_nothing_passed_is_no_success() {
 	total 1 '0 passed, 0 failed, 1 skipped' 'ok 1 selftests: a: b # SKIP'
 }
