@@ -16,7 +16,7 @@ FRESH_SEED = $(or $(FERRY_SEED),$(shell shuf -i 2-999999999 -n 1))
 PREFIX ?= /usr/local
 export FERRY_VERSION := 0.1.0
 
-$(call check_paths,KDIR)
+$(if $(KDIR),$(call check_paths,KDIR))
 # The installed ferry-run runs make under PREFIX.
 $(if $(filter install,$(MAKECMDGOALS)),$(call check_paths,PREFIX))
 $(if $(filter %install,$(MAKECMDGOALS)),$(call check_dollars,PREFIX DESTDIR))
