@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* SuperKernels, which run several Ascend C launches as one task. */
 #ifndef FERRY_SUPERKERNEL_H
 #define FERRY_SUPERKERNEL_H
 
@@ -7,13 +8,14 @@ extern "C" {
 #endif
 
 /**
- * ferry_superkernel_begin() - Start to collect Ascend C launches into one task
- * @stream: an aclrtStream, or NULL for the default stream
+ * ferry_superkernel_begin() - Start to collect a stream's Ascend C launches into one task
+ * @stream: an ``aclrtStream``, or NULL for the default stream
  *
- * Other work that is queued on @stream inside the scope, or a wait for @stream,
- * splits the SuperKernel there, so stream order always holds. Scopes do not nest.
+ * Other work that is queued on @stream inside the scope, or a wait for @stream, splits the
+ * SuperKernel there, so stream order always holds. Scopes do not nest.
  *
- * Return: 0, or an aclError.
+ * Return: 0, or an ``aclError`` rather than an errno. It is %ACL_ERROR_RT_PARAM_INVALID (107000) if
+ * @stream is in a scope already.
  */
 int ferry_superkernel_begin(void *stream);
 
@@ -21,7 +23,10 @@ int ferry_superkernel_begin(void *stream);
  * ferry_superkernel_end() - Queue the collected launches
  * @stream: the stream that ferry_superkernel_begin() was given
  *
- * Return: 0, or an aclError. A member's failure surfaces at the next synchronise.
+ * If a member fails, the stream's next synchronise reports it.
+ *
+ * Return: 0, or an ``aclError`` rather than an errno. It is %ACL_ERROR_RT_PARAM_INVALID (107000) if
+ * @stream is not in a scope.
  */
 int ferry_superkernel_end(void *stream);
 
@@ -29,4 +34,4 @@ int ferry_superkernel_end(void *stream);
 }
 #endif
 
-#endif /* FERRY_SUPERKERNEL_H */
+#endif
