@@ -30,9 +30,11 @@ all: sdk $(if $(wildcard $(KDIR)/Makefile),kmod)
 
 define HELP
 make                  build/sdk, and the module if the running kernel has headers
+make sdk              only build/sdk: the libraries, the headers and the commands
 make kmod             the module for the kernel in KDIR=...
-make arm64            both, cross-compiled
+make arm64            the SDK and the module, cross-compiled
 make examples         the manual's programs, in build/examples
+make selftests        build the tests, without running them
 make demo             an 8-process ring, in a guest if the module is not loaded
 make check            the gate: the selftests in guests; narrow with KERNELS=, TARGETS=, TESTS=
 make check-all        the gate, the stages below down to coverage, and arm64; or those in STAGES=
@@ -51,6 +53,7 @@ make bench            the benchmarks, or the one in BENCH=...
 make lint             all static checks
 make format           reformat the C and C++ sources
 make docs             the manual, in build/docs/html
+make man              the commands' manual pages, in build/docs/man
 make install          the SDK and the commands, under PREFIX and DESTDIR; also uninstall
 make deb              Debian packages of the module and the SDK
 make clean            remove build/
