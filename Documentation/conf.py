@@ -17,7 +17,7 @@ smartquotes: bool = False
 
 man_pages: list[tuple[str, str, str, str, int]] = [
     ("ferry-run", "ferry-run", "run a command where Ferry's driver is loaded", "", 1),
-    ("ascendc", "ferry-c++", "compile Ascend C sources for Ferry", "", 1),
+    ("ferry-c++", "ferry-c++", "compile Ascend C sources for Ferry", "", 1),
     ("ferry-smi", "ferry-smi", "show what Ferry's driver holds", "", 1),
 ]
 

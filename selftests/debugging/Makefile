@@ -1,14 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-only
 TEST_GEN_PROGS := stalls schedules faults guard warnings trace tracepoints cost fuzz_faults
 TEST_PROGS := manual.sh
-TEST_HOST_PROGS := readme.sh
-TEST_FILES = $(DEBUGGING_PAGE) $(BROKEN)
+TEST_GEN_FILES := deadlock swapped stale loader touch early_free
+TEST_FILES = $(TOP)/Documentation/debugging.rst
 LDLIBS += -lshim
 
 include ../common.mk
 
 $(OUTPUT)/trace: LDLIBS += -ljansson
 
-FLAGS = $(CPPFLAGS) $(CFLAGS)
-LIBS = $(LDFLAGS) $(LDLIBS)
-include $(TOP)/Documentation/examples/debugging.mk
+# The programs of the manual's debugging page.
+$(TEST_GEN_FILES): $(OUTPUT)/%: $(TOP)/Documentation/examples/%.c | $(OUTPUT)
+	$(Q)$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $< $(LDLIBS) -o $@

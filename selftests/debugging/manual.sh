@@ -11,7 +11,7 @@ ulimit -c 0
 unset FERRY_SCHEDULE
 
 # The checkout may be closed to that user, so it gets copies.
-mapfile -t programs < <(sed -n 's/^ *:caption: \(.*\)\.c$/\1/p' "$here/debugging.rst")
+mapfile -t programs < <(sed -n 's|^\.\. literalinclude:: examples/\(.*\)\.c$|\1|p' "$here/debugging.rst")
 cp "${programs[@]/#/$here/}" "$FERRY_SDK"/{bin/ferry-smi,lib64/libshim.so.1} "$work" || exit
 cd "$work" && chown -R 65534 . && chmod 666 /dev/ferry || exit
 as_user=(setpriv --reuid 65534 --regid 65534 --clear-groups
