@@ -129,14 +129,14 @@ static int enqueue(struct ferry_queue *queue, struct ferry_batch *batch)
 		return -ENOENT;
 	if (batch->count > FERRY_MAX_QUEUED_OPS - queue->queued_ops)
 		return -ENOSPC;
-	if (batch->records > queue->records_size - queue->records_held)
+	if (batch->records > queue->records_size - queue->records_reserved)
 		return -EBUSY;
 
 	queue->queued_ops += batch->count;
-	WRITE_ONCE(queue->records_held, queue->records_held + batch->records);
+	WRITE_ONCE(queue->records_reserved, queue->records_reserved + batch->records);
 	WRITE_ONCE(queue->submitted, batch->position);
 	WRITE_ONCE(queue->status->submitted, batch->position);
-	batch->holds = batch->count;
+	batch->refs = batch->count;
 	if (list_empty(&queue->batches))
 		ferry_object_get(&queue->object);
 	list_add_tail(&batch->node, &queue->batches);

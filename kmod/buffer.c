@@ -118,8 +118,8 @@ static int find_runs(struct ferry_buffer *buffer)
  * The last step of making a buffer that owns its page array: map the pages and
  * reserve a handle. If gathering them ended with @error, drop the buffer instead.
  */
-int ferry_buffer_publish(struct ferry_call *call, struct ferry_buffer *buffer,
-			 unsigned int page_offset, int error, u32 *handle)
+int ferry_buffer_add_handle(struct ferry_call *call, struct ferry_buffer *buffer,
+			    unsigned int page_offset, int error, u32 *handle)
 {
 	void *base = error || find_runs(buffer) ? NULL : map_in_kernel(buffer);
 
@@ -189,7 +189,7 @@ int ferry_ioctl_buffer_alloc(struct ferry_call *call)
 		return -ENOMEM;
 	buffer->mappable = true;
 	ret = allocate_pages(buffer, PFN_UP(args->length));
-	return ferry_buffer_publish(call, buffer, 0, ret, &args->out_handle);
+	return ferry_buffer_add_handle(call, buffer, 0, ret, &args->out_handle);
 }
 
 static int take_parts(struct ferry_buffer *buffer, u32 __user *handles, u32 count)
@@ -262,7 +262,7 @@ int ferry_ioctl_buffer_join(struct ferry_call *call)
 	ret = take_parts(buffer, u64_to_user_ptr(args->parts), args->count);
 	if (!ret)
 		ret = gather_pages(buffer);
-	return ferry_buffer_publish(call, buffer, 0, ret, &args->out_handle);
+	return ferry_buffer_add_handle(call, buffer, 0, ret, &args->out_handle);
 }
 
 /* A view of a range of @source, which the caller holds and which is not revocable. */

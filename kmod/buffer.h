@@ -108,8 +108,8 @@ static inline void ferry_buffer_end_use(struct ferry_buffer *buffer)
 
 /* buffer.c */
 struct ferry_buffer *ferry_buffer_create(enum ferry_buffer_kind kind, u32 device, u64 length);
-int ferry_buffer_publish(struct ferry_call *call, struct ferry_buffer *buffer,
-			 unsigned int page_offset, int error, u32 *handle);
+int ferry_buffer_add_handle(struct ferry_call *call, struct ferry_buffer *buffer,
+			    unsigned int page_offset, int error, u32 *handle);
 struct ferry_buffer *ferry_buffer_import(struct ferry_buffer *source, u64 offset, u64 length,
 					 bool revocable);
 int ferry_ioctl_buffer_alloc(struct ferry_call *call);

@@ -139,5 +139,5 @@ int ferry_ioctl_buffer_pin(struct ferry_call *call)
 	}
 	if (!ret)
 		ret = pin_pages(buffer, args->address - page_offset, count);
-	return ferry_buffer_publish(call, buffer, page_offset, ret, &args->out_handle);
+	return ferry_buffer_add_handle(call, buffer, page_offset, ret, &args->out_handle);
 }

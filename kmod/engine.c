@@ -231,7 +231,7 @@ static bool is_short(struct ferry_queue *queue, struct ferry_request *request)
 	const struct ferry_op *op = &request->op;
 
 	return op->length && op->length <= ferry_op_types[op->opcode]->short_bytes &&
-	       !(op->flags & FERRY_OP_RECORD) && ferry_link_sound(queue->client, op->link) &&
+	       !(op->flags & FERRY_OP_RECORD) && ferry_link_unimpaired(queue->client, op->link) &&
 	       !ferry_request_revoked(request);
 }
 
@@ -422,7 +422,7 @@ static __always_inline void begin_pass(struct ferry_pass *pass, unsigned int off
 	pass->spent = 0;
 	pass->adopted = 0;
 	pass->offers = offers;
-	pass->awaited = !offers;
+	pass->no_inline_io = !offers;
 	INIT_LIST_HEAD(&pass->helped);
 	INIT_LIST_HEAD(&pass->succeeded);
 	INIT_LIST_HEAD(&pass->succeeded_elsewhere);
@@ -460,7 +460,7 @@ void ferry_pass_offer_help(struct ferry_pass *pass, struct ferry_batch *batch)
 {
 	struct ferry_queue *queue = batch->queue;
 
-	pass->awaited = true;
+	pass->no_inline_io = true;
 	if (!pass->offers || batch->bytes > FERRY_CHUNK || ferry_queue_attended(queue))
 		return;
 	spin_lock_irq(&queue->watchers.lock);

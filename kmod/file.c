@@ -21,7 +21,7 @@ static const struct ferry_object_ops file_ops = {
  * close a cycle, and what /proc and /sys do depends on the task that asks, which
  * here may be a kernel thread.
  */
-static bool holds_data(struct file *file)
+static bool stores_data(struct file *file)
 {
 	struct inode *inode = file_inode(file);
 
@@ -61,7 +61,7 @@ int ferry_ioctl_file_register(struct ferry_call *call)
 
 	if (!file)
 		return -EBADF;
-	if (!holds_data(file)) {
+	if (!stores_data(file)) {
 		fput(file);
 		return -EMEDIUMTYPE;
 	}

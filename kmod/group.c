@@ -243,7 +243,12 @@ static int wait_until_formed(struct ferry_group *group, ktime_t deadline)
 		smp_rmb();
 		if (READ_ONCE(group->joined) == group->size)
 			break;
-		ret = left ? -EPIPE : expired ? -ETIME : signal_pending(current) ? -ERESTARTSYS : 0;
+		if (left)
+			ret = -EPIPE;
+		else if (expired)
+			ret = -ETIME;
+		else if (signal_pending(current))
+			ret = -ERESTARTSYS;
 		if (ret)
 			break;
 		expired = ferry_sleep_until(deadline);

@@ -40,7 +40,7 @@ struct ferry_group_rank {
 	struct pid *pid;
 	struct list_head fifos[FERRY_SIDES];
 	/* Rounds that it has come to; under the group's agreeing.lock. */
-	u64 agreed;
+	u64 next_round;
 };
 
 struct ferry_group {

@@ -39,7 +39,7 @@ u32 ferry_agree_missing_rank(struct ferry_group *group)
 
 	lockdep_assert_held(&group->agreeing.lock);
 	for (rank = 0; rank < group->size; rank++)
-		if (group->ranks[rank].agreed <= group->round)
+		if (group->ranks[rank].next_round <= group->round)
 			return rank;
 	return FERRY_NO_RANK;
 }
@@ -122,10 +122,10 @@ static bool take_round(struct ferry_group *group, struct ferry_request *request)
 {
 	struct ferry_group_rank *rank = &group->ranks[rank_of(request)];
 
-	if (rank->agreed > group->round)
+	if (rank->next_round > group->round)
 		return false;
 	request->agree.posted = true;
-	request->agree.round = rank->agreed++;
+	request->agree.round = rank->next_round++;
 	return true;
 }
 

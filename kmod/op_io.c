@@ -27,7 +27,7 @@ struct ferry_io {
 	struct kiocb iocb;
 	struct ferry_request *request;
 	/* The completion may come before the issuing call returns, so both hold one. */
-	atomic_t holds;
+	atomic_t refs;
 	bool from_submitter;
 	bool completed_later;
 	size_t length;
@@ -105,7 +105,7 @@ static void put_io(struct ferry_io *io)
 	struct ferry_queue *queue = ferry_request_queue(request);
 	int ret;
 
-	if (!atomic_dec_and_test(&io->holds))
+	if (!atomic_dec_and_test(&io->refs))
 		return;
 	ret = account_piece(io);
 	if (io->vecs != io->inline_vecs)
@@ -247,7 +247,7 @@ static int issue_piece(struct ferry_request *request, size_t length, bool from_s
 	io->length = length;
 	io->from_submitter = from_submitter;
 	io->completed_later = false;
-	atomic_set(&io->holds, 2);
+	atomic_set(&io->refs, 2);
 
 	init_sync_kiocb(&io->iocb, file);
 	io->iocb.ki_pos = position_of(request);
@@ -269,7 +269,7 @@ static int issue_piece(struct ferry_request *request, size_t length, bool from_s
 					  vfs_iocb_iter_read(file, &io->iocb, &iter);
 	if (ret != -EIOCBQUEUED) {
 		io->result = ret;
-		atomic_dec(&io->holds);
+		atomic_dec(&io->refs);
 	}
 	put_io(io);
 	return FERRY_HANDED_OFF;
@@ -318,7 +318,7 @@ static int begin_io(struct ferry_request *request, struct ferry_pass *pass)
 		return length;
 	/* Threads share their credentials; a worker or another process has others. */
 	if (current_cred() != request->batch->submitter.cred || (current->flags & PF_KTHREAD) ||
-	    pass->awaited || !(file->f_mode & FMODE_NOWAIT))
+	    pass->no_inline_io || !(file->f_mode & FMODE_NOWAIT))
 		return add_to_backlog(request);
 
 	if (goes_direct(request, length)) {

@@ -124,8 +124,11 @@ static int check_fill(struct ferry_request *request)
 
 static int check_reduce(struct ferry_request *request)
 {
-	return ferry_check_reduction(request) ?:
-	       ferry_source_aligned(request, request) ? 0 : -EINVAL;
+	int ret = ferry_check_reduction(request);
+
+	if (ret)
+		return ret;
+	return ferry_source_aligned(request, request) ? 0 : -EINVAL;
 }
 
 const struct ferry_op_type ferry_nop = {

@@ -26,8 +26,10 @@ static int start_signal(struct ferry_request *request, struct ferry_pass *pass)
 /* No waiter may hang, or take for good what the skipped steps never wrote. */
 static void abort_signal(struct ferry_request *request, int error)
 {
-	int cause = error == -ECONNABORTED ? READ_ONCE(request->batch->error) ?: error : error;
+	int cause = error;
 
+	if (error == -ECONNABORTED)
+		cause = READ_ONCE(request->batch->error) ?: error;
 	ferry_counter_signal(to_counter(request->dst), request->op.mode, request->op.value, -cause);
 	ferry_request_finish(request, error, NULL);
 }

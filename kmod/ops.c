@@ -35,8 +35,8 @@ static unsigned int fields_set(const struct ferry_op *op)
 }
 
 /* An object that the batch does not hold yet. If it has no room, the request holds it. */
-static noinline int hold_operand(struct ferry_batch *batch, u32 handle, unsigned int types,
-				 struct ferry_object **operand, bool *request_holds)
+static noinline int take_operand(struct ferry_batch *batch, u32 handle, unsigned int types,
+				 struct ferry_object **operand, bool *owns_ref)
 {
 	struct ferry_object *object = ferry_object_lookup(batch->queue->client, handle, types);
 
@@ -50,8 +50,8 @@ static noinline int hold_operand(struct ferry_batch *batch, u32 handle, unsigned
 		batch->revocable |= to_buffer(object)->revocable;
 	}
 	*operand = object;
-	*request_holds = batch->nr_operands == FERRY_BATCH_OPERANDS;
-	if (!*request_holds) {
+	*owns_ref = batch->nr_operands == FERRY_BATCH_OPERANDS;
+	if (!*owns_ref) {
 		batch->handles[batch->nr_operands] = handle;
 		batch->operands[batch->nr_operands++] = object;
 	}
@@ -60,7 +60,7 @@ static noinline int hold_operand(struct ferry_batch *batch, u32 handle, unsigned
 
 static __always_inline int get_operand(struct ferry_request *request, u32 handle,
 				       unsigned int types, struct ferry_object **operand,
-				       bool *request_holds)
+				       bool *owns_ref)
 {
 	struct ferry_batch *batch = request->batch;
 	u32 i;
@@ -78,7 +78,7 @@ static __always_inline int get_operand(struct ferry_request *request, u32 handle
 	if (!handle && types == FERRY_BUFFER && !request->op.length &&
 	    (request->op.opcode == FERRY_OP_SEND || request->op.opcode == FERRY_OP_RECEIVE))
 		return 0;
-	return hold_operand(batch, handle, types, operand, request_holds);
+	return take_operand(batch, handle, types, operand, owns_ref);
 }
 
 static __always_inline int check_buffer(struct ferry_object *object,
@@ -119,10 +119,14 @@ int ferry_request_prepare(struct ferry_request *request)
 		return -EINVAL;
 
 	memset_startat(request, 0, node);
-	ret = get_operand(request, op->dst, type->dst_types, &request->dst, &request->holds_dst) ?:
-	      get_operand(request, op->src, type->src_types, &request->src, &request->holds_src) ?:
-	      check_buffer(request->dst, type, op->dst_offset, op->length, true) ?:
-	      check_buffer(request->src, type, op->src_offset, op->length, false);
+	ret = get_operand(request, op->dst, type->dst_types, &request->dst, &request->owns_dst_ref);
+	if (!ret)
+		ret = get_operand(request, op->src, type->src_types, &request->src,
+				  &request->owns_src_ref);
+	if (!ret)
+		ret = check_buffer(request->dst, type, op->dst_offset, op->length, true);
+	if (!ret)
+		ret = check_buffer(request->src, type, op->src_offset, op->length, false);
 	if (!ret && type->check)
 		ret = type->check(request);
 	if (ret)

@@ -241,7 +241,7 @@ static inline bool ferry_link_down(struct ferry_client *client, enum ferry_link 
 	return READ_ONCE(client->links[link].down);
 }
 
-static inline bool ferry_link_sound(struct ferry_client *client, enum ferry_link link)
+static inline bool ferry_link_unimpaired(struct ferry_client *client, enum ferry_link link)
 {
 	return !ferry_link_down(client, link) && !READ_ONCE(client->links[link].bytes_per_second);
 }

@@ -37,8 +37,8 @@ struct ferry_request {
 	bool ready;
 	bool notice;
 	/* It has references of its own, for want of room in the batch's. */
-	bool holds_dst;
-	bool holds_src;
+	bool owns_dst_ref;
+	bool owns_src_ref;
 
 	union {
 		/* Memory and file operations. */
@@ -86,7 +86,7 @@ struct ferry_batch {
 	u32 step;
 	u32 started;
 	/* Unfinished requests, and visitors. */
-	u32 holds;
+	u32 refs;
 	int error;
 	bool skipping;
 
@@ -162,7 +162,7 @@ struct ferry_queue {
 	u32 records_size;
 	u32 records_head;
 	u32 records_ready;
-	u32 records_held;
+	u32 records_reserved;
 	struct ferry_queue_error failure;
 
 	struct ferry_waitlist paced;
@@ -189,7 +189,7 @@ struct ferry_pass {
 	struct list_head helped;
 	unsigned int offers;
 	/* Other ranks depend on it, or the queue is theirs, so it issues no file I/O. */
-	bool awaited;
+	bool no_inline_io;
 
 	/* Requests to pass on, gathered so that each queue is locked once for many. */
 	struct list_head succeeded;
@@ -313,9 +313,9 @@ static inline void ferry_put_operand(struct ferry_object *object)
 
 static inline void ferry_request_put_operands(struct ferry_request *request)
 {
-	if (request->holds_dst)
+	if (request->owns_dst_ref)
 		ferry_put_operand(request->dst);
-	if (request->holds_src)
+	if (request->owns_src_ref)
 		ferry_put_operand(request->src);
 }
 
@@ -353,7 +353,7 @@ static inline bool ferry_sleeper_satisfied(struct ferry_queue *queue,
 
 	if (!sleeper->records)
 		return READ_ONCE(queue->completed) >= sleeper->position;
-	return ready >= sleeper->records || ready == READ_ONCE(queue->records_held);
+	return ready >= sleeper->records || ready == READ_ONCE(queue->records_reserved);
 }
 
 /* ops.c */

@@ -76,7 +76,10 @@ static int attend_until(struct ferry_queue *queue, struct ferry_sleeper *sleeper
 		if (ferry_sleeper_satisfied(queue, sleeper))
 			break;
 		now = ktime_get();
-		ret = now >= deadline ? -ETIME : signal_pending(current) ? -ERESTARTSYS : 0;
+		if (now >= deadline)
+			ret = -ETIME;
+		else if (signal_pending(current))
+			ret = -ERESTARTSYS;
 		if (ret)
 			break;
 
@@ -133,7 +136,7 @@ static int copy_records(struct ferry_call *call, struct ferry_queue *queue, u32 
 	spin_lock_irq(&queue->watchers.lock);
 	queue->records_head = head;
 	WRITE_ONCE(queue->records_ready, queue->records_ready - count);
-	WRITE_ONCE(queue->records_held, queue->records_held - count);
+	WRITE_ONCE(queue->records_reserved, queue->records_reserved - count);
 	WRITE_ONCE(queue->status->records, queue->records_ready);
 	spin_unlock_irq(&queue->watchers.lock);
 	return 0;
@@ -151,7 +154,7 @@ static int take_records(struct ferry_call *call, struct ferry_queue *queue, bool
 		return -ERESTARTSYS;
 	spin_lock_irq(&queue->watchers.lock);
 	ready = queue->records_ready;
-	enough = whatever_is_ready || ready >= args->minimum || ready == queue->records_held;
+	enough = whatever_is_ready || ready >= args->minimum || ready == queue->records_reserved;
 	spin_unlock_irq(&queue->watchers.lock);
 
 	ret = enough ? copy_records(call, queue, min(ready, args->capacity)) : -EAGAIN;

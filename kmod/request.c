@@ -51,7 +51,7 @@ static void put_batch(struct ferry_batch *batch, struct list_head *ready)
 {
 	struct ferry_queue *queue = batch->queue;
 
-	if (--batch->holds)
+	if (--batch->refs)
 		return;
 	list_del(&batch->node);
 	queue->queued_ops -= batch->count;
@@ -78,7 +78,7 @@ void ferry_request_ranks(struct ferry_request *request, u32 *rank, u32 *peer)
 	}
 }
 
-static void note_failure(struct ferry_request *request, int error,
+static void save_failure(struct ferry_request *request, int error,
 			 const struct ferry_detail *detail)
 {
 	struct ferry_batch *batch = request->batch;
@@ -107,7 +107,7 @@ static void note_failure(struct ferry_request *request, int error,
 	WRITE_ONCE(queue->status->failed, batch->position);
 }
 
-static void note_notice(struct ferry_request *request)
+static void leave_notice(struct ferry_request *request)
 {
 	struct ferry_queue_status *status = ferry_request_queue(request)->status;
 	u32 rank, peer;
@@ -162,7 +162,7 @@ static __always_inline void retire(struct ferry_request *request, int error, kti
 	if (!error && request->op.opcode != FERRY_OP_RECEIVE)
 		ferry_link_count(request->op.link, bytes_moved(request));
 	if (unlikely(request->notice))
-		note_notice(request);
+		leave_notice(request);
 	if (request->op.flags & FERRY_OP_RECORD) {
 		*now = *now ?: ktime_get();
 		leave_record(request, error, *now);
@@ -184,7 +184,7 @@ void ferry_request_finish(struct ferry_request *request, int error,
 
 	spin_lock_irqsave(&queue->watchers.lock, flags);
 	if (unlikely(error))
-		note_failure(request, error, detail);
+		save_failure(request, error, detail);
 	retire(request, error, &now, &ready);
 	wake_satisfied_sleepers(queue);
 	ferry_queue_kick(queue);
@@ -292,13 +292,13 @@ int ferry_request_pace(struct ferry_request *request, ktime_t until, struct ferr
 	return FERRY_HANDED_OFF;
 }
 
-static struct ferry_batch *hold_batch_after(struct ferry_queue *queue, struct list_head *node)
+static struct ferry_batch *get_batch_after(struct ferry_queue *queue, struct list_head *node)
 {
 	struct ferry_batch *batch = list_entry(node->next, typeof(*batch), node);
 
 	if (node->next == &queue->batches || !batch->started)
 		return NULL;
-	batch->holds++;
+	batch->refs++;
 	return batch;
 }
 
@@ -314,7 +314,7 @@ void ferry_queue_visit(struct ferry_queue *queue,
 	LIST_HEAD(ready);
 
 	spin_lock_irq(&queue->watchers.lock);
-	batch = hold_batch_after(queue, &queue->batches);
+	batch = get_batch_after(queue, &queue->batches);
 	spin_unlock_irq(&queue->watchers.lock);
 
 	for (; batch; batch = next) {
@@ -331,7 +331,7 @@ void ferry_queue_visit(struct ferry_queue *queue,
 		}
 
 		spin_lock_irq(&queue->watchers.lock);
-		next = more ? hold_batch_after(queue, &batch->node) : NULL;
+		next = more ? get_batch_after(queue, &batch->node) : NULL;
 		put_batch(batch, &ready);
 		wake_satisfied_sleepers(queue);
 		spin_unlock_irq(&queue->watchers.lock);

@@ -200,7 +200,11 @@ int ferry_ioctl_share_create(struct ferry_call *call)
 	target = ferry_object_lookup(call->client, args->handle, FERRY_BUFFER | FERRY_COUNTER);
 	if (!target)
 		return -ENOENT;
-	ret = check_target(target, args) ?: wait_for_random_bytes() ?: create_share(call, target);
+	ret = check_target(target, args);
+	if (!ret)
+		ret = wait_for_random_bytes();
+	if (!ret)
+		ret = create_share(call, target);
 	ferry_object_put(target);
 	return ret;
 }
