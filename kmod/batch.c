@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Submitting: copying a batch in, checking all of it, and queueing all or nothing. */
+/* Submitting a batch: it is copied in, checked whole, and queued entirely or not at all. */
 
 #include <linux/sched/signal.h>
 #include <linux/uaccess.h>
@@ -7,7 +7,7 @@
 #include "queue.h"
 #include "trace.h"
 
-/* Operations fetched from user memory at a time. */
+/* How many operations are fetched from user memory at a time. */
 #define FETCH_OPS	8U
 /* The largest batch whose memory a queue keeps for the next one. */
 #define SPARE_OPS	256
@@ -46,7 +46,6 @@ static __always_inline void put_references(struct ferry_batch *batch)
 		ferry_submitter_put(&batch->submitter);
 }
 
-/* In any context, once no request of @batch is live. */
 void ferry_batch_release(struct ferry_batch *batch)
 {
 	put_references(batch);
@@ -146,7 +145,10 @@ static int enqueue(struct ferry_queue *queue, struct ferry_batch *batch)
 	return 0;
 }
 
-/* The reply comes first, as a batch cannot be taken back. -EAGAIN: another took its position. */
+/*
+ * A queued batch cannot be taken back, so its position is sent to user space first. Return
+ * -EAGAIN if another submit took that position meanwhile.
+ */
 static int commit_batch(struct ferry_call *call, struct ferry_batch *batch)
 {
 	struct ferry_queue_submit *args = call->args;

@@ -83,9 +83,9 @@ struct ferry_buffer *ferry_buffer_create(enum ferry_buffer_kind kind, u32 device
 }
 
 /*
- * Adjacent frames are mapped anew too. In the direct map a user copy may not leave
- * a large folio, and two large runs are aligned alike, so that a copy between them
- * thrashes a direct-mapped TLB such as QEMU's.
+ * Even physically contiguous pages get a new mapping, because the direct map has two faults. A
+ * user copy there may not cross the end of a large folio. And two large runs are aligned alike
+ * there, so a copy between them thrashes a direct-mapped TLB such as QEMU's.
  */
 static void *map_in_kernel(struct ferry_buffer *buffer)
 {
@@ -114,10 +114,6 @@ static int find_runs(struct ferry_buffer *buffer)
 	return 0;
 }
 
-/*
- * The last step of making a buffer that owns its page array: map the pages and
- * reserve a handle. If gathering them ended with @error, drop the buffer instead.
- */
 int ferry_buffer_add_handle(struct ferry_call *call, struct ferry_buffer *buffer,
 			    unsigned int page_offset, int error, u32 *handle)
 {
@@ -165,7 +161,7 @@ static int allocate_pages(struct ferry_buffer *buffer, unsigned long count)
 		for (i = 0; i < 1U << order; i++)
 			buffer->pages[buffer->nr_pages++] = page + i;
 
-		/* Others may be allocating too. */
+		/* Check again from time to time, because others may be allocating too. */
 		if (!(buffer->nr_pages % SZ_4K) &&
 		    count - buffer->nr_pages > ferry_available_pages(&total))
 			return -ENOMEM;
@@ -265,7 +261,6 @@ int ferry_ioctl_buffer_join(struct ferry_call *call)
 	return ferry_buffer_add_handle(call, buffer, 0, ret, &args->out_handle);
 }
 
-/* A view of a range of @source, which the caller holds and which is not revocable. */
 struct ferry_buffer *ferry_buffer_import(struct ferry_buffer *source, u64 offset, u64 length,
 					 bool revocable)
 {

@@ -28,7 +28,7 @@ static int init_fs_context(struct fs_context *context)
 	return init_pseudo(context, FERRY_FS_MAGIC) ? 0 : -ENOMEM;
 }
 
-/* No owner: the mount lasts as long as the module, and must not pin it. */
+/* It has no .owner, because the mount lasts as long as the module and must not pin it. */
 static struct file_system_type fs_type = {
 	.name = "ferry",
 	.init_fs_context = init_fs_context,
@@ -194,7 +194,7 @@ static vm_fault_t fault_huge_frame(struct vm_fault *vmf, unsigned int order)
 }
 #endif
 
-/* Bare frames cannot be pinned, so nothing can keep them beyond a revocation. */
+/* A revocable import is mapped as bare frames, which nothing can pin beyond a revocation. */
 static const struct vm_operations_struct frame_vm_ops = {
 	.open = vma_open,
 	.close = vma_close,
@@ -204,7 +204,6 @@ static const struct vm_operations_struct frame_vm_ops = {
 #endif
 };
 
-/* From page @vma->vm_pgoff on, as it is touched. The caller has checked the range. */
 void ferry_buffer_back_vma(struct ferry_buffer *buffer, struct vm_area_struct *vma)
 {
 	vm_flags_set(vma, VM_DONTEXPAND | VM_DONTDUMP);

@@ -11,7 +11,7 @@
 
 #include "buffer.h"
 
-/* Pages pinned or unpinned between two looks at the scheduler. */
+/* How many pages are pinned or unpinned between two chances to reschedule. */
 #define PIN_BATCH 4096UL
 
 static atomic_long_t pinned_pages;
@@ -21,7 +21,7 @@ unsigned long ferry_pinned_pages(void)
 	return atomic_long_read(&pinned_pages);
 }
 
-/* The charge is per user, as io_uring's is, so that more processes buy no more pins. */
+/* The charge is per user, as io_uring's is, so that starting more processes gains nothing. */
 static int charge(struct ferry_buffer *buffer, unsigned long count)
 {
 	unsigned long limit = rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT;
@@ -67,7 +67,7 @@ static bool backed_by_disk(struct page *page)
 	       !folio_test_hugetlb(folio) && READ_ONCE(folio->mapping);
 }
 
-/* Up to the end of one mapping, as the next may be writable again. */
+/* Pin no further than the end of one mapping, because the next one may be writable again. */
 static int pin_for_reading(unsigned long start, int wanted, struct page **pages)
 {
 	struct vm_area_struct *vma;
@@ -92,7 +92,10 @@ static int pin_pages(struct ferry_buffer *buffer, unsigned long address, unsigne
 		unsigned long start = address + (buffer->nr_pages << PAGE_SHIFT);
 		int i, pinned, wanted = min(count - buffer->nr_pages, PIN_BATCH);
 
-		/* For writing where possible, or the owner's next write would leave this page. */
+		/*
+		 * Pin for writing where possible. Otherwise the owner's next write could copy
+		 * the page, and the buffer would keep the old one.
+		 */
 		pinned = pin_user_pages_fast(start, wanted, FOLL_LONGTERM | FOLL_WRITE, pages);
 		if (pinned == -EFAULT && buffer->read_only)
 			pinned = pin_for_reading(start, wanted, pages);

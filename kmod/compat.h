@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Every difference between kernels. Kbuild probes for the FERRY_HAVE_* features. */
+/*
+ * Every difference between the supported kernels is hidden here. Kbuild defines the FERRY_HAVE_*
+ * macros by searching the kernel's headers. A function with a kernel name stands in for the one
+ * that newer kernels have, and promises the same.
+ */
 #ifndef FERRY_COMPAT_H
 #define FERRY_COMPAT_H
 
@@ -22,7 +26,10 @@
 #error "Ferry needs the FPU in kernel mode"
 #endif
 
-/* With default rounding. On arm64 the mode is that of whichever task used the FPU last. */
+/*
+ * Begin an FPU section with default rounding; kernel_fpu_end() ends it. On arm64 the section
+ * would otherwise inherit the rounding mode of whichever task used the FPU last.
+ */
 static inline void ferry_fpu_begin(void)
 {
 	kernel_fpu_begin();
@@ -67,7 +74,7 @@ static inline void kiocb_end_write(struct kiocb *iocb)
 }
 #endif
 
-/* The counterpart of mem_cgroup_put(), which not every kernel has. */
+/* Take a reference for mem_cgroup_put() to drop. Not every kernel has a function for this. */
 static inline void ferry_memcg_get(struct mem_cgroup *memcg)
 {
 #ifdef CONFIG_MEMCG
@@ -76,14 +83,17 @@ static inline void ferry_memcg_get(struct mem_cgroup *memcg)
 #endif
 }
 
-/* The per-CPU cache of bios once served only I/O that never completes in an interrupt. */
+/* In older kernels the per-CPU cache of bios is unsafe for I/O that completes in an interrupt. */
 #ifdef FERRY_HAVE_POLLED_BIO_CACHE
 #define FERRY_IOCB_BIO_CACHE 0
 #else
 #define FERRY_IOCB_BIO_CACHE IOCB_ALLOC_CACHE
 #endif
 
-/* Have the plug take its next tags all at once. blk_start_plug_nr_ios() is not exported. */
+/*
+ * Tell the task's block plug, if it has one, that about @ios requests follow, so that it takes
+ * their tags all at once. blk_start_plug_nr_ios() would do this, but is not exported.
+ */
 static inline void ferry_plug_expect(unsigned int ios)
 {
 #ifdef CONFIG_BLOCK
@@ -92,6 +102,7 @@ static inline void ferry_plug_expect(unsigned int ios)
 #endif
 }
 
+/* ferry_huge_pfn() gives a frame number the type that vmf_insert_pfn_pmd() takes. */
 #ifdef FERRY_HAVE_PFN_T
 #include <linux/pfn_t.h>
 #define ferry_huge_pfn(pfn) pfn_to_pfn_t(pfn)
@@ -99,6 +110,7 @@ static inline void ferry_plug_expect(unsigned int ios)
 #define ferry_huge_pfn(pfn) (pfn)
 #endif
 
+/* Older kernels take a symbol namespace as a bare word, and newer ones as a string. */
 #ifdef FERRY_HAVE_BARE_IMPORT_NS
 #define FERRY_IMPORT_DMA_BUF MODULE_IMPORT_NS(DMA_BUF)
 #else

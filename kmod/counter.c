@@ -9,8 +9,8 @@
 static atomic64_t last_id;
 
 /*
- * Try a wait, given as FERRY_OP_* flags. Return -EAGAIN if it must go on; else
- * the counter's status is in @status.
+ * Try to end a wait, whose @flags are FERRY_OP_* bits. Return zero if it is satisfied, -EAGAIN
+ * if it must go on, or -EOWNERDEAD. @status gets the counter's status.
  */
 static int try_wait(struct ferry_counter_state *state, enum ferry_wait_mode mode, u64 value,
 		    unsigned int flags, u32 *status)
@@ -48,7 +48,7 @@ static void finish_request(struct ferry_request *request)
 	ferry_request_finish(request, error, &detail);
 }
 
-/* After any change: drop the lock, and end the waits that are over. */
+/* Drop the lock after any change to the counter, and end the waits that are over. */
 static void unlock_and_wake(struct ferry_counter_state *state)
 	__releases(&state->waiters.lock)
 {
@@ -56,7 +56,7 @@ static void unlock_and_wake(struct ferry_counter_state *state)
 	LIST_HEAD(over);
 	u64 before;
 
-	/* A wait that consumes changes the value for those before it too. */
+	/* A wait that consumes changes the value, so the waits before it must be tried again. */
 	do {
 		before = state->value;
 		list_for_each_entry_safe(request, next, &state->waiters.requests, node) {
@@ -67,7 +67,7 @@ static void unlock_and_wake(struct ferry_counter_state *state)
 		}
 	} while (state->value != before);
 
-	/* Host waiters test their condition under the lock, after joining this queue. */
+	/* No barrier is needed: a host waiter adds itself first, and then tests under the lock. */
 	if (waitqueue_active(&state->host_waiters))
 		wake_up_interruptible_all(&state->host_waiters);
 	spin_unlock_irq(&state->waiters.lock);
@@ -76,7 +76,6 @@ static void unlock_and_wake(struct ferry_counter_state *state)
 		finish_request(request);
 }
 
-/* Return the value before the signal. */
 u64 ferry_counter_signal(struct ferry_counter *counter, enum ferry_signal_mode mode, u64 value,
 			 u32 status)
 {
@@ -92,7 +91,6 @@ u64 ferry_counter_signal(struct ferry_counter *counter, enum ferry_signal_mode m
 	return before;
 }
 
-/* Take over @request, and finish it when its wait is over. */
 void ferry_counter_await(struct ferry_counter *counter, struct ferry_request *request)
 {
 	struct ferry_counter_state *state = counter->state;
@@ -155,7 +153,6 @@ struct ferry_counter *ferry_counter_import(struct ferry_counter *source)
 	return add_holder(source->state) ?: ERR_PTR(-ENOMEM);
 }
 
-/* The import has reached its caller, so from now on losing the other holders fails waits. */
 void ferry_counter_confirm_import(struct ferry_counter *import)
 {
 	struct ferry_counter_state *state = import->state;
@@ -273,7 +270,7 @@ int ferry_ioctl_counter_wait(struct ferry_call *call)
 	ret = host_wait(counter->state, args);
 	if (!ret) {
 		ret = ferry_call_reply(call);
-		/* The caller never learns of it, so it must not have consumed anything. */
+		/* The caller never learns that the wait ended, so give back what it consumed. */
 		if (ret && (args->flags & FERRY_COUNTER_CONSUME))
 			ferry_counter_signal(counter, FERRY_SIGNAL_ADD, args->value,
 					     args->out_status);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* An allocated buffer as a dma-buf, for other drivers. */
+/* Exporting an allocated buffer as a dma-buf, so that other drivers can use its pages. */
 
 #include <linux/dma-buf.h>
 #include <linux/dma-mapping.h>
@@ -11,7 +11,7 @@
 
 struct ferry_export {
 	struct ferry_buffer *buffer;
-	struct mutex lock; /* @mappings */
+	struct mutex lock; /* guards @mappings */
 	struct list_head mappings;
 };
 
@@ -71,7 +71,7 @@ static void unmap_for_device(struct dma_buf_attachment *attachment, struct sg_ta
 	kfree(mapping);
 }
 
-/* For importers that are not coherent with the CPU, or that bounce. */
+/* Importers need this if they are not coherent with the CPU, or if they use bounce buffers. */
 static int sync_mappings(struct ferry_export *export,
 			 void (*sync)(struct device *, struct sg_table *, enum dma_data_direction))
 {

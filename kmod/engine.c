@@ -26,11 +26,12 @@
 
 /* What an operation takes from a pass's budget, besides its bytes. */
 #define OP_COST		256
-/* Requests that are started or run for one turn of the lock, and bytes likewise. */
+/* The most requests, and bytes of short ones, that are taken each time the lock is held. */
 #define RUN_REQUESTS	64U
 #define RUN_BYTES	SZ_64K
+/* A pass may spend this much in order to start the rest of a step. */
 #define STEP_BUDGET	(32 * FERRY_PASS_BUDGET)
-/* Then a worker goes to the back of the workqueue, which all users share. */
+/* After this many passes a worker goes to the back of the workqueue, which all users share. */
 #define WORKER_PASSES	16
 /* The most queues that one pass goes on to help. */
 #define HELPED_QUEUES	7
@@ -48,8 +49,8 @@ static bool at_step_boundary(struct ferry_queue *queue)
 }
 
 /*
- * A file's objects end one by one. What that unblocks must not run, or it would
- * pass on data that never came, so it waits for its own queue to be cancelled.
+ * A closed file's objects are closed one by one, which can unblock a queue that is not cancelled
+ * yet. That queue must start nothing, or it would pass on data that never came.
  */
 static bool about_to_be_cancelled(struct ferry_queue *queue)
 {
@@ -68,7 +69,7 @@ static bool has_work(struct ferry_queue *queue)
 	       (queue->sweep_due && !queue->starting);
 }
 
-/* Unless one small step is all that is left, a waiter is likely to get work. */
+/* Guess whether a waiter would get work soon. It would, unless only one small step is left. */
 static bool work_to_come(struct ferry_queue *queue)
 {
 	return queue->next ||
@@ -96,13 +97,11 @@ static bool waiter_expected(struct ferry_queue *queue)
 	return READ_ONCE(queue->prompt_waiter) && READ_ONCE(queue->unwaited_since);
 }
 
-/* A hint, without the lock: would ready work be picked up without waking anybody? */
 bool ferry_queue_attended(struct ferry_queue *queue)
 {
 	return READ_ONCE(queue->attendants) || waiter_expected(queue);
 }
 
-/* A woken sleeper is an attendant from this moment. */
 void ferry_queue_wake(struct ferry_queue *queue, struct ferry_sleeper *sleeper)
 {
 	lockdep_assert_held(&queue->watchers.lock);
@@ -156,7 +155,10 @@ static __always_inline void pass_on(struct ferry_pass *pass)
 		ferry_requests_make_ready(&pass->ready_elsewhere);
 }
 
-/* Report what was gathered without the lock. Other queues come first: their tasks wait. */
+/*
+ * Retake the lock, and finish the requests that the pass gathered without it. Those of other
+ * queues come first, because their tasks are waiting.
+ */
 static void relock_queue(struct ferry_queue *queue, struct ferry_pass *pass)
 	__acquires(&queue->watchers.lock)
 {
@@ -236,8 +238,8 @@ static bool is_short(struct ferry_queue *queue, struct ferry_request *request)
 }
 
 /*
- * Short operations can neither wait nor fail, so running a row of them in order
- * keeps their steps apart, and takes one turn of the lock. False if there is none.
+ * Short operations can neither wait nor fail. Running a row of them in order therefore keeps
+ * their steps apart, and drops the lock only once. Return false if no such row comes next.
  */
 static bool run_short_steps(struct ferry_queue *queue, struct ferry_pass *pass)
 	__must_hold(&queue->watchers.lock)
@@ -321,7 +323,7 @@ static int run_request(struct ferry_request *request, struct ferry_pass *pass)
 	return FERRY_HANDED_OFF;
 }
 
-/* A chunk of one long request, or several short ones. */
+/* Run one chunk of a long ready request, or several short requests. */
 static void run_requests(struct ferry_queue *queue, struct ferry_pass *pass)
 	__must_hold(&queue->watchers.lock)
 {
@@ -345,7 +347,7 @@ static void run_requests(struct ferry_queue *queue, struct ferry_pass *pass)
 		settle(request, run_request(request, pass), pass, &unfinished);
 
 	relock_queue(queue, pass);
-	/* In turns, so that a peer's message does not wait for all of a long copy. */
+	/* They go to the back, so that a peer's message does not wait for all of a long copy. */
 	ferry_queue_add_ready(queue, &unfinished);
 }
 
@@ -375,7 +377,7 @@ static bool sweep_request(struct ferry_request *request, void *data)
 		pass->sweep_at = min(pass->sweep_at, ferry_request_expiry(request));
 		settle(request, type->resume ? type->resume(request, pass) : FERRY_READY, pass,
 		       &pass->ready_elsewhere);
-		/* There can be millions, too many for one turn of a lock. */
+		/* Pass each on at once: there can be millions, too many to finish together. */
 		list_splice_init(&pass->succeeded, &pass->succeeded_elsewhere);
 		pass_on(pass);
 	}
@@ -383,8 +385,8 @@ static bool sweep_request(struct ferry_request *request, void *data)
 }
 
 /*
- * End or resume the parked requests whose time has come. As nothing starts
- * meanwhile, no request can be parked behind a cancellation's back.
+ * End or resume the parked requests whose time has come. Nothing starts meanwhile, so a sweep
+ * for a cancellation cannot miss a request that is about to be parked.
  */
 static void sweep(struct ferry_queue *queue, struct ferry_pass *pass)
 	__must_hold(&queue->watchers.lock)
@@ -455,7 +457,6 @@ static void run_pass(struct ferry_queue *queue, struct ferry_pass *pass)
 	set_kicked(queue, has_work(queue));
 }
 
-/* A live @batch is about to be unblocked. If it is small, running it is cheaper than a wake-up. */
 void ferry_pass_offer_help(struct ferry_pass *pass, struct ferry_batch *batch)
 {
 	struct ferry_queue *queue = batch->queue;
@@ -493,10 +494,6 @@ static noinline void help_others(struct ferry_queue *own, struct list_head *help
 	run_pass(own, &pass);
 }
 
-/*
- * Do some of the queue's work, and say whether there was any. The caller attends
- * the queue and holds its lock, which is dropped meanwhile.
- */
 bool ferry_queue_advance(struct ferry_queue *queue)
 {
 	struct ferry_pass pass;
@@ -575,10 +572,9 @@ void ferry_engine_init(struct ferry_queue *queue)
 	queue->timer_at = KTIME_MAX;
 }
 
-/* The queue has no batches and no handle. */
 void ferry_engine_stop(struct ferry_queue *queue)
 {
-	/* A worker on its way out could still arm the timer, or call itself again. */
+	/* Attend for good, or a worker on its way out could arm the timer or queue itself. */
 	spin_lock_irq(&queue->watchers.lock);
 	queue->attendants++;
 	spin_unlock_irq(&queue->watchers.lock);

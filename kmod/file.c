@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Files that READ and WRITE operations use. */
+/* Registering the files that READ and WRITE operations use. */
 
 #include <linux/file.h>
 #include <linux/fs.h>
@@ -17,9 +17,9 @@ static const struct ferry_object_ops file_ops = {
 };
 
 /*
- * Only stored bytes. A socket or an anonymous inode could hold a Ferry file and
- * close a cycle, and what /proc and /sys do depends on the task that asks, which
- * here may be a kernel thread.
+ * Accept only files that store bytes. A socket or an anonymous inode could have a reference to a
+ * Ferry file, which would close a cycle. What /proc and /sys do depends on the task that asks,
+ * which here may be a kernel thread.
  */
 static bool stores_data(struct file *file)
 {
@@ -32,10 +32,10 @@ static bool stores_data(struct file *file)
 }
 
 /*
- * A transfer says in its kiocb that it is buffered and does not append. A file
- * system that hands I/O on, to a file below or to a server, goes by the flags of
- * the open instead, so there the file is opened again without them. Should that
- * fail, the caller's own file still serves for what its flags allow.
+ * Each transfer says in its kiocb whether it is direct, and never appends. A file system that
+ * hands I/O on, to a file below or to a server, goes by the flags of the open instead. There the
+ * file is opened again without O_DIRECT and O_APPEND. If that fails, the caller's own file still
+ * serves for what its flags allow.
  */
 static struct file *without_io_flags(struct file *file)
 {

@@ -14,7 +14,7 @@
 static DEFINE_MUTEX(forming_lock);
 static DEFINE_HASHTABLE(forming, 8);
 static atomic64_t last_id;
-/* Unlike other waitlists, a FIFO is locked with interrupts on. */
+/* Unlike other waitlists, a FIFO is locked with interrupts on, so it needs its own class. */
 static struct lock_class_key fifo_class;
 
 static void free_group(struct kref *kref)
@@ -56,7 +56,6 @@ static struct ferry_fifo *create_fifo(struct ferry_group *group, unsigned long i
 	return fifo;
 }
 
-/* Find the FIFO, or make it. It lasts as long as the group. */
 struct ferry_fifo *ferry_member_find_fifo(struct ferry_member *member, enum ferry_side side,
 					  u32 peer, u32 lane)
 {
@@ -129,7 +128,10 @@ static const struct ferry_object_ops member_ops = {
 	.release = release_member,
 };
 
-/* Return a reference. A group in the table has a member, which holds another. */
+/*
+ * Return a reference to the group, or NULL if memory is short. A group in the table always has a
+ * member, whose reference makes it safe to take another.
+ */
 static struct ferry_group *find_or_create_group(struct ferry_group_join *args)
 {
 	u32 rank, hash = jhash(args->token, FERRY_TOKEN_BYTES, __kuid_val(current_euid()));

@@ -14,7 +14,7 @@ static unsigned long zone_cached_pages(struct lruvec *lru, int zone)
 	       mem_cgroup_get_zone_lru_size(lru, LRU_ACTIVE_FILE, zone);
 }
 
-/* Page cache below @memcg, which a charge would reclaim. */
+/* Count the page cache of @memcg and its descendants, which a new charge would reclaim. */
 static unsigned long cached_pages(struct mem_cgroup *memcg)
 {
 	struct cgroup_subsys_state *css;
@@ -58,9 +58,8 @@ static void apply_cgroup_limits(long *available, unsigned long *total)
 #endif
 
 /*
- * Pages that the caller can have. A thirty-second of each limit is kept back:
- * buffers cannot be reclaimed, so taking the last page would leave the next page
- * fault, anybody's, to the OOM killer.
+ * A thirty-second of each limit is kept back. Buffers cannot be reclaimed, so if they took the
+ * last page, the next page fault of any process would wake the OOM killer.
  */
 unsigned long ferry_available_pages(unsigned long *total)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Links: the driver's totals for each, and one file's impairments of them. */
+/* Links: the driver's totals for each, and how a client slows one or takes it down. */
 
 #include <linux/math64.h>
 #include <linux/sched/signal.h>
@@ -24,7 +24,6 @@ void ferry_link_totals(struct ferry_stats *stats)
 	}
 }
 
-/* Book @bytes on a slowed link. Return when they would have crossed, or zero at full speed. */
 ktime_t ferry_link_reserve(struct ferry_client *client, enum ferry_link link, u64 bytes)
 {
 	struct ferry_link_state *state = &client->links[link];
@@ -59,7 +58,6 @@ static ktime_t take_prepaid(struct ferry_client *client, enum ferry_link link, u
 	return until;
 }
 
-/* Sleep until @bytes have crossed. A repeat after a signal keeps its booking, and so ends. */
 int ferry_link_wait(struct ferry_client *client, enum ferry_link link, u64 bytes)
 {
 	struct ferry_link_state *state = &client->links[link];
@@ -77,7 +75,7 @@ int ferry_link_wait(struct ferry_client *client, enum ferry_link link, u64 bytes
 	}
 
 	spin_lock(&client->links_lock);
-	/* Unless a new configuration has voided the booking. */
+	/* Keep the reservation for the repeated call, unless a new configuration has voided it. */
 	if (until <= state->busy_until) {
 		state->prepaid_bytes += bytes;
 		state->prepaid_until = max(state->prepaid_until, until);

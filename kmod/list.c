@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Showing what processes hold and wait for, to those who may see them. */
+/* The LIST ioctl, which shows processes' memory, shares and waits to those who may see them. */
 
 #include <linux/capability.h>
 #include <linux/cred.h>
@@ -13,7 +13,7 @@
 
 #define WAITS_PER_QUEUE 64
 
-/* Entries are gathered in the kernel, since no lock may be held over a user copy. */
+/* Entries are gathered in the kernel first, because they are found under locks. */
 struct ferry_listing {
 	struct ferry_client *caller;
 	void *entries;
@@ -21,13 +21,12 @@ struct ferry_listing {
 	u32 capacity;
 	u32 count;
 
-	/* While one client is listed. */
+	/* These describe the client that is being listed. */
 	pid_t pid;
 	unsigned int queue_waits;
 	struct ferry_memory_entry devices[FERRY_MAX_DEVICES + 1];
 };
 
-/* A zeroed entry to fill in, or NULL if it is only counted. */
 void *ferry_listing_add(struct ferry_listing *listing)
 {
 	if (listing->count++ >= listing->capacity)
@@ -35,7 +34,6 @@ void *ferry_listing_add(struct ferry_listing *listing)
 	return listing->entries + (listing->count - 1) * listing->entry_size;
 }
 
-/* The process's number as the caller knows it, or zero if it may not see it. */
 pid_t ferry_visible_pid(struct pid *pid, kuid_t uid)
 {
 	if (!uid_eq(uid, current_euid()) && !ns_capable_noaudit(&init_user_ns, CAP_SYS_PTRACE))
@@ -128,7 +126,7 @@ static void describe_target(struct ferry_request *request, struct ferry_wait_ent
 	}
 }
 
-/* Under the lock of the list that @request is parked on, where it stays. */
+/* This runs under the lock of the list that @request is parked on, and leaves it there. */
 static bool describe_wait(struct ferry_request *request, void *data)
 {
 	struct ferry_listing *listing = data;
@@ -171,7 +169,7 @@ static void list_waits(struct ferry_client *client, void *data)
 		visit_objects(client, FERRY_QUEUE, list_queue, listing);
 }
 
-/* Entries grow as ioctl structs do: cut to the caller's size, or padded with zeroes. */
+/* Entries may grow as ioctl structs do, so each is cut or zero-padded to the caller's size. */
 static int copy_entries(struct ferry_listing *listing, struct ferry_list *args)
 {
 	size_t known = min_t(size_t, listing->entry_size, args->entry_size);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The device node: open files, and the dispatch of their ioctls. */
+/* The module and its device node: opening and closing files, and dispatching their calls. */
 
 #include <linux/cred.h>
 #include <linux/fs.h>
@@ -106,7 +106,6 @@ static const struct ferry_ioctl ioctls[] = {
 	IOCTL(LIST, list, out_count, true, 0),
 };
 
-/* A handler that cannot undo its effect replies first. Otherwise the dispatcher does. */
 int ferry_call_reply(struct ferry_call *call)
 {
 	call->replied = true;
@@ -145,7 +144,7 @@ static long ferry_ioctl(struct file *file, unsigned int command, unsigned long a
 	call.reply_size = min_t(size_t, size, ioctl->size);
 
 	ret = ioctl->handler(&call);
-	/* Some outputs explain a failure. */
+	/* Reply after a failure too, because some outputs explain it. */
 	if (ioctl->replies && (ret || !call.replied))
 		ret = ferry_call_reply(&call) ?: ret;
 	if (call.created)
@@ -226,7 +225,7 @@ static int ferry_release(struct inode *inode, struct file *file)
 	return 0;
 }
 
-/* Trade the reference to @client for one to the next. NULL begins and ends the list. */
+/* Drop the reference to @client, and return one to the next. NULL begins and ends the list. */
 static struct ferry_client *next_client(struct ferry_client *client)
 {
 	struct ferry_client *next = list_prepare_entry(client, &clients, node), *found = NULL;
@@ -244,7 +243,6 @@ static struct ferry_client *next_client(struct ferry_client *client)
 	return found;
 }
 
-/* With no lock held, so that a slow visitor delays nobody's open or exit. */
 void ferry_visit_clients(void (*visit)(struct ferry_client *client, void *data), void *data)
 {
 	struct ferry_client *client = NULL;
@@ -277,7 +275,7 @@ static int __init ferry_init(void)
 {
 	int ret;
 
-	/* Mapping offsets and FIFO indices need the room. */
+	/* Mapping offsets and FIFO indices do not fit a 32-bit long. */
 	BUILD_BUG_ON(BITS_PER_LONG != 64);
 
 	ferry_workqueue = alloc_workqueue("ferry", WQ_UNBOUND, 0);
@@ -307,7 +305,7 @@ module_init(ferry_init);
 static void __exit ferry_exit(void)
 {
 	misc_deregister(&ferry_device);
-	/* File I/O holds the module, so only cancelled work can be left. */
+	/* File I/O has a reference to the module, so only cancelled work can be left. */
 	ferry_wait_for_no_objects();
 	destroy_workqueue(ferry_workqueue);
 	ferry_io_exit();

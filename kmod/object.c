@@ -15,7 +15,6 @@ static atomic_long_t nr_objects;
 static DECLARE_WAIT_QUEUE_HEAD(no_objects);
 static LLIST_HEAD(deferred_objects);
 
-/* Zeroed, with one reference. @ops must cope with an object that is still zeroed. */
 void *ferry_object_alloc(size_t size, const struct ferry_object_ops *ops)
 {
 	struct ferry_object *object = kzalloc(size, FERRY_GFP);
@@ -50,13 +49,15 @@ static void release_deferred(struct work_struct *work)
 
 static DECLARE_WORK(release_work, release_deferred);
 
-/* For any context: a worker does the release. */
 void ferry_object_release_later(struct ferry_object *object)
 {
-	/* The grace period before the module's text is freed covers the rest. */
+	/*
+	 * Once the object is listed, it may be released and the module unloaded. Unloading waits
+	 * for a grace period, so this keeps the rest of the function in memory.
+	 */
 	rcu_read_lock();
 	llist_add(&object->deferred, &deferred_objects);
-	/* Whoever added first may not have queued it yet, and a flush must find it. */
+	/* Always queue it: whoever added first may not have yet, and a flush must find the work. */
 	queue_work(ferry_workqueue, &release_work);
 	rcu_read_unlock();
 }
@@ -66,12 +67,11 @@ static struct ferry_object __rcu **shortcut(struct ferry_client *client, u32 han
 	return &client->shortcuts[handle % ARRAY_SIZE(client->shortcuts)];
 }
 
-/* Return a reference to the object, or NULL if it is not one of @types. */
 void *ferry_object_lookup(struct ferry_client *client, u32 handle, unsigned int types)
 {
 	struct ferry_object *object;
 
-	/* Unlike rcu_read_lock() in a preemptible kernel, this is not a call. */
+	/* In a preemptible kernel rcu_read_lock() is a function call, and this is not. */
 	rcu_read_lock_sched();
 	object = rcu_dereference_sched(*shortcut(client, handle));
 	if (!object || object->handle != handle)
@@ -89,10 +89,6 @@ static void close_object(struct ferry_object *object)
 	ferry_object_put(object);
 }
 
-/*
- * Reserve a handle for @object, whose reference this takes even on failure. The
- * slot reads as empty until the whole ioctl has succeeded.
- */
 int ferry_call_add_handle(struct ferry_call *call, struct ferry_object *object, u32 *handle)
 {
 	struct ferry_client *client = call->client;
@@ -172,13 +168,12 @@ static void destroy_handles(struct ferry_client *client, unsigned int types)
 
 void ferry_destroy_all_handles(struct ferry_client *client)
 {
-	/* Peers should learn that the rank is gone, not that its work was cancelled. */
+	/* Members go first, so that peers hear of a lost rank and not of cancelled work. */
 	destroy_handles(client, FERRY_MEMBER);
 	destroy_handles(client, ~0U);
 	xa_destroy(&client->handles);
 }
 
-/* Finish the releases that were put off, and that may hold what the caller lacks. */
 void ferry_flush_releases(void)
 {
 	flush_work(&release_work);

@@ -25,7 +25,10 @@ static void fail(struct ferry_request *request, int error, const struct ferry_de
 	ferry_request_finish(request, error, detail);
 }
 
-/* @error is what happened to @rank; the others hear of a timeout or a departure as such. */
+/*
+ * Fail @request because @rank had @error. A timeout or a departure is passed on as it is, and
+ * any other error becomes EREMOTEIO.
+ */
 static void fail_because_of(struct ferry_request *request, u32 rank, int error)
 {
 	struct ferry_detail detail = { rank, { -error } };
@@ -71,7 +74,6 @@ static void fail_round_and_unlock(struct ferry_group *group, u32 rank, int error
 		fail_because_of(request, rank, error);
 }
 
-/* After a rank has left. */
 void ferry_agree_fail_stranded(struct ferry_group *group)
 {
 	spin_lock_irq(&group->agreeing.lock);
@@ -95,7 +97,10 @@ static bool describes(const struct ferry_detail *descriptor, struct ferry_reques
 	return !memcmp(descriptor->words, own.words, sizeof(own.words));
 }
 
-/* Everybody has come. If any two differ, each is shown one that differs from its own. */
+/*
+ * Finish a round that every rank has come to. If any two descriptors differ, each rank fails and
+ * is shown one that differs from its own.
+ */
 static void compare_and_finish(struct list_head *all, struct ferry_pass *pass)
 {
 	struct ferry_request *request = list_first_entry(all, typeof(*request), node), *next;
@@ -117,7 +122,7 @@ static void compare_and_finish(struct list_head *all, struct ferry_pass *pass)
 	list_splice_tail(all, &pass->succeeded_elsewhere);
 }
 
-/* Give @request its rank's next round. False if the rank is still in the open one. */
+/* Give @request its rank's next round. Return false if the rank is still in the open one. */
 static bool take_round(struct ferry_group *group, struct ferry_request *request)
 {
 	struct ferry_group_rank *rank = &group->ranks[rank_of(request)];
@@ -148,7 +153,7 @@ static int start_agree(struct ferry_request *request, struct ferry_pass *pass)
 	} else {
 		ferry_park(&group->agreeing, request);
 		group->arrived++;
-		/* If one has just been withdrawn, its abort is about to fail the round. */
+		/* Count only the parked ones. One that was just withdrawn will fail the round. */
 		if (group->agreeing.count == group->size)
 			close_round(group, &all);
 	}

@@ -22,11 +22,11 @@
 #define PIECE_VECS	1024U
 #define INLINE_VECS	2U
 
-/* One piece in flight. Like the bios that it lives as long as, it is not charged to a cgroup. */
+/* One piece in flight. It lives as long as its bios, and like them is not charged to a cgroup. */
 struct ferry_io {
 	struct kiocb iocb;
 	struct ferry_request *request;
-	/* The completion may come before the issuing call returns, so both hold one. */
+	/* The completion may come before the issuing call returns, so each has a reference. */
 	atomic_t refs;
 	bool from_submitter;
 	bool completed_later;
@@ -71,12 +71,12 @@ static int add_to_backlog(struct ferry_request *request)
 	return FERRY_HANDED_OFF;
 }
 
-/* What follows from a piece's result: zero, an errno, or -EAGAIN to go on in a worker. */
+/* Count a finished piece. Return the request's result, or -EAGAIN if a worker must go on. */
 static int account_piece(struct ferry_io *io)
 {
 	struct ferry_request *request = io->request;
 
-	/* File systems refuse an attempt that must not wait in several ways. */
+	/* File systems use several errnos to refuse an attempt that must not wait, so retry all. */
 	if (io->result < 0 && io->from_submitter &&
 	    (!io->completed_later || io->result == -EAGAIN))
 		return -EAGAIN;
@@ -113,7 +113,7 @@ static void put_io(struct ferry_io *io)
 	kmem_cache_free(io_cache, io);
 	if (ret == -EAGAIN)
 		add_to_backlog(request);
-	/* What ends at once, as from the cache, is reported with the rest of its run. */
+	/* I/O that ends at once, as from the page cache, is finished with the rest of the pass. */
 	else if (!ret && in_task() && READ_ONCE(queue->io_issuer) == current)
 		list_add_tail(&request->node, &queue->io_pass->succeeded);
 	else
@@ -134,7 +134,7 @@ static void io_completed(struct kiocb *iocb, long result)
 	rcu_read_unlock();
 }
 
-/* Describe up to io->length bytes in at most @limit runs of adjacent frames. */
+/* Describe up to io->length bytes in at most @limit vectors, and return how many were used. */
 static unsigned int fill_vecs(struct ferry_io *io, unsigned int limit, size_t *covered)
 {
 	struct ferry_request *request = io->request;
@@ -191,7 +191,7 @@ static ssize_t write_piece(struct ferry_io *io, struct iov_iter *iter)
 	if (protect && io->from_submitter) {
 		if (!sb_start_write_trylock(sb))
 			return -EAGAIN;
-		/* Another context may end it. */
+		/* Tell lockdep that another context may end the write. */
 		__sb_writers_release(sb, SB_FREEZE_WRITE);
 	} else if (protect) {
 		kiocb_start_write(&io->iocb);
@@ -205,7 +205,7 @@ static ssize_t write_piece(struct ferry_io *io, struct iov_iter *iter)
 	return ret;
 }
 
-/* The next piece's length, or an errno. */
+/* Return the next piece's length, or a negative errno. */
 static ssize_t piece_length(struct ferry_request *request)
 {
 	u64 length = min_t(u64, request->op.length - request->done, PIECE_BYTES);
@@ -316,7 +316,7 @@ static int begin_io(struct ferry_request *request, struct ferry_pass *pass)
 	request->resume_at = 0;
 	if (length <= 0)
 		return length;
-	/* Threads share their credentials; a worker or another process has others. */
+	/* Only the submitter's threads, which share its credentials, may issue the I/O here. */
 	if (current_cred() != request->batch->submitter.cred || (current->flags & PF_KTHREAD) ||
 	    pass->no_inline_io || !(file->f_mode & FMODE_NOWAIT))
 		return add_to_backlog(request);
@@ -338,7 +338,7 @@ static int start_io(struct ferry_request *request, struct ferry_pass *pass)
 	return until ? ferry_request_pace(request, until, pass) : begin_io(request, pass);
 }
 
-/* A transfer that has moved bytes is not called cancelled. */
+/* A transfer that has moved bytes must not be reported as cancelled, so it goes on. */
 static void abort_io(struct ferry_request *request, int error)
 {
 	if (request->done)

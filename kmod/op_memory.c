@@ -10,13 +10,13 @@
 
 /* An operation up to this long is done as it starts, which saves a trip over the ready list. */
 #define INLINE_BYTES	SZ_4K
-/* The most that is reduced with preemption off. */
+/* The most bytes that are reduced in one stretch with preemption off. */
 #define FPU_SLICE	SZ_64K
 #define PAGE_LOCK_BITS	8
 
 /* Reductions lock the target's page frame, which is the same through every import or pin. */
 static struct {
-	raw_spinlock_t lock; /* the frames that hash here */
+	raw_spinlock_t lock; /* guards reductions into the frames that hash here */
 } ____cacheline_aligned_in_smp page_locks[1 << PAGE_LOCK_BITS] = {
 	[0 ... (1 << PAGE_LOCK_BITS) - 1].lock = __RAW_SPIN_LOCK_UNLOCKED(page_locks.lock),
 };
@@ -30,7 +30,6 @@ static const u8 element_sizes[] = {
 	[FERRY_ELEMENT_F32] = 4, [FERRY_ELEMENT_F64] = 8,
 };
 
-/* Could @source's bytes be combined into @target as whole elements? */
 bool ferry_source_aligned(struct ferry_request *target, struct ferry_request *source)
 {
 	return !source->src ||
@@ -38,7 +37,6 @@ bool ferry_source_aligned(struct ferry_request *target, struct ferry_request *so
 			  element_sizes[target->op.element]);
 }
 
-/* The operator, the element type and the target of a REDUCE or a reducing RECEIVE. */
 int ferry_check_reduction(struct ferry_request *request)
 {
 	struct ferry_op *op = &request->op;
@@ -72,7 +70,6 @@ static void reduce_slice(struct ferry_request *target, u64 offset, const void *s
 	kernel_fpu_end();
 }
 
-/* Copy part of @source's src to @target's dst, or combine it there if @target says so. */
 void ferry_move(struct ferry_request *target, struct ferry_request *source, u64 offset,
 		size_t length)
 {

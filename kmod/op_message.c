@@ -12,9 +12,9 @@
 #include "queue.h"
 #include "trace.h"
 
-/* Up to here, copying costs less than handing the message to anybody. */
+/* Up to this length, copying a message at once costs less than handing it to anybody. */
 #define INLINE_BYTES	SZ_1K
-/* From here, it pays for both ends to copy. */
+/* From this length on, it pays for both ends to copy. */
 #define BOTH_COPY_BYTES	(2 * FERRY_CHUNK)
 #define PARTNER_CHECK_NS (100 * NSEC_PER_MSEC)
 
@@ -46,7 +46,7 @@ u64 ferry_message_id(struct ferry_request *request)
 	return (request->message.fifo->id << 32) + request->message.number;
 }
 
-/* Why @request can never be matched, or zero. */
+/* Return the errno that says why @request can never be matched, or zero if it still can. */
 static __always_inline int stranded(struct ferry_request *request)
 {
 	struct ferry_member *member = member_of(request);
@@ -63,7 +63,7 @@ static void fail_for_partner(struct ferry_request *request, int partner_error)
 	ferry_request_finish(request, stranded(request) ?: -EREMOTEIO, &detail);
 }
 
-/* After a rank has left. One FIFO's unmatched requests are all from the same end. */
+/* The unmatched requests all belong to one side, so either all of them are stranded or none is. */
 void ferry_fifo_fail_stranded(struct ferry_fifo *fifo)
 {
 	for (;;) {
@@ -109,11 +109,11 @@ static void finish_end(struct ferry_request *request, int error, int partner_err
 		ferry_request_finish(request, error, NULL);
 }
 
-/* This end copies no more. The last end to stop finishes both. */
+/* Record that this end copies no more. Return true if it is the last, and must finish both. */
 static __always_inline bool last_to_stop(struct ferry_request *request)
 {
 	return !request->message.both_copy ||
-	       /* Nothing is left for a partner that has not got to it yet. */
+	       /* No chunk is left, so a partner that waits on its ready list stops too. */
 	       atomic_sub_and_test(1 + ferry_request_unready(request->message.partner),
 				   &end_of(request, FERRY_RECEIVER)->message.copiers);
 }
@@ -166,7 +166,10 @@ static int run_message(struct ferry_request *request, struct ferry_pass *pass)
 	return 0;
 }
 
-/* A slowed message is parked at one end only, which looks after the other from time to time. */
+/*
+ * A slowed message is parked at one end only. That end wakes from time to time, to see whether
+ * the other has been cancelled or has timed out.
+ */
 static int pace_message(struct ferry_request *request, struct ferry_pass *pass)
 {
 	struct ferry_request *partner = request->message.partner;
@@ -208,7 +211,10 @@ static int fail_mismatch(struct ferry_request *request, struct ferry_request *pa
 	return FERRY_HANDED_OFF;
 }
 
-/* Receivers copy, so that both ranks of an exchange do, unless one would have to be woken. */
+/*
+ * The receiver copies, so that both ranks of an exchange share the work. If it would have to be
+ * woken for that, the sender's pass copies instead, up to FERRY_CHUNK bytes in all.
+ */
 static bool receiver_copies(struct ferry_request *receive, struct ferry_pass *pass)
 {
 	if (ferry_queue_attended(ferry_request_queue(receive)) ||
@@ -322,7 +328,7 @@ static int check_message(struct ferry_request *request)
 	ret = op->mode || op->element ? ferry_check_reduction(request) : 0;
 	if (ret)
 		return ret;
-	/* Made now, so that starting cannot fail and lose a place. */
+	/* Make the FIFO now. If that failed at the start, the request would lose its place. */
 	request->message.fifo = ferry_member_fifo(member, side_of(request), peer, op->lane);
 	return request->message.fifo ? 0 : -ENOMEM;
 }

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* SIGNAL, WAIT, STORE and TIMESTAMP. */
+/* SIGNAL, WAIT, STORE and TIMESTAMP: the operations that order queues and tasks. */
 
 #include "buffer.h"
 #include "counter.h"
 #include "queue.h"
 
-/* Only a STORE announces itself, so a word is also polled, ever more slowly. */
+/* Only STORE and TIMESTAMP wake a word's waiters, so a word is also polled, ever more slowly. */
 #define POLL_MIN_NS	(100 * NSEC_PER_USEC)
 #define POLL_MAX_NS	(16 * NSEC_PER_MSEC)
 
@@ -23,7 +23,10 @@ static int start_signal(struct ferry_request *request, struct ferry_pass *pass)
 	return 0;
 }
 
-/* No waiter may hang, or take for good what the skipped steps never wrote. */
+/*
+ * An aborted SIGNAL still changes its counter, so that no waiter hangs. It passes the error on
+ * as the status, so that no waiter trusts data that the skipped steps never wrote.
+ */
 static void abort_signal(struct ferry_request *request, int error)
 {
 	int cause = error;
@@ -45,7 +48,7 @@ static int check_wait(struct ferry_request *request)
 		return -EINVAL;
 	if (type != FERRY_BUFFER && op->src_offset)
 		return -EINVAL;
-	/* Only the past can be awaited, so queues cannot wait for each other in a ring. */
+	/* The position is submitted already, so queues cannot wait for each other in a ring. */
 	if (type == FERRY_QUEUE && (op->mode != FERRY_WAIT_GEQ ||
 				    op->value > READ_ONCE(to_queue(request->src)->submitted)))
 		return -EINVAL;
@@ -104,7 +107,7 @@ static int start_wait(struct ferry_request *request, struct ferry_pass *pass)
 	return FERRY_HANDED_OFF;
 }
 
-/* A wait for a position is made ready when that is reached. */
+/* A WAIT for a position is made ready once that is reached, so nothing is left to do. */
 static int run_wait(struct ferry_request *request, struct ferry_pass *pass)
 {
 	return 0;

@@ -34,7 +34,10 @@ static unsigned int fields_set(const struct ferry_op *op)
 	       !!op->value * FERRY_USES_VALUE;
 }
 
-/* An object that the batch does not hold yet. If it has no room, the request holds it. */
+/*
+ * Take a reference to an object that is new to the batch. The batch owns it if it has room, and
+ * otherwise the request does.
+ */
 static noinline int take_operand(struct ferry_batch *batch, u32 handle, unsigned int types,
 				 struct ferry_object **operand, bool *owns_ref)
 {
@@ -103,7 +106,6 @@ static __always_inline int check_buffer(struct ferry_object *object,
 	return ret;
 }
 
-/* Check the operation in @request and take its operands. */
 int ferry_request_prepare(struct ferry_request *request)
 {
 	struct ferry_op *op = &request->op;

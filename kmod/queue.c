@@ -68,7 +68,7 @@ int ferry_queue_mmap(struct ferry_queue *queue, struct vm_area_struct *vma)
 		return -ERANGE;
 	vm_flags_clear(vma, VM_MAYWRITE);
 	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND);
-	/* Out of the way of revocations. */
+	/* Move the mapping to slot zero, which no revocation unmaps; see buffer_map.c. */
 	vma->vm_pgoff = 0;
 	return vm_insert_page(vma, vma->vm_start, virt_to_page(queue->status));
 }
@@ -94,7 +94,7 @@ static int take_failure(struct ferry_call *call, struct ferry_queue *queue)
 	if (!ret || !taken.out_error)
 		return ret;
 
-	/* The caller has not seen it, so it is still the first. */
+	/* The caller has not seen the failure, so put it back as the first. */
 	spin_lock_irq(&queue->watchers.lock);
 	if (queue->failure.out_error)
 		taken.out_others += queue->failure.out_others + 1;

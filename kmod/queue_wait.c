@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Waiting on a queue, for a position or for records: help, spin briefly, then sleep. */
+/* Waiting on a queue, for a position or for records. A waiter helps, spins, and then sleeps. */
 
 #include <linux/moduleparam.h>
 #include <linux/sched/signal.h>
@@ -15,7 +15,6 @@ static unsigned int spin_us = 250;
 module_param(spin_us, uint, 0644);
 MODULE_PARM_DESC(spin_us, "Microseconds that a waiter spins on an otherwise idle CPU");
 
-/* One turn of a spin that began at @since. Never spin where somebody else could run. */
 bool ferry_keep_spinning(ktime_t since, ktime_t deadline)
 {
 	ktime_t now;
@@ -64,7 +63,7 @@ static int attend_until(struct ferry_queue *queue, struct ferry_sleeper *sleeper
 	spin_lock_irq(&queue->watchers.lock);
 	queue->attendants++;
 	if (queue->unwaited_since) {
-		/* Whoever only polls will not stay for the work. */
+		/* A caller that only polls will not stay for the work, so it does not count. */
 		WRITE_ONCE(queue->prompt_waiter,
 			   now - queue->unwaited_since < PROMPT_NS && deadline > now);
 		WRITE_ONCE(queue->unwaited_since, 0);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A request changing hands, and its end: its report, its batch's retirement and
- * the wake-ups that follow. Requests finish in any context, and on behalf of any
- * queue.
+ * Handing a request from owner to owner, and finishing it: its report, the retirement of its
+ * batch, and the wake-ups that follow. A request can finish in any context, including a pass
+ * over another queue.
  */
 
 #include "group.h"
@@ -44,8 +44,9 @@ static void publish_progress(struct ferry_queue *queue, struct list_head *reache
 }
 
 /*
- * Waits for a position go to @ready, since finishing them here would recurse along
- * a chain of queues. The queue may be gone as soon as its lock is dropped.
+ * Drop a reference to @batch, and retire it with the last. The WAITs for its position go to
+ * @ready, because finishing them here would recurse along a chain of queues. The queue may be
+ * gone as soon as its lock is dropped.
  */
 static void put_batch(struct ferry_batch *batch, struct list_head *ready)
 {
@@ -55,14 +56,13 @@ static void put_batch(struct ferry_batch *batch, struct list_head *ready)
 		return;
 	list_del(&batch->node);
 	queue->queued_ops -= batch->count;
-	/* First, so that whoever sees it finished can free its buffers for good. */
+	/* Release it first, so that whoever sees it finished can free its buffers for good. */
 	ferry_batch_release(batch);
 	publish_progress(queue, ready);
 	if (list_empty(&queue->batches))
 		ferry_object_put_atomic(&queue->object);
 }
 
-/* The ranks of an operation on a group, while it holds its operands. */
 void ferry_request_ranks(struct ferry_request *request, u32 *rank, u32 *peer)
 {
 	*rank = FERRY_NO_RANK;
@@ -138,7 +138,7 @@ static void leave_record(struct ferry_request *request, int error, ktime_t now)
 	struct ferry_queue *queue = ferry_request_queue(request);
 	u32 slot = queue->records_head + queue->records_ready;
 
-	/* The slot has been held since the submit. */
+	/* The submit reserved a slot, so the ring has room. */
 	if (slot >= queue->records_size)
 		slot -= queue->records_size;
 	queue->records[slot] = (struct ferry_record){
@@ -152,7 +152,7 @@ static void leave_record(struct ferry_request *request, int error, ktime_t now)
 	WRITE_ONCE(queue->status->records, queue->records_ready);
 }
 
-/* Requests that are retired together share *@now, which starts as zero. */
+/* Requests that are retired together share one reading of the clock in *@now, at first zero. */
 static __always_inline void retire(struct ferry_request *request, int error, ktime_t *now,
 				   struct list_head *ready)
 {
@@ -210,7 +210,6 @@ static struct ferry_queue *first_queue(struct list_head *list)
 	return ferry_request_queue(list_first_entry(list, struct ferry_request, node));
 }
 
-/* Finish the leading requests of @succeeded that are on @queue, whose lock the caller holds. */
 void ferry_requests_retire(struct ferry_queue *queue, struct list_head *succeeded,
 			   struct list_head *ready)
 {
@@ -224,7 +223,6 @@ void ferry_requests_retire(struct ferry_queue *queue, struct list_head *succeede
 	wake_satisfied_sleepers(queue);
 }
 
-/* Finish requests of any queues. Those that become ready by it are added to @ready. */
 void ferry_requests_succeed(struct list_head *succeeded, struct list_head *ready)
 {
 	while (!list_empty(succeeded)) {
@@ -262,7 +260,6 @@ void ferry_requests_make_ready(struct list_head *ready)
 	}
 }
 
-/* Take @request, which cannot finish meanwhile, off the ready list if it is there. */
 bool ferry_request_unready(struct ferry_request *request)
 {
 	struct ferry_queue *queue = ferry_request_queue(request);
@@ -277,7 +274,6 @@ bool ferry_request_unready(struct ferry_request *request)
 	return ready;
 }
 
-/* From a start step: hold the request back until a slowed link would have carried it. */
 int ferry_request_pace(struct ferry_request *request, ktime_t until, struct ferry_pass *pass)
 {
 	struct ferry_waitlist *paced = &ferry_request_queue(request)->paced;
@@ -302,10 +298,6 @@ static struct ferry_batch *get_batch_after(struct ferry_queue *queue, struct lis
 	return batch;
 }
 
-/*
- * Call @visit, with no lock held, for every request that may be live, until it
- * returns false. The request's memory is valid, but it may have finished.
- */
 void ferry_queue_visit(struct ferry_queue *queue,
 		       bool (*visit)(struct ferry_request *request, void *data), void *data)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Shares: keys under which another file can import a buffer range or a counter. */
+/* Creating, configuring, importing and ending shares, and peer access between devices. */
 
 #include <linux/cred.h>
 #include <linux/hashtable.h>
@@ -21,7 +21,7 @@ struct ferry_share {
 	u32 flags;
 	u32 device;
 
-	/* Under shares_lock. A share has ended once it has no target. */
+	/* shares_lock guards the rest. A share has ended once it has no target. */
 	struct ferry_object *target;
 	struct ferry_client *client;
 	struct hlist_node table_node;
@@ -83,7 +83,6 @@ void ferry_sharing_close(struct ferry_sharing *sharing)
 	mutex_unlock(&shares_lock);
 }
 
-/* An import stays listed beyond its handle, as a mapping of it must still be revoked. */
 void ferry_sharing_release(struct ferry_sharing *sharing)
 {
 	if (!sharing->import)
@@ -126,7 +125,7 @@ static struct ferry_share *find_share(const u8 *bytes)
 	lockdep_assert_held(&shares_lock);
 	memcpy(key, bytes, sizeof(key));
 	hash_for_each_possible(shares, share, table_node, key[0])
-		/* In constant time, so that a guess learns nothing. */
+		/* Compare in constant time, so that a wrong guess learns nothing. */
 		if (!((share->key[0] ^ key[0]) | (share->key[1] ^ key[1])))
 			return share;
 	return NULL;
@@ -219,7 +218,7 @@ static struct pid *get_host_pid(s32 number)
 	return pid;
 }
 
-/* All or nothing: every slot is reserved before any process is admitted. */
+/* Every slot is reserved before any process is admitted, so that a failure admits none. */
 static int allow_pids(struct ferry_share *share, s32 *numbers, u32 count)
 {
 	unsigned int added = 0;
@@ -382,7 +381,7 @@ int ferry_ioctl_share_import(struct ferry_call *call)
 	if (ret)
 		return ret;
 
-	/* What cannot be undone. */
+	/* These steps cannot be undone, so they follow the reply. */
 	if (import->type == FERRY_COUNTER)
 		ferry_counter_confirm_import(to_counter(import));
 	if ((args->flags & FERRY_IMPORT_ENABLE_PEER) && are_peers(args->device, args->out_device)) {
@@ -450,7 +449,7 @@ static void list_bucket(struct ferry_listing *listing, struct hlist_head *bucket
 	}
 }
 
-/* A bucket at a time, since other users' exits need the lock. */
+/* The lock is taken for one bucket at a time, because other users' exits need it. */
 void ferry_list_shares(struct ferry_listing *listing)
 {
 	unsigned int i;

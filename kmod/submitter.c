@@ -48,11 +48,10 @@ void ferry_submitter_capture(struct ferry_submitter *submitter)
 	submitter->io_cgroup = get_io_cgroup();
 	submitter->file_size_limit = rlimit(RLIMIT_FSIZE);
 	submitter->io_priority = get_current_ioprio();
-	/* The I/O outlives the file that asked for it. */
+	/* The I/O can outlive the Ferry file that asked for it, so it keeps the module loaded. */
 	__module_get(THIS_MODULE);
 }
 
-/* In any context. */
 void ferry_submitter_put(struct ferry_submitter *submitter)
 {
 	put_cred(submitter->cred);
@@ -61,7 +60,6 @@ void ferry_submitter_put(struct ferry_submitter *submitter)
 	module_put(THIS_MODULE);
 }
 
-/* Only for a kernel thread. */
 struct ferry_impersonation ferry_submitter_enter(const struct ferry_submitter *submitter)
 {
 	struct ferry_impersonation state = {

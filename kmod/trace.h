@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* The driver's tracepoints. They name a queue by the label that it was created with. */
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM ferry
 
@@ -9,6 +10,7 @@
 
 #include "queue.h"
 
+/* A batch has been queued, and none of its requests has started yet. */
 TRACE_EVENT(ferry_submit,
 	    TP_PROTO(struct ferry_batch *batch),
 	    TP_ARGS(batch),
@@ -22,6 +24,7 @@ TRACE_EVENT(ferry_submit,
 		      __entry->queue, __entry->position, __entry->count)
 );
 
+/* A SEND has met its RECEIVE. Their lengths and types have not been compared yet. */
 TRACE_EVENT(ferry_match,
 	    TP_PROTO(struct ferry_request *send, struct ferry_request *receive),
 	    TP_ARGS(send, receive),
@@ -39,6 +42,7 @@ TRACE_EVENT(ferry_match,
 		      __entry->id, __entry->from, __entry->to, __entry->lane, __entry->length)
 );
 
+/* A request has finished, with zero or a negative errno. */
 TRACE_EVENT(ferry_complete,
 	    TP_PROTO(struct ferry_request *request, int error),
 	    TP_ARGS(request, error),

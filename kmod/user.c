@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What all of one user's open files have in common, so that more of them buy nothing. */
+/* The state that all of one user's open files share, so that opening more evades no limit. */
 
 #include <linux/cred.h>
 #include <linux/mutex.h>
 
 #include "private.h"
 
-/* File operations of one user that may be blocked in workers at once. */
+/* How many file operations of one user may be blocked in workers at once. */
 #define IO_WORKERS_PER_USER 128
 
 static DEFINE_MUTEX(users_lock);
@@ -24,7 +24,6 @@ static void free_user(struct work_struct *work)
 	kfree(user);
 }
 
-/* The caller's, with a reference, or NULL. */
 struct ferry_user *ferry_user_get(void)
 {
 	struct ferry_user *user;
@@ -45,7 +44,7 @@ unlock:
 	return user;
 }
 
-/* The last reference can go in munmap(), whose lock must not be held over a workqueue's end. */
+/* munmap() can drop the last reference, and no workqueue may be destroyed under the mmap lock. */
 static void free_user_later(struct kref *kref)
 {
 	queue_work(ferry_workqueue, &container_of(kref, struct ferry_user, kref)->free_work);
@@ -56,7 +55,7 @@ void ferry_user_put(struct ferry_user *user)
 	kref_put(&user->kref, free_user_later);
 }
 
-/* Each user has a workqueue for file I/O, so that a server that hangs holds up no other user. */
+/* Each user has a workqueue for file I/O, so that a file server that hangs delays no other user. */
 int ferry_user_prepare_io(struct ferry_user *user)
 {
 	struct workqueue_struct *workqueue;

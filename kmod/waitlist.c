@@ -1,20 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Waitlists, and finding a parked request again. */
+/* Setting up a waitlist, and taking a parked request back from whichever list it is on. */
 
 #include "queue.h"
 
 void ferry_waitlist_init(struct ferry_waitlist *list)
 {
-	/* Sharing a lockdep class proves that they never nest. */
+	/* Waitlists share one lockdep class, so lockdep reports any two that nest. */
 	spin_lock_init(&list->lock);
 	INIT_LIST_HEAD(&list->requests);
 	list->count = 0;
 }
 
-/*
- * If @request is parked, show it to @inspect under its list's lock, and take it
- * off the list if that returns true. The caller keeps the request's batch alive.
- */
 bool ferry_withdraw_if(struct ferry_request *request,
 		       bool (*inspect)(struct ferry_request *request, void *data), void *data)
 {
