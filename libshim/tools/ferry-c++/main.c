@@ -24,6 +24,7 @@
 #include "stage.h"
 
 #define HEADERS_OPTION "--launch-headers="
+/* The command has this much room for the arguments that main() adds, and for its NULL. */
 #define OWN_ARGUMENTS 8
 
 static __attribute__((format(printf, 1, 2))) char *format(const char *pattern, ...)
@@ -40,7 +41,7 @@ static __attribute__((format(printf, 1, 2))) char *format(const char *pattern, .
 	return text;
 }
 
-/* This program is SDK/bin/ferry-c++, whatever link it was called through. */
+/* Returns the SDK's directory. @self has its links resolved, so it is SDK/bin/ferry-c++. */
 static char *find_sdk(const char *self)
 {
 	char *sdk = realpath(format("%.*s..", (int)(basename(self) - self), self), NULL);
@@ -52,7 +53,7 @@ static char *find_sdk(const char *self)
 	return sdk;
 }
 
-/* g++ splits the value of -wrapper at commas, so such a path goes by descriptor. */
+/* g++ splits the value of -wrapper at commas, so a path with one is passed as a descriptor. */
 static char *wrapper_value(const char *self)
 {
 	int fd;
@@ -65,7 +66,7 @@ static char *wrapper_value(const char *self)
 	return format("/proc/self/fd/%d," STAGE_OPTION, fd);
 }
 
-/* The text of a C++ source file that the command names, or NULL for any other argument. */
+/* Returns the text of the C++ source that @argument names, or NULL for any other argument. */
 static char *read_source(const char *argument, size_t *length)
 {
 	static const char *const suffixes[] = { ".asc", ".cpp", ".cc", ".cxx", ".c++", ".C" };
@@ -80,7 +81,10 @@ static char *read_source(const char *argument, size_t *length)
 	return NULL;
 }
 
-/* Whether one command both builds a whole program and uses launch headers. */
+/*
+ * Returns true if the command builds a whole program from sources that use launch headers. No
+ * later command needs those headers, so they can go in a temporary directory.
+ */
 static bool needs_temporary_headers(char **arguments)
 {
 	bool mentioned = false;
@@ -100,7 +104,10 @@ static bool needs_temporary_headers(char **arguments)
 	return mentioned;
 }
 
-/* A file may include a header before the compiler has reached the kernel behind it. */
+/*
+ * Writes the launch headers before g++ starts, because a file may include one before the
+ * compiler has reached the kernel that it declares.
+ */
 static void write_headers_ahead(char **arguments, const char *directory)
 {
 	if (mkdir(directory, 0777) && errno != EEXIST)
@@ -170,6 +177,7 @@ int main(int argc, char **argv)
 	if (headers) {
 		write_headers_ahead(argv + 1, headers);
 		*next++ = format("-I%s", headers);
+		/* builtin.h would define the word away, and the stages find kernels by it. */
 		*next++ = "-D__global__=__global__";
 	}
 	*next = NULL;

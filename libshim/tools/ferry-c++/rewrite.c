@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: MIT
 /*
- * Only the two chevrons are replaced, and text is put before the kernel's name.
- * Everything else stays where it is, so the compiler splits the arguments itself
- * and lines keep their numbers. The first lambda yields the kernel if it is one
- * function; otherwise the second calls it by name (see ascendc/launch.h).
+ * Turns each kernel<<<configuration>>>(arguments) into a call of ferry_ascendc::chevrons().
+ *
+ * Only the two chevrons are replaced, and text is put around the kernel's name. Everything else
+ * stays where it is, so the compiler splits the arguments itself and lines keep their numbers.
+ *
+ * The name is wrapped in two lambdas. The first yields the kernel's address if the name means
+ * one function. Otherwise the second calls it by name; see ascendc/launch.h.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -12,7 +15,7 @@
 #include "rewrite.h"
 #include "tokens.h"
 
-/* Token indexes. */
+/* The indexes of the tokens at which a launch's kernel, its "<<<" and its ">>>" begin. */
 struct launch {
 	ptrdiff_t kernel;
 	ptrdiff_t open;
@@ -26,7 +29,7 @@ static bool is_chevron(const struct tokens *tokens, ptrdiff_t index, const char 
 	       tokens->at[index + 2].start == tokens->at[index].start + 2;
 }
 
-/* operator<<<T> names a specialisation of operator<<. */
+/* "operator<<<T>" is no launch: it names a specialisation of operator<<. */
 static bool opens_launch(const struct tokens *tokens, ptrdiff_t index)
 {
 	return is_chevron(tokens, index, "<") && !token_is(tokens, index - 1, "operator");
@@ -41,7 +44,7 @@ static bool is_name(const struct tokens *tokens, ptrdiff_t index)
 	return token_is_word(tokens, index) && !token_is_any(tokens, index, before_expression);
 }
 
-/* From the ">" that ends template arguments, back to their "<". */
+/* Returns the "<" that opens the template arguments whose ">" is at @index, or NO_TOKEN. */
 static ptrdiff_t template_start(const struct tokens *tokens, ptrdiff_t index)
 {
 	ptrdiff_t depth = 0;
@@ -64,7 +67,7 @@ static ptrdiff_t template_start(const struct tokens *tokens, ptrdiff_t index)
 	return NO_TOKEN;
 }
 
-/* The first token of the postfix expression that ends at @last. */
+/* Returns the first token of the postfix expression that ends at @last, or NO_TOKEN. */
 static ptrdiff_t expression_start(const struct tokens *tokens, ptrdiff_t last)
 {
 	static const char *const joiners[] = { "::", ".", "->", NULL };
@@ -96,7 +99,10 @@ static ptrdiff_t expression_start(const struct tokens *tokens, ptrdiff_t last)
 	return NO_TOKEN;
 }
 
-/* The last ">>>(" of the statement, since a cast in the configuration can end in one too. */
+/*
+ * Returns the ">>>" that closes the launch, or NO_TOKEN. It is the last one before a "(",
+ * because a cast to a nested template in the configuration can end in ">>>(" too.
+ */
 static ptrdiff_t closing_chevron(const struct tokens *tokens, ptrdiff_t open)
 {
 	ptrdiff_t found = NO_TOKEN;
@@ -115,7 +121,10 @@ static ptrdiff_t closing_chevron(const struct tokens *tokens, ptrdiff_t open)
 	return found;
 }
 
-/* Returns what is wrong with the launch, or NULL. Text before @written is already out. */
+/*
+ * Completes @launch from its "<<<", and returns NULL or a message that says what is wrong. The
+ * text before @written has been output, so the kernel's name cannot begin there.
+ */
 static const char *parse(const struct tokens *tokens, const char *written, struct launch *launch)
 {
 	launch->kernel = expression_start(tokens, launch->open - 1);
@@ -141,7 +150,7 @@ static void copy_text(const char *from, const char *to, FILE *out)
 	fwrite(from, 1, to - from, out);
 }
 
-/* Writes up to the end of ">>>", and returns that place. */
+/* Outputs the text from @written to the end of the rewritten ">>>", and returns that end. */
 static const char *emit(const struct tokens *tokens, const struct launch *launch,
 			const char *written, FILE *out)
 {

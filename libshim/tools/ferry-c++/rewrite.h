@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* The rewriter, which turns the launch syntax of Ascend C into C++ that g++ accepts. */
 #ifndef FERRY_CXX_REWRITE_H
 #define FERRY_CXX_REWRITE_H
 
@@ -6,8 +7,8 @@
 #include <stdio.h>
 
 struct rewrite_error {
-	size_t offset; /* Of the launch's "<<<". */
-	const char *cause;
+	size_t offset; /* Where the malformed launch has its "<<<" in the text. */
+	const char *cause; /* A static string that says what is wrong. */
 };
 
 /**
@@ -15,7 +16,7 @@ struct rewrite_error {
  * @text: preprocessed source; any bytes are safe, and no terminator is needed
  * @length: its length
  * @out: gets the whole text, with every line where it was
- * @error: filled with -EINVAL
+ * @error: says where and why, if the result is -EINVAL
  *
  * Return: the number of launches, -EINVAL for a malformed one, or -ENOMEM.
  */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Stands between g++'s preprocessor and its compiler, and rewrites what passes. */
+/* Runs each of g++'s stages, and rewrites the source between the preprocessor and the compiler. */
 #include <err.h>
 #include <errno.h>
 #include <stdio.h>
@@ -61,7 +61,10 @@ char *add_stubs(char *text, size_t *length, const char *directory)
 	return result;
 }
 
-/* Follows the preprocessor's markers, which read: # LINE "FILE" */
+/*
+ * Prints @error as a compiler would, and exits. The file and line come from the preprocessor's
+ * line markers, which read: # LINE "FILE"
+ */
 static _Noreturn void report(const char *path, const char *text, const struct rewrite_error *error)
 {
 	const char *fault = text + error->offset, *newline;
@@ -86,7 +89,7 @@ static _Noreturn void report(const char *path, const char *text, const struct re
 	exit(1);
 }
 
-/* Returns the path of the rewritten text. The input may be the user's, so it is left alone. */
+/* Returns the path of a rewritten copy in memory. @path may be the user's file, so it stays. */
 static char *rewrite_file(const char *path)
 {
 	const char *headers = getenv(HEADERS_VARIABLE);

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: MIT
+/*
+ * Finds the definitions of kernels, and writes a stub and a header for each. A stub is a C
+ * function that launches its kernel, so host code can do that without seeing the kernel's types.
+ */
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -7,7 +11,7 @@
 #include "stubs.h"
 #include "tokens.h"
 
-/* Token indexes. The parameters lie between @name + 1 and @close. */
+/* A kernel's definition, as token indexes. Its parameters lie between @name + 1 and @close. */
 struct kernel {
 	const struct tokens *tokens;
 	ptrdiff_t name;
@@ -33,6 +37,7 @@ static bool is_template(const struct tokens *tokens, ptrdiff_t global)
 	return false;
 }
 
+/* Returns true, and fills in @kernel, if the __global__ at @global defines a plain function. */
 static bool parse_definition(const struct tokens *tokens, ptrdiff_t global, struct kernel *kernel)
 {
 	static const char *const attributes[] = { "__attribute__", "__mix__", NULL };
@@ -59,7 +64,7 @@ static bool parse_definition(const struct tokens *tokens, ptrdiff_t global, stru
 	return kernel->body_end != NO_TOKEN;
 }
 
-/* The comma or parenthesis after the parameter that begins at @at. */
+/* Returns the comma or parenthesis after the parameter that begins at @at. */
 static ptrdiff_t parameter_end(const struct kernel *kernel, ptrdiff_t at)
 {
 	const struct tokens *tokens = kernel->tokens;
@@ -115,7 +120,7 @@ static void print_parameters(const struct kernel *kernel, bool with_types, FILE 
 	}
 }
 
-/* Arguments for "%.*s". */
+/* Expands to the two arguments with which "%.*s" prints the kernel's name. */
 #define NAME(kernel)                                       \
 	(int)((kernel)->tokens->at[(kernel)->name].end -   \
 	      (kernel)->tokens->at[(kernel)->name].start), \
@@ -139,7 +144,7 @@ static void print_stub(const struct kernel *kernel, FILE *out)
 	fputs("); }", out);
 }
 
-/* Written under another name first, because a parallel build may be reading it. */
+/* The header is written under another name first, because a parallel build may be reading it. */
 static int write_header(const struct kernel *kernel, const char *directory)
 {
 	char path[PATH_MAX], draft[PATH_MAX + 16];

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The aclrtlaunch_NAME functions behind ACLRT_LAUNCH_KERNEL, and their headers. */
+/* Generates the aclrtlaunch_NAME functions that ACLRT_LAUNCH_KERNEL calls, and their headers. */
 #ifndef FERRY_CXX_STUBS_H
 #define FERRY_CXX_STUBS_H
 
@@ -13,7 +13,7 @@
  * @directory: gets a header for each stub; NULL for none
  * @out: gets the text without that word, and each stub on its kernel's last line
  *
- * Return: 0, or a negative errno if a header could not be written.
+ * Return: 0, -ENOMEM, or the negative errno with which writing a header failed.
  */
 int generate_stubs(const char *text, size_t length, const char *directory, FILE *out);
 

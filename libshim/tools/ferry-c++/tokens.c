@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Splits source into tokens. Malformed source is never an error here; g++ reports it later. */
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -18,7 +19,7 @@ static bool is_word_byte(char byte)
 	return isalnum((unsigned char)byte) || byte == '_' || byte == '$' || (byte & 0x80);
 }
 
-/* Stops after @closer, or before a newline that no backslash hides. */
+/* Returns the place after @closer, or that of an earlier newline. A backslash hides either. */
 static const char *skip_until(const char *at, const char *end, char closer)
 {
 	while (at < end && *at != '\n') {

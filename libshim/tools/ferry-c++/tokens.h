@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Just enough of a C++ lexer to tell code from literals, comments and directives. */
+/* This is just enough of a C++ lexer to tell code from literals, comments and directives. */
 #ifndef FERRY_CXX_TOKENS_H
 #define FERRY_CXX_TOKENS_H
 
@@ -13,7 +13,7 @@ enum token_kind {
 	TOKEN_PUNCTUATOR
 };
 
-/* A punctuator is one character, or "::" or "->". */
+/* A token points into the source text. A punctuator is one character, or "::" or "->". */
 struct token {
 	const char *start;
 	const char *end;
@@ -27,21 +27,30 @@ struct tokens {
 
 #define NO_TOKEN ((ptrdiff_t)-1)
 
-/* Accepts any bytes. Returns 0 or -ENOMEM; the caller frees tokens->at. */
+/*
+ * Splits any bytes into tokens, and leaves out comments and preprocessor directives. Returns 0
+ * or -ENOMEM. Either way the caller frees tokens->at. @text must outlive the tokens.
+ */
 int tokenize(const char *text, size_t length, struct tokens *tokens);
 
-/* An index outside the array matches nothing. */
+/*
+ * These test the token at @index. An index outside the array matches nothing, so callers may
+ * look at neighbours freely. @spellings ends with NULL.
+ */
 bool token_is(const struct tokens *tokens, ptrdiff_t index, const char *spelling);
 bool token_is_word(const struct tokens *tokens, ptrdiff_t index);
 bool token_is_any(const struct tokens *tokens, ptrdiff_t index, const char *const *spellings);
 
-/* 1 for an opening parenthesis, bracket or brace, -1 for a closing one, else 0. */
+/* Returns 1 for an opening parenthesis, bracket or brace, -1 for a closing one, or else 0. */
 int token_nesting(const struct tokens *tokens, ptrdiff_t index);
 
-/* The other end of the bracket at @index, in either direction, or NO_TOKEN. */
+/* Returns the bracket that closes or opens the one at @index, or NO_TOKEN. */
 ptrdiff_t token_partner(const struct tokens *tokens, ptrdiff_t index);
 
-/* Prints [@first, @end) on one line; with @quoted, as the inside of a string literal. */
+/*
+ * Prints the tokens from @first up to @end, with one space for whatever lay between two. With
+ * @quoted, they are escaped to stand inside a string literal.
+ */
 void tokens_print(const struct tokens *tokens, ptrdiff_t first, ptrdiff_t end, bool quoted,
 		  FILE *out);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A snapshot as tables for people. */
+/* Prints ferry-smi's JSON values as tables for people. */
 
 #include <ctype.h>
 #include <stdio.h>
@@ -7,7 +7,7 @@
 #include "core/util.h"
 #include "smi.h"
 
-/* Returned by value, so that several can stand in one printf(). */
+/* The text of one cell. It is returned by value, so that one printf() can take several. */
 struct cell {
 	char text[32];
 };
@@ -17,6 +17,7 @@ static json_int_t number(const json_t *object, const char *key)
 	return json_integer_value(json_object_get(object, key));
 }
 
+/* Returns a string or integer member as text, and "?" for a null or missing one. */
 static struct cell field(const json_t *object, const char *key)
 {
 	const json_t *value = json_object_get(object, key);
@@ -29,6 +30,7 @@ static struct cell field(const json_t *object, const char *key)
 	return cell;
 }
 
+/* Returns a member that counts bytes as text, in the largest unit that it reaches. */
 static struct cell size(const json_t *object, const char *key)
 {
 	static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB" };
