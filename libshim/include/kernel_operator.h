@@ -1,5 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* The Ascend C kernel language, for a host compiler. */
+/*
+ * The Ascend C kernel language, for a host compiler. Kernels include only this header.
+ *
+ * A kernel is an ordinary C++ function, and each AI core is a thread of the library that calls
+ * it. Namespace AscendC has the vendor's names. Namespace ferry_ascendc and the ferry_ascendc_*
+ * functions implement them, and are not for programs to use.
+ */
 #ifndef FERRY_KERNEL_OPERATOR_H
 #define FERRY_KERNEL_OPERATOR_H
 

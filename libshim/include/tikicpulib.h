@@ -22,7 +22,7 @@ inline void SetKernelMode(KernelMode)
 {
 }
 
-/* Global memory that the host may also read and write. */
+/* Returns global memory that the host may also read and write, or NULL. GmFree() frees it. */
 inline void *GmAlloc(size_t bytes)
 {
 	return ferry_ascendc_gm_alloc(bytes);
@@ -38,6 +38,7 @@ inline void GmFree(void *address)
 namespace ferry_ascendc
 {
 
+/* Takes the number of blocks from the front of ICPU_RUN_KF's arguments, and launches. */
 template <typename Launcher, typename... Args>
 int run_with(Launcher launcher, long long blocks, Args &&...args)
 {
@@ -47,7 +48,10 @@ int run_with(Launcher launcher, long long blocks, Args &&...args)
 
 }
 
-/* ICPU_RUN_KF(kernel, blocks, arguments...) returns when the kernel has: 0, or an aclError. */
+/*
+ * ICPU_RUN_KF(kernel, blocks, arguments...) runs the kernel and waits until it has finished. Its
+ * value is 0 or an aclError.
+ */
 #define ICPU_RUN_KF(kernel, ...)                                                                  \
 	::ferry_ascendc::run_with(::ferry_ascendc::resolve(                                       \
 					  [&](auto ferry_pick) -> decltype(ferry_pick(kernel)) {  \

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What the card's compiler knows without a header. ferry-c++ includes this before
- * each C++ file, so it must not bring in the C library ahead of the file's own
- * feature macros.
+ * The keywords and the launch support that the card's compiler has without any header. ferry-c++
+ * includes this before each C++ file, so it must not bring in the C library ahead of the file's
+ * own feature macros.
  */
 #ifndef FERRY_ASCENDC_BUILTIN_H
 #define FERRY_ASCENDC_BUILTIN_H
 
-/* ferry-c++ keeps this word when it has to find the kernels. */
+/* When ferry-c++ has to find the kernels, it defines this word as itself, so that it survives. */
 #ifndef __global__
 #define __global__
 #endif
@@ -26,6 +26,7 @@
 namespace ferry_ascendc
 {
 
+/* In older dialects a rewritten launch lands here, and gets a clear error. */
 template <typename... Args>
 void chevrons(Args...)
 {

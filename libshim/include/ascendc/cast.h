@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Conversion between element types. */
+/* Cast, which converts a local tensor to another element type. */
 #ifndef FERRY_ASCENDC_CAST_H
 #define FERRY_ASCENDC_CAST_H
 
@@ -10,7 +10,7 @@
 namespace ferry_ascendc
 {
 
-/* Saturates; a NaN becomes zero. */
+/* Rounds @value to a T. A value out of range gives the nearest limit, and a NaN gives zero. */
 template <typename T>
 constexpr T to_integer(const number &value, RoundMode mode)
 {

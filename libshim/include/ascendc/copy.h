@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* DataCopy and DataCopyPad. */
+/* DataCopy and DataCopyPad, which move blocks of data to and from a core's local memory. */
 #ifndef FERRY_ASCENDC_COPY_H
 #define FERRY_ASCENDC_COPY_H
 
@@ -10,7 +10,10 @@
 namespace AscendC
 {
 
-/* Lengths and gaps count 32-byte units, except as DataCopyPad reads them. */
+/*
+ * DataCopy counts lengths and gaps in 32-byte units. DataCopyPad reads them as it does those of
+ * DataCopyExtParams.
+ */
 struct DataCopyParams {
 	DataCopyParams(uint16_t count = 1, uint16_t length = 0, uint16_t src_gap = 0,
 		       uint16_t dst_gap = 0)
@@ -72,6 +75,7 @@ namespace ferry_ascendc
 
 inline constexpr uint64_t unit = FERRY_ASCENDC_UNIT_BYTES;
 
+/* Describes a copy without padding, for ferry_ascendc_copy(). */
 template <typename T>
 ferry_ascendc_transfer transfer(const char *call, ferry_ascendc_side dst, ferry_ascendc_side src,
 				uint16_t blocks, uint64_t block_bytes)
@@ -79,6 +83,7 @@ ferry_ascendc_transfer transfer(const char *call, ferry_ascendc_side dst, ferry_
 	return { call, dst, src, block_bytes, blocks, alignof(T), false, 0, 0, sizeof(T), nullptr };
 }
 
+/* Both forms of DataCopy end here. The length of a block and the gaps count 32-byte units. */
 template <template <typename> class Dst, template <typename> class Src, typename T>
 void data_copy(const Dst<T> &dst, const Src<T> &src, uint16_t blocks, uint64_t units,
 	       uint64_t dst_gap, uint64_t src_gap)

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* half and bfloat16_t, and the rounding that they share with Cast. Host code uses them too. */
+/*
+ * The types half and bfloat16_t, and the rounding that they share with Cast. Host code may use
+ * them too. A conversion decodes its value exactly and then encodes it, so it rounds once.
+ */
 #ifndef FERRY_ASCENDC_FLOAT16_H
 #define FERRY_ASCENDC_FLOAT16_H
 
@@ -26,7 +29,7 @@ namespace ferry_ascendc
 
 using AscendC::RoundMode;
 
-/* Any integer or floating-point value, exactly: mantissa x 2^exponent. */
+/* Represents any integer or floating-point value exactly, as mantissa x 2^exponent. */
 struct number {
 	enum {
 		finite,
@@ -38,7 +41,7 @@ struct number {
 	int exponent;
 };
 
-/* The magnitude of @value in units of 2^@exponent, which it must fit. */
+/* Returns the magnitude of @value in units of 2^@exponent, rounded. That must fit 64 bits. */
 constexpr uint64_t round_to(const number &value, int exponent, RoundMode mode)
 {
 	const int shift = exponent - value.exponent;
@@ -47,7 +50,7 @@ constexpr uint64_t round_to(const number &value, int exponent, RoundMode mode)
 		return value.mantissa << -shift;
 
 	const uint64_t kept = shift < 64 ? value.mantissa >> shift : 0;
-	/* What is dropped, as a fraction of 2^64; only being non-zero matters when it is tiny. */
+	/* The dropped bits are scaled so that 2^64 is one unit. Anything smaller counts as 1. */
 	const uint64_t lost = shift <= 64 ? value.mantissa << (64 - shift) : value.mantissa != 0;
 	const uint64_t tie = uint64_t(1) << 63;
 
@@ -67,12 +70,13 @@ constexpr uint64_t round_to(const number &value, int exponent, RoundMode mode)
 	}
 }
 
-/* The power of two of the leading bit of a value that is not zero. */
+/* Returns the power of two of the leading bit of @value, which must not be zero. */
 constexpr int magnitude(const number &value)
 {
 	return 63 - __builtin_clzll(value.mantissa) + value.exponent;
 }
 
+/* Converts between a number and the bits of an IEEE 754 format with these field widths. */
 template <int ExponentBits, int FractionBits>
 struct ieee_format {
 	static constexpr uint64_t one = uint64_t(1) << FractionBits;
@@ -111,6 +115,7 @@ struct ieee_format {
 		if (bits < infinity)
 			return sign_bit | bits;
 
+		/* An overflow gives the largest finite value if the mode rounds towards zero. */
 		const RoundMode inward = value.negative ? RoundMode::CAST_CEIL :
 							  RoundMode::CAST_FLOOR;
 		const bool stays_finite = mode == inward || mode == RoundMode::CAST_TRUNC ||
@@ -143,6 +148,7 @@ constexpr float to_float(const number &value, RoundMode mode)
 	return __builtin_bit_cast(float, uint32_t(float_format::encode(value, mode)));
 }
 
+/* A 16-bit float, which is half with 5 exponent bits and bfloat16_t with 8. */
 template <int ExponentBits>
 struct float16 {
 	using format = ieee_format<ExponentBits, 15 - ExponentBits>;
@@ -204,7 +210,7 @@ inline constexpr bool is_float16 = false;
 template <int Bits>
 inline constexpr bool is_float16<float16<Bits>> = true;
 
-/* The type that arithmetic on T is done in. */
+/* Arithmetic on T is done in this type. */
 template <typename T>
 using widened = std::conditional_t<is_float16<T>, float, T>;
 

@@ -1,5 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-/* What the three launch forms expand to. Like builtin.h, it uses no library header. */
+/*
+ * What the three forms of a launch expand to: <<<>>>, ACLRT_LAUNCH_KERNEL and ICPU_RUN_KF.
+ *
+ * Each makes a launcher, which is then called with the kernel's arguments. A kernel's name may
+ * be overloaded or a template, so <<<>>> and ICPU_RUN_KF pass it as two lambdas. The Picker
+ * applies a function object to the name, and the Caller calls the name with given arguments.
+ *
+ * builtin.h includes this, so it too must not bring in the C library.
+ */
 #ifndef FERRY_ASCENDC_LAUNCH_H
 #define FERRY_ASCENDC_LAUNCH_H
 
@@ -10,6 +18,10 @@
 namespace ferry_ascendc
 {
 
+/*
+ * Launches a copy of @closure, which the library deletes. If @kernel is null, the function that
+ * runs this type of closure identifies the kernel instead.
+ */
 template <typename Closure>
 int submit(const ferry_ascendc_config &config, void (*kernel)(), const Closure &closure)
 {
@@ -21,7 +33,7 @@ int submit(const ferry_ascendc_config &config, void (*kernel)(), const Closure &
 	return ferry_ascendc_launch(&config, &call);
 }
 
-/* One function: arguments are converted to its parameters, and copied, at the launch. */
+/* Launches one known function. Its arguments are converted and copied at the launch. */
 template <typename... Params>
 struct function_launcher {
 	ferry_ascendc_config config;
@@ -34,6 +46,7 @@ struct function_launcher {
 	}
 };
 
+/* Given to a Picker, this selects the overload that has exactly these parameters. */
 template <typename... Params>
 struct pick_signature {
 	function_launcher<Params...> operator()(void (*kernel)(Params...)) const
@@ -43,9 +56,10 @@ struct pick_signature {
 };
 
 /*
- * An overloaded name, or a template whose arguments are deduced, has no address yet. Arguments of
- * exactly a function's types pick it. Otherwise it is called by name, and the launch statement
- * stands for the kernel.
+ * Launches an overloaded name, or a template whose arguments are deduced, which has no address
+ * until the arguments are known. If their types are exactly one function's, that function is
+ * launched. Otherwise the kernel is called by name, and each launch statement counts as a kernel
+ * of its own.
  */
 template <typename Picker, typename Caller>
 struct deducing_launcher {
@@ -53,6 +67,7 @@ struct deducing_launcher {
 	Picker picker;
 	Caller caller;
 
+	/* The int and long parameters rank the overloads: 0 picks this one if it compiles. */
 	template <typename... Args>
 	auto launch(int, Args... args) const -> decltype(picker(pick_signature<Args...>())(args...))
 	{
@@ -74,6 +89,7 @@ struct deducing_launcher {
 	}
 };
 
+/* Given to a Picker, this compiles only if the name means a single function. */
 struct pick_function {
 	template <typename... Params>
 	function_launcher<Params...> operator()(void (*kernel)(Params...)) const
@@ -82,6 +98,7 @@ struct pick_function {
 	}
 };
 
+/* Returns a function_launcher if the name means one function, or else a deducing_launcher. */
 template <typename Picker, typename Caller>
 auto resolve(Picker picker, Caller, const ferry_ascendc_config &config, int)
 	-> decltype(picker(pick_function()))
@@ -96,7 +113,7 @@ deducing_launcher<Picker, Caller> resolve(Picker picker, Caller caller,
 	return { config, picker, caller };
 }
 
-/* The second launch argument, which controls the card's L2 cache, has no effect. */
+/* Accepts the second launch argument, which controls the card's L2 cache and has no effect here. */
 struct l2_control {
 	l2_control(const void * = nullptr)
 	{
@@ -108,6 +125,7 @@ struct l2_control {
 	}
 };
 
+/* ferry-c++ rewrites kernel<<<blocks, l2, stream>>> into a call of this. */
 template <typename Picker, typename Caller, typename Count>
 auto chevrons(Picker picker, Caller caller, const char *name, Count blocks, l2_control = {},
 	      void *stream = nullptr)
@@ -116,7 +134,10 @@ auto chevrons(Picker picker, Caller caller, const char *name, Count blocks, l2_c
 		       { name, static_cast<long long>(blocks), stream, FERRY_ASCENDC_CHEVRONS }, 0);
 }
 
-/* A stub takes every pointer as void *, and a pointer in place of a struct. */
+/*
+ * Converts a stub's argument to the kernel's parameter. A stub takes every pointer without its
+ * type, and takes a struct by its address.
+ */
 template <typename Param>
 struct stub_argument {
 	static const Param &from(const void *host)
@@ -142,6 +163,7 @@ struct stub_argument<Element *> {
 	}
 };
 
+/* Each generated aclrtlaunch_NAME function calls this. It returns 0 or an aclError. */
 template <typename... Params, typename... Args>
 unsigned int stub(void (*kernel)(Params...), const char *name, unsigned int blocks, void *stream,
 		  Args... args)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The ways to get local memory: queues, scratch buffers and the allocator. */
+/* The ways in which a kernel gets local memory: queues, scratch buffers and the allocator. */
 #ifndef FERRY_ASCENDC_PIPE_H
 #define FERRY_ASCENDC_PIPE_H
 
@@ -8,7 +8,10 @@
 namespace ferry_ascendc
 {
 
-/* Acts as EnQue's bool. A refusal that the kernel never looks at fails the launch. */
+/*
+ * EnQue returns this in place of a bool. If the queue was full and the kernel never looks at the
+ * result, the launch fails, because the tensor would otherwise be lost without a word.
+ */
 class enqueue_result
 {
 public:
@@ -36,6 +39,7 @@ private:
 	int depth_;
 };
 
+/* Owns the local memory of a TPipe or LocalMemAllocator, and gives it back when destroyed. */
 class arena
 {
 public:
@@ -68,6 +72,10 @@ enum class Hardware : uint8_t {
 	UB
 };
 
+/*
+ * A set of buffers that go round through AllocTensor, EnQue, DeQue and FreeTensor. Nothing here
+ * waits, since a core runs in program order. A call that would wait for ever fails the launch.
+ */
 template <TPosition Position, int32_t Depth>
 class TQue
 {
@@ -115,6 +123,7 @@ private:
 	ferry_ascendc_queue state_ = {};
 };
 
+/* One scratch buffer. Every Get() returns a view from its first byte. */
 template <TPosition Position = TPosition::VECCALC>
 class TBuf
 {
@@ -138,6 +147,7 @@ private:
 	ferry_ascendc_local buffer_ = {};
 };
 
+/* Gives queues and scratch buffers their memory, which lasts until it is reset or destroyed. */
 class TPipe : ferry_ascendc::arena
 {
 public:
@@ -168,6 +178,7 @@ public:
 	}
 };
 
+/* Hands out local tensors directly. They all last until the allocator is destroyed. */
 template <Hardware Memory = Hardware::UB>
 class LocalMemAllocator : ferry_ascendc::arena
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A core's identity, its synchronisation with other cores, and its output. */
+/* The calls with which a core learns its block, synchronises with other cores, and prints. */
 #ifndef FERRY_ASCENDC_SYSTEM_H
 #define FERRY_ASCENDC_SYSTEM_H
 
@@ -9,7 +9,7 @@
 #include "core_abi.h"
 #include "float16.h"
 
-/* Variables, not macros, because kernels also give these names to their own. */
+/* These are variables and not macros, because kernels also give these names to their own. */
 extern __thread int64_t block_idx __asm__("ferry_ascendc_block_idx");
 extern __thread int64_t block_num __asm__("ferry_ascendc_block_num");
 
@@ -70,7 +70,7 @@ inline int64_t GetBlockNum()
 	return block_num;
 }
 
-/* A core's operations run in program order, so its pipelines need no ordering. */
+/* A core's operations run in program order, so this and the next three have nothing to do. */
 inline void InitSocState()
 {
 }
@@ -120,7 +120,7 @@ void PRINTF(const char *format, Args... args)
 	AscendC::printf(format, args...);
 }
 
-/* This core's share of an array in which each core has @count elements. */
+/* Returns this block's part of an array in which each block has @count elements. */
 template <typename T>
 GM_ADDR ParamOffset(GM_ADDR base, uint64_t count)
 {
@@ -129,7 +129,7 @@ GM_ADDR ParamOffset(GM_ADDR base, uint64_t count)
 
 }
 
-/* The 2023 dialect. */
+/* Kernels in the dialect of 2023 use these names. */
 namespace tik2 = AscendC;
 using AscendC::ParamOffset;
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Views of global and of core-local memory. */
+/* GlobalTensor and LocalTensor, which are checked views of global and of core-local memory. */
 #ifndef FERRY_ASCENDC_TENSOR_H
 #define FERRY_ASCENDC_TENSOR_H
 
@@ -11,6 +11,7 @@
 namespace AscendC
 {
 
+/* A view of memory that all cores and the host share. It owns nothing. */
 template <typename T>
 class GlobalTensor
 {
@@ -58,6 +59,7 @@ public:
 					     offset * sizeof(T));
 	}
 
+	/* This is for copy.h. It describes the tensor as one side of a copy. */
 	ferry_ascendc_side side(uint64_t gap) const
 	{
 		return { static_cast<uint8_t *>(
@@ -71,7 +73,11 @@ private:
 	uint64_t count_ = 0;
 };
 
-/* Elements are moved with memcpy, because one buffer may be viewed as several types. */
+/*
+ * A view of a buffer in the core's local memory. It owns nothing. Accesses are checked against
+ * the end of the buffer, not against GetSize(). Elements are moved with memcpy, because one
+ * buffer may be viewed as several types.
+ */
 template <typename T>
 class LocalTensor
 {
@@ -124,7 +130,7 @@ public:
 		return LocalTensor<U>(view_, count_ * sizeof(T) / sizeof(U));
 	}
 
-	/* The rest serves the other headers. */
+	/* The remaining members are for Ferry's other headers. load() and store() check nothing. */
 	void check(const char *call, const char *role, int64_t count) const
 	{
 		ferry_ascendc_check_operand(call, role, view_, count, sizeof(T));

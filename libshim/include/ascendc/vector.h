@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Element-wise calls on local tensors. */
+/* The calls that work on local tensors element by element, such as Add, Exp and Duplicate. */
 #ifndef FERRY_ASCENDC_VECTOR_H
 #define FERRY_ASCENDC_VECTOR_H
 
@@ -11,6 +11,7 @@
 namespace ferry_ascendc
 {
 
+/* Checks every operand, and then sets dst[i] to function(sources[i]...) for @count elements. */
 template <typename T, typename Function, typename... Sources>
 void elementwise(const char *call, int32_t count, Function function,
 		 const AscendC::LocalTensor<T> dst, const AscendC::LocalTensor<Sources>... sources)
@@ -31,6 +32,7 @@ constexpr auto wrapping(T value)
 		return value;
 }
 
+/* Returns its argument, and refuses integer tensors at compile time. */
 template <typename T>
 constexpr T real(T value)
 {
@@ -38,7 +40,7 @@ constexpr T real(T value)
 	return value;
 }
 
-/* A NaN on either side wins. */
+/* This and smaller() return a NaN if either operand is one. */
 template <typename T>
 T larger(T a, T b)
 {
@@ -62,7 +64,10 @@ auto absolute(T value)
 
 }
 
-/* In @result the operands are a and b, with 16-bit floats widened. */
+/*
+ * Each macro defines a call whose elements are @result, an expression in the operands a and b.
+ * Operands that are 16-bit floats are widened to float first.
+ */
 #define FERRY_UNARY(name, result)                                                      \
 	template <typename T>                                                          \
 	void name(const LocalTensor<T> &dst, const LocalTensor<T> &src, int32_t count) \

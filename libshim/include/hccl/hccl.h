@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: MIT */
+/*
+ * HCCL's collective and point-to-point calls. Every call here only queues work on its stream.
+ * Buffers are device memory, and counts and displacements are in elements.
+ */
 #ifndef HCCL_H_
 #define HCCL_H_
-
-/*
- * Every call here only queues work on its stream. Buffers are device memory, and counts and
- * displacements are in elements.
- */
 
 #include <acl/acl.h>
 #include <hccl/hccl_comm.h>

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* The calls that create, configure, query and destroy HCCL's communicators. */
 #ifndef HCCL_COMM_H_
 #define HCCL_COMM_H_
 

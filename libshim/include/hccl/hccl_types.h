@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* The result codes, enums and structs that HCCL's calls share. */
 #ifndef HCCL_TYPES_H_
 #define HCCL_TYPES_H_
 
