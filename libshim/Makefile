@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: MIT
 # Builds $(BUILD)/sdk. Everything is found by wildcard:
 #
-#   <folder>/*.c               goes into libshim.so.1 (but for tools/). Include "core/core.h".
+#   <folder>/*.c, core/*/*.c   goes into libshim.so.1, but for tools/.
 #   include/**                 is installed; symbolic links are followed.
 #   <folder>/<soname>.symbols  lists functions, one a line, that libshim.so.1 exports and that the
 #                              library <soname> forwards: libhccl.so.symbols. Several folders may
 #                              add to one library, and a list may be a link to another.
-#                              libshim.so.1.symbols is for functions of no vendor library.
+#                              libshim.so.1.symbols is for functions of no vendor library. A second
+#                              word is the version node, SHIM_2 or later; without one it is SHIM_1.
 #   <folder>/sdk.mk            may add to the four variables below, and add rules. Its paths are
 #                              relative to this directory.
 
@@ -15,18 +16,15 @@ include ../scripts/paths.mk
 OBJ := $(BUILD)/libshim
 LIBSHIM := $(SDK)/lib64/libshim.so.1
 
-# A call passes through many small functions, and clears structs too small to pay for "rep stos".
-cc_option = $(shell $(CC) -Werror $1 -E -xc /dev/null >/dev/null 2>&1 && echo $1)
-SHORT_MEMSET := -mmemset-strategy=unrolled_loop:256:noalign,libcall:-1:noalign
-TUNING := -flto=auto -fno-plt $(call cc_option,--param=max-inline-insns-auto=120) \
-	$(call cc_option,$(SHORT_MEMSET))
+# A call passes through many small functions in several files, which this lets the compiler inline.
+TUNING := -flto=auto -fno-plt
 CFLAGS ?= -O2 -g $(TUNING)
 PKG_CONFIG ?= pkg-config
 Q := $(if $(V),,@)
 MAKEFLAGS += --no-builtin-rules
 
 # pkg-config names of libraries to build with.
-SHIM_PACKAGES :=
+SHIM_PACKAGES := libdrm jansson icu-uc
 # More linker arguments for libshim.so.1.
 SHIM_LIBS := -pthread
 # More files to build, as $(SDK)/path. See "install" below.
@@ -40,7 +38,7 @@ all:
 install = $(eval SDK_FILES += $(SDK)/$2)$(eval $(SDK)/$2: $1 ; \
 	$$(Q)mkdir -p $$(@D) && cp --remove-destination $$< $$@)
 
-SOURCES := $(filter-out tools/% include/%,$(wildcard */*.c))
+SOURCES := $(filter-out tools/% include/%,$(wildcard */*.c core/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(OBJ)/%.o)
 LISTS := $(wildcard */*.symbols)
 FORWARDERS := $(filter-out libshim.so.1,$(sort $(basename $(notdir $(LISTS)))))
@@ -69,8 +67,8 @@ $(OBJ)/%.o: %.c $(COMPILE_STAMP)
 
 symbols = awk '{ sub(/\#.*/, "") } NF { print $$1 }' $(filter %.symbols,$^) /dev/null | sort -u
 
-$(OBJ)/libshim.map: $(LISTS) $(LINK_STAMP)
-	$(Q){ echo 'SHIM_1 {'; $(symbols) | sed '1s/^/global:\n/; s/$$/;/'; echo 'local: *; };'; } >$@
+$(OBJ)/libshim.map: sdk/version-script $(LISTS) $(LINK_STAMP)
+	$(Q)$< $(LISTS) >$@
 
 # It is never unloaded, because its threads and fork handlers would outlive it.
 $(LIBSHIM): $(OBJECTS) $(OBJ)/libshim.map
@@ -112,7 +110,7 @@ print-flags:
 clean:
 	$(call remove,$(OBJ) $(SDK))
 
--include $(wildcard $(OBJ)/*/*.d)
+-include $(wildcard $(OBJECTS:.o=.d))
 
 .DELETE_ON_ERROR:
 .PHONY: all objects print-flags clean

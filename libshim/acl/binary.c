@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* The JSON descriptions of AI CPU kernels, and the shared objects that they name. */
 #include <dlfcn.h>
-#include <jansson.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "acl/internal.h"
 #include "acl/kernel.h"
+#include "acl/private.h"
+#include "core/base/json.h"
 
 enum cpu_kernel_mode {
 	MODE_NONE = -1,
@@ -42,7 +42,7 @@ static void release_binary(void *object)
 	struct binary *binary = object;
 
 	while (binary->kernels) {
-		SHIM_AUTO struct acl_kernel *kernel = shim_object_hold(binary->kernels);
+		SHIM_AUTO struct acl_kernel *kernel = shim_object_ref(binary->kernels);
 
 		binary->kernels = kernel->next;
 		shim_object_retire(kernel);
@@ -104,16 +104,19 @@ static const char *info_of(const json_t *entry, const char *key)
 
 static aclError read_description(struct binary *binary, const char *path)
 {
-	json_error_t error;
 	const char *name;
+	json_error_t error;
 	json_t *entry;
+	int err;
 
 	binary->path = realpath(path, NULL);
 	if (!binary->path || access(path, R_OK))
 		return shim_fail(ACL_ERROR_INVALID_FILE, "%s: %m", path);
-	binary->description = json_load_file(path, JSON_REJECT_DUPLICATES, &error);
-	if (!binary->description)
+	err = shim_json_load(path, SIZE_MAX, JSON_REJECT_DUPLICATES, &binary->description, &error);
+	if (err == -EBADMSG)
 		return shim_fail(ACL_ERROR_PARSE_FILE, "%s:%d: %s", path, error.line, error.text);
+	if (err)
+		return shim_fail(ACL_ERROR_PARSE_FILE, "%s: %s", path, shim_cause());
 	if (!json_object_size(binary->description))
 		return shim_fail(ACL_ERROR_PARSE_FILE, "%s describes no kernel", path);
 	json_object_foreach(binary->description, name, entry) {

@@ -6,7 +6,11 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
-#include "acl/internal.h"
+#include "acl/private.h"
+#include "core/base/clock.h"
+#include "core/base/fork.h"
+#include "core/device/wait.h"
+#include "core/stream/task.h"
 
 /* What a stream is used for, which is never both. */
 struct subscription {
@@ -30,18 +34,10 @@ struct report {
 	bool *finished; /* of the task that waits for it, or NULL */
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
-static LIST_HEAD(, subscription) subscriptions;
-static TAILQ_HEAD(, report) reports = TAILQ_HEAD_INITIALIZER(reports);
-
-SHIM_AFTER_FORK(forget_subscriptions)
-{
-	pthread_mutex_init(&lock, NULL);
-	pthread_cond_init(&changed, NULL);
-	LIST_INIT(&subscriptions);
-	TAILQ_INIT(&reports);
-}
+static SHIM_PER_PROCESS pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static SHIM_PER_PROCESS pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+static SHIM_PER_PROCESS LIST_HEAD(, subscription) subscriptions;
+static SHIM_PER_PROCESS TAILQ_HEAD(, report) reports = TAILQ_HEAD_INITIALIZER(reports);
 
 static struct subscription *find_subscription(uint32_t stream)
 {
@@ -264,7 +260,7 @@ aclError aclrtProcessReport(int32_t timeoutMs)
 		return acl_fail(__func__, ACL_ERROR_INVALID_PARAM,
 				"the timeout is %d ms; it must be positive, or -1 for none",
 				timeoutMs);
-	shim_schedule_release();
+	shim_host_polls();
 	code = take_report(shim_deadline_ms(timeoutMs), &report);
 	if (code)
 		return code;

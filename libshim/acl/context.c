@@ -6,7 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "acl/internal.h"
+#include "acl/private.h"
+#include "core/base/fork.h"
+#include "core/device/open.h"
+#include "core/memory/ipc.h"
 
 struct device_state {
 	aclrtContext default_context;
@@ -14,14 +17,12 @@ struct device_state {
 	uint64_t contexts;
 };
 
-static pthread_mutex_t devices_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct device_state devices[FERRY_MAX_DEVICES];
+static SHIM_PER_PROCESS pthread_mutex_t devices_lock = PTHREAD_MUTEX_INITIALIZER;
+static SHIM_PER_PROCESS struct device_state devices[FERRY_MAX_DEVICES];
 static __thread aclrtContext current;
 
-SHIM_AFTER_FORK(forget_contexts)
+SHIM_AFTER_FORK(forget_current_context)
 {
-	pthread_mutex_init(&devices_lock, NULL);
-	memset(devices, 0, sizeof(devices));
 	current = NULL;
 }
 
@@ -112,7 +113,7 @@ static aclError create_context(const char *call, uint32_t device, bool is_defaul
 		return code;
 	}
 
-	shim_object_hold(context);
+	shim_object_ref(context);
 	code = acl_stream_create(call, context, &context->default_stream);
 	if (code) {
 		shim_object_retire(context);

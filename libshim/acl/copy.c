@@ -4,8 +4,9 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "acl/internal.h"
-#include "core/copy_list.h"
+#include "acl/private.h"
+#include "core/memory/copy.h"
+#include "core/stream/copy.h"
 
 /* Where the work goes: a stream for the asynchronous calls, or nowhere. */
 struct target {

@@ -2,6 +2,8 @@
 /* Sizes of data types, and conversion to and from IEEE binary16. */
 #include <acl/acl.h>
 
+#include "core/base/util.h"
+
 #define HALF_SIGN 0x8000U
 #define HALF_INFINITY 0x7c00U
 #define HALF_QUIET 0x0200U

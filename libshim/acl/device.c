@@ -4,20 +4,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "acl/internal.h"
+#include "acl/private.h"
+#include "core/base/fork.h"
+#include "core/base/settings.h"
+#include "core/device/ioctl.h"
+#include "core/device/open.h"
 
 #define VISIBLE_VARIABLE "ASCEND_RT_VISIBLE_DEVICES"
 
 /* The physical device behind each id. It is fixed once the count is not zero. */
 static uint32_t visible[FERRY_MAX_DEVICES];
-static _Atomic uint32_t visible_count;
-static pthread_mutex_t visible_lock = PTHREAD_MUTEX_INITIALIZER;
-
-SHIM_AFTER_FORK(forget_visible_devices)
-{
-	pthread_mutex_init(&visible_lock, NULL);
-	visible_count = 0;
-}
+static SHIM_PER_PROCESS _Atomic uint32_t visible_count;
+static SHIM_PER_PROCESS pthread_mutex_t visible_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* Returns how many it stored, or a negative errno. As on a card, a device too high ends the list. */
 static int parse_visible(const char *list)

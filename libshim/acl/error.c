@@ -3,7 +3,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "acl/internal.h"
+#include "acl/private.h"
+#include "core/base/clock.h"
+#include "core/base/fork.h"
 
 static __thread aclError last_error;
 static __thread const char *quiet_message;

@@ -9,8 +9,10 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
-#include "acl/internal.h"
-#include "core/counter.h"
+#include "acl/private.h"
+#include "core/base/fork.h"
+#include "core/device/ioctl.h"
+#include "core/stream/shared_counter.h"
 
 #define MAX_EVENTS 65536
 #define KNOWN_FLAGS                                                                 \
@@ -27,7 +29,7 @@ enum event_kind {
 /* A record that is awaited before it is made. Records finish in any order: each has a counter. */
 struct coming_record {
 	STAILQ_ENTRY(coming_record) link;
-	struct shim_counter counter; /* the record sets it to 1 */
+	struct shim_shared_counter counter; /* the record sets it to 1 */
 };
 
 struct event {
@@ -36,7 +38,7 @@ struct event {
 	uint32_t device;
 	struct shim_event record; /* the latest */
 	struct shim_event reset; /* the latest */
-	struct shim_counter counter; /* of an IPC event */
+	struct shim_shared_counter counter; /* of an IPC event */
 
 	pthread_mutex_t lock; /* guards the rest */
 	uint64_t records; /* made so far */
@@ -47,13 +49,7 @@ struct event {
 };
 
 /* Only events that are not "Ex" hold a resource of the card for life. */
-static atomic_uint event_counts[FERRY_MAX_DEVICES];
-
-SHIM_AFTER_FORK(forget_event_counts)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(event_counts); i++)
-		event_counts[i] = 0;
-}
+static SHIM_PER_PROCESS atomic_uint event_counts[FERRY_MAX_DEVICES];
 
 static bool is_limited(enum event_kind kind)
 {
@@ -68,7 +64,7 @@ static bool awaits_record(const struct event *event)
 /* Queued operations keep the counter alive. */
 static void free_coming(struct coming_record *coming)
 {
-	shim_counter_destroy(&coming->counter);
+	shim_shared_counter_destroy(&coming->counter);
 	free(coming);
 }
 
@@ -86,18 +82,12 @@ static void release_event(void *object)
 
 	/* Fail the streams that wait for a record which can no longer come. */
 	while (!STAILQ_EMPTY(&event->coming)) {
-		struct ferry_counter_signal signal = {
-			.handle = STAILQ_FIRST(&event->coming)->counter.handle,
-			.mode = FERRY_SIGNAL_SET,
-			.value = 1,
-			.status = ECANCELED,
-		};
-
-		shim_sys_counter_signal(&signal);
+		shim_counter_signal(STAILQ_FIRST(&event->coming)->counter.handle, FERRY_SIGNAL_SET,
+				    1, ECANCELED);
 		drop_first_coming(event);
 	}
 	if (event->counter.handle)
-		shim_counter_destroy(&event->counter);
+		shim_shared_counter_destroy(&event->counter);
 	if (is_limited(event->kind))
 		event_counts[event->device]--;
 	shim_event_reset(&event->record);
@@ -134,10 +124,11 @@ static aclError create_event(const char *call, enum event_kind kind, const struc
 				"device %d has %d events, which is its limit",
 				acl_device_id(device), MAX_EVENTS);
 	else if (key)
-		code = acl_share_result(call, shim_counter_import(&event->counter, key,
-								  SHIM_COUNTER_EVENT, device, 0));
+		code = acl_share_result(call,
+					shim_shared_counter_import(&event->counter, key,
+								   SHIM_COUNTER_EVENT, device, 0));
 	else if (kind == EVENT_IPC)
-		code = acl_result(call, shim_counter_create(&event->counter, device));
+		code = acl_result(call, shim_shared_counter_create(&event->counter, device));
 	if (!code)
 		code = acl_result(call, shim_object_publish(event, &acl_event_type));
 	if (code)
@@ -246,8 +237,8 @@ static int wait_for_coming_record(struct event *event, struct shim_stream *strea
 	coming = calloc(1, sizeof(*coming));
 	if (!coming)
 		return shim_fail(-ENOMEM, "out of memory");
-	err = shim_counter_create(&coming->counter, event->device) ?:
-								     wait_for(coming, stream, cookie);
+	err = shim_shared_counter_create(&coming->counter, event->device) ?:
+		      wait_for(coming, stream, cookie);
 	if (err) {
 		free_coming(coming);
 		return err;
@@ -462,8 +453,9 @@ aclError aclrtIpcGetEventHandle(aclrtEvent event, aclrtIpcEventHandle *handle)
 	if (found->kind != EVENT_IPC)
 		return acl_fail(__func__, ACL_ERROR_RT_PARAM_INVALID,
 				"the event was not created with ACL_EVENT_IPC");
-	code = acl_share_result(__func__, shim_counter_export(&found->counter, SHIM_COUNTER_EVENT,
-							      FERRY_SHARE_ANY_PROCESS, &made.key));
+	code = acl_share_result(__func__,
+				shim_shared_counter_export(&found->counter, SHIM_COUNTER_EVENT,
+							   FERRY_SHARE_ANY_PROCESS, &made.key));
 	if (!code)
 		*handle = made.handle;
 	return code;

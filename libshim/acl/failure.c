@@ -7,14 +7,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "acl/internal.h"
+#include "acl/private.h"
+#include "core/base/fork.h"
 
-unsigned int acl_stopping_streams;
-
-SHIM_AFTER_FORK(forget_stopping_streams)
-{
-	acl_stopping_streams = 0;
-}
+SHIM_PER_PROCESS unsigned int acl_stopping_streams;
 
 static aclError take_own_failure(struct shim_stream *stream)
 {

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* aclInit() and aclFinalize(). Neither is needed for the rest to work, as on a card. */
-#include <jansson.h>
 #include <stdatomic.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "acl/internal.h"
-#include "core/virtual.h"
+#include "acl/private.h"
+#include "core/base/fork.h"
+#include "core/base/json.h"
+#include "core/device/open.h"
+#include "core/memory/region.h"
+#include "core/memory/virtual.h"
 
 #define MAX_CONFIG_BYTES (10 << 20)
 
@@ -17,51 +17,25 @@ enum state {
 	FINALIZED,
 };
 
-static _Atomic enum state state;
-
-SHIM_AFTER_FORK(forget_init)
-{
-	state = FRESH;
-}
+static SHIM_PER_PROCESS _Atomic enum state state;
 
 /* Its settings are for dumping and profiling, which do not exist here, so only the form counts. */
-static aclError parse_config(const char *call, const char *path, const char *text)
-{
-	json_error_t error;
-	json_t *root;
-
-	if (!strncmp(text, "\xef\xbb\xbf", 3))
-		text += 3;
-	if (!text[strspn(text, " \t\r\n")])
-		return ACL_SUCCESS;
-	root = json_loads(text, 0, &error);
-	if (!root)
-		return acl_fail(call, ACL_ERROR_PARSE_FILE, "%s, line %d: %s", path, error.line,
-				error.text);
-	json_decref(root);
-	return ACL_SUCCESS;
-}
-
 static aclError check_config(const char *call, const char *path)
 {
-	FILE *file = fopen(path, "re");
-	aclError code;
-	size_t length;
-	char *text;
+	json_error_t error;
+	json_t *root = NULL;
+	int err = shim_json_load(path, MAX_CONFIG_BYTES - 1, SHIM_JSON_OPTIONAL, &root, &error);
 
-	if (!file)
-		return acl_fail(call, ACL_ERROR_INVALID_FILE, "cannot open %s: %m", path);
-	text = calloc(1, MAX_CONFIG_BYTES + 1);
-	length = text ? fread(text, 1, MAX_CONFIG_BYTES, file) : 0;
-	if (!text || ferror(file))
-		code = acl_fail(call, ACL_ERROR_INVALID_FILE, "cannot read %s: %m", path);
-	else if (length == MAX_CONFIG_BYTES)
-		code = acl_fail(call, ACL_ERROR_INVALID_FILE, "%s has 10 MiB or more", path);
-	else
-		code = parse_config(call, path, text);
-	free(text);
-	fclose(file);
-	return code;
+	json_decref(root);
+	if (err == -EBADMSG)
+		return acl_fail(call, ACL_ERROR_PARSE_FILE, "%s, line %d: %s", path, error.line,
+				error.text);
+	if (err == -EILSEQ)
+		return acl_fail(call, ACL_ERROR_PARSE_FILE, "%s: %s", path, shim_cause());
+	if (err)
+		return acl_fail(call, ACL_ERROR_INVALID_FILE, "cannot read %s: %s", path,
+				shim_cause());
+	return ACL_SUCCESS;
 }
 
 aclError aclInit(const char *configPath)

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Device memory shared by key. */
-#include "acl/internal.h"
+#include "acl/private.h"
+#include "core/base/product.h"
+#include "core/memory/ipc.h"
+#include "core/memory/region.h"
+#include "core/stream/task.h"
 
 #define MAX_PIDS_PER_CALL 31
 

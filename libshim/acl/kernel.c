@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "acl/internal.h"
 #include "acl/kernel.h"
-#include "core/hold.h"
+#include "acl/private.h"
+#include "core/stream/task.h"
 
 #define MAX_ARGUMENT_BYTES 65536
 #define NSEC_PER_USEC 1000
@@ -25,9 +25,9 @@ struct launch {
 	_Alignas(max_align_t) char arguments[];
 };
 
-static void (*return_listener)(const char *kernel);
+static int (*return_listener)(const char *kernel);
 
-void acl_on_kernel_return(void (*listener)(const char *kernel))
+void acl_on_kernel_return(int (*listener)(const char *kernel))
 {
 	return_listener = listener;
 }
@@ -98,7 +98,7 @@ aclError aclrtKernelArgsInit(aclrtFuncHandle funcHandle, aclrtArgsHandle *argsHa
 		free(list);
 		return acl_fail(__func__, ACL_ERROR_BAD_ALLOC, "out of memory");
 	}
-	list->kernel = shim_object_hold(kernel);
+	list->kernel = shim_object_ref(kernel);
 
 	SHIM_LOCKED(&kernel->lock);
 	slot = &kernel->lists[kernel->next_list++ % ACL_LISTS_PER_KERNEL];
@@ -188,10 +188,8 @@ static enum shim_failure_kind run_block(struct launch *launch)
 	const char *name = launch->kernel->name;
 	unsigned int result = launch->kernel->entry(launch->arguments);
 
-	if (return_listener)
-		return_listener(name);
 	/* The thread is the library's, and will run other kernels. */
-	if (shim_hold_abandon())
+	if (return_listener && return_listener(name))
 		return shim_fail(SHIM_FAILURE_CPU_KERNEL, "kernel %s returned %u while %s", name,
 				 result, shim_cause());
 	if (result)
@@ -260,7 +258,7 @@ static int copy_arguments(struct acl_kernel *kernel, const struct argument_list 
 	*launch = malloc(sizeof(**launch) + size);
 	if (!*launch)
 		return shim_fail(-ENOMEM, "out of memory");
-	(*launch)->kernel = shim_object_hold(kernel);
+	(*launch)->kernel = shim_object_ref(kernel);
 	if (size)
 		memcpy((*launch)->arguments, list->bytes, size);
 	return 0;

@@ -27,7 +27,10 @@ aclError acl_kernel_get(const char *call, aclrtFuncHandle handle, struct acl_ker
 /* Retires the kernel's argument lists. */
 void acl_kernel_drop_lists(struct acl_kernel *kernel);
 
-/* From a constructor. @listener runs on a kernel's thread, when that kernel has returned. */
-void acl_on_kernel_return(void (*listener)(const char *kernel));
+/*
+ * Sets, from a constructor, a function that runs on a kernel's thread when the kernel has returned.
+ * If it fails, so does the kernel, and its cause completes "kernel K returned N while ...".
+ */
+void acl_on_kernel_return(int (*listener)(const char *kernel));
 
 #endif

@@ -2,7 +2,9 @@
 /* Allocating device and host memory, and asking about it. */
 #include <unistd.h>
 
-#include "acl/internal.h"
+#include "acl/private.h"
+#include "core/device/ioctl.h"
+#include "core/memory/alloc.h"
 
 #define POLICY_MASK 0xff
 #define HUGE_FIRST_THRESHOLD ((size_t)1 << 20)

@@ -2,35 +2,35 @@
 /* Notifies, within a process and between processes. */
 #include <stdlib.h>
 
-#include "acl/internal.h"
-#include "core/counter.h"
+#include "acl/private.h"
+#include "core/stream/shared_counter.h"
 
 /* The vendor's library checks only this bound, and then looks at one bit. */
 #define MAX_IMPORT_FLAGS 3
 
 struct notify {
 	struct shim_object object;
-	struct shim_counter counter;
+	struct shim_shared_counter counter;
 };
 
 static void release_notify(void *object)
 {
 	struct notify *notify = object;
 
-	shim_counter_destroy(&notify->counter);
+	shim_shared_counter_destroy(&notify->counter);
 	free(notify);
 }
 
 const struct shim_object_type acl_notify_type = { "notify", release_notify };
 
 /* Takes over the counter, also when it fails. */
-static aclError publish(const char *call, struct shim_counter *counter, aclrtNotify *handle)
+static aclError publish(const char *call, struct shim_shared_counter *counter, aclrtNotify *handle)
 {
 	struct notify *notify = malloc(sizeof(*notify));
 	int err;
 
 	if (!notify) {
-		shim_counter_destroy(counter);
+		shim_shared_counter_destroy(counter);
 		return acl_fail(call, ACL_ERROR_RT_MEMORY_ALLOCATION, "out of memory");
 	}
 	notify->counter = *counter;
@@ -58,7 +58,7 @@ static aclError fail_flags(const char *call, uint64_t flags)
 
 aclError aclrtCreateNotify(aclrtNotify *notify, uint64_t flags)
 {
-	struct shim_counter counter;
+	struct shim_shared_counter counter;
 	uint32_t device;
 	aclError code;
 
@@ -68,7 +68,7 @@ aclError aclrtCreateNotify(aclrtNotify *notify, uint64_t flags)
 		return fail_flags(__func__, flags);
 	code = acl_current_device(__func__, &device);
 	if (!code)
-		code = acl_result(__func__, shim_counter_create(&counter, device));
+		code = acl_result(__func__, shim_shared_counter_create(&counter, device));
 	return code ? code : publish(__func__, &counter, notify);
 }
 
@@ -130,9 +130,9 @@ aclError aclrtNotifyGetExportKey(aclrtNotify notify, char *key, size_t len, uint
 	if (!code)
 		code = acl_need_context(__func__);
 	if (!code)
-		code = acl_share_result(__func__,
-					shim_counter_export(&found->counter, SHIM_COUNTER_NOTIFY,
-							    share_flags, &made));
+		code = acl_share_result(__func__, shim_shared_counter_export(&found->counter,
+									     SHIM_COUNTER_NOTIFY,
+									     share_flags, &made));
 	if (!code)
 		shim_key_to_text(&made, key);
 	return code;
@@ -150,13 +150,13 @@ aclError aclrtNotifySetImportPid(aclrtNotify notify, int32_t *pids, size_t count
 		code = acl_need_context(__func__);
 	if (code)
 		return code;
-	return acl_share_result(__func__, shim_counter_allow(&found->counter, pids, count));
+	return acl_share_result(__func__, shim_shared_counter_allow(&found->counter, pids, count));
 }
 
 aclError aclrtNotifyImportByKey(aclrtNotify *notify, const char *key, uint64_t flags)
 {
 	bool enable_peer = flags & ACL_RT_NOTIFY_IMPORT_FLAG_ENABLE_PEER_ACCESS;
-	struct shim_counter counter;
+	struct shim_shared_counter counter;
 	struct shim_key parsed;
 	uint32_t device;
 	aclError code;
@@ -171,7 +171,7 @@ aclError aclrtNotifyImportByKey(aclrtNotify *notify, const char *key, uint64_t f
 		code = acl_current_device(__func__, &device);
 	if (code)
 		return code;
-	err = shim_counter_import(&counter, &parsed, SHIM_COUNTER_NOTIFY, device,
-				  enable_peer ? FERRY_IMPORT_ENABLE_PEER : 0);
+	err = shim_shared_counter_import(&counter, &parsed, SHIM_COUNTER_NOTIFY, device,
+					 enable_peer ? FERRY_IMPORT_ENABLE_PEER : 0);
 	return err ? acl_share_result(__func__, err) : publish(__func__, &counter, notify);
 }

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
 
-#include "acl/internal.h"
+#include "acl/private.h"
+#include "core/memory/region.h"
 
 static enum ferry_element element_of(aclDataType type)
 {

@@ -6,7 +6,9 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
-#include "acl/internal.h"
+#include "acl/private.h"
+#include "core/base/fork.h"
+#include "core/memory/alloc.h"
 
 #define REGISTER_ALIGNMENT 4096
 
@@ -16,14 +18,8 @@ struct note {
 	size_t length;
 };
 
-static pthread_mutex_t notes_lock = PTHREAD_MUTEX_INITIALIZER;
-static LIST_HEAD(, note) notes;
-
-SHIM_AFTER_FORK(forget_registrations)
-{
-	pthread_mutex_init(&notes_lock, NULL);
-	LIST_INIT(&notes);
-}
+static SHIM_PER_PROCESS pthread_mutex_t notes_lock = PTHREAD_MUTEX_INITIALIZER;
+static SHIM_PER_PROCESS LIST_HEAD(, note) notes;
 
 static struct note *find_overlap(const char *start, size_t length)
 {
@@ -89,7 +85,7 @@ static void forget_region(const struct shim_region *region)
 
 SHIM_CONSTRUCTOR(watch_registered_regions)
 {
-	shim_on_region_free(forget_region);
+	shim_observe(region_removed, forget_region);
 }
 
 static aclError register_memory(const char *call, void *address, uint64_t size, uint32_t flags,

@@ -5,7 +5,7 @@
 
 #include <acl/acl.h>
 
-#include "core/core.h"
+#include "core/stream/stream.h"
 
 /*
  * Each function here that fails has left its message, which begins with @call, and has set the

@@ -3,16 +3,15 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "acl/internal.h"
+#include "acl/private.h"
+#include "core/base/clock.h"
+#include "core/base/fork.h"
+#include "core/memory/region.h"
+#include "core/stream/task.h"
 
 #define MAX_STREAMS 1984
 
-static atomic_uint stream_counts[FERRY_MAX_DEVICES];
-
-SHIM_AFTER_FORK(forget_stream_counts)
-{
-	memset(stream_counts, 0, sizeof(stream_counts));
-}
+static SHIM_PER_PROCESS atomic_uint stream_counts[FERRY_MAX_DEVICES];
 
 /* Any API may destroy the stream. */
 static void forget_stream(struct shim_stream *stream)
@@ -26,7 +25,7 @@ static void forget_stream(struct shim_stream *stream)
 
 SHIM_CONSTRUCTOR(watch_streams)
 {
-	shim_on_stream_destroy(forget_stream);
+	shim_observe(stream_destroyed, forget_stream);
 }
 
 aclError acl_stream_create(const char *call, struct acl_context *context, aclrtStream *handle)
@@ -173,7 +172,7 @@ static aclError synchronize(const char *call, struct shim_stream *stream, uint64
 	return likely(!code) ? ACL_SUCCESS : acl_fail(call, code, "%s", shim_cause());
 }
 
-static SHIM_HOT aclError synchronize_stream(const char *call, aclrtStream handle, uint64_t deadline)
+static aclError synchronize_stream(const char *call, aclrtStream handle, uint64_t deadline)
 {
 	SHIM_AUTO struct shim_stream *stream = NULL;
 	aclError code = acl_any_stream(call, handle, &stream);
@@ -208,7 +207,7 @@ static aclError synchronize_device(const char *call, uint64_t deadline)
 		if (!code)
 			code = synchronize(call, stream, deadline);
 		else if (!shim_current_task_stream())
-			shim_stream_wait(stream, shim_stream_position(stream), deadline);
+			shim_stream_wait(stream, deadline);
 	}
 	return code;
 }
@@ -235,8 +234,8 @@ aclError aclrtStreamQuery(aclrtStream stream, aclrtStreamStatus *status)
 		return acl_fail_null(__func__, "status");
 	code = acl_any_stream(__func__, stream, &found);
 	if (!code)
-		*status = shim_stream_query(found) ? ACL_STREAM_STATUS_COMPLETE :
-						     ACL_STREAM_STATUS_NOT_READY;
+		*status = !shim_stream_wait(found, 0) ? ACL_STREAM_STATUS_COMPLETE :
+							ACL_STREAM_STATUS_NOT_READY;
 	return code;
 }
 

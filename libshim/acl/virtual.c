@@ -2,8 +2,10 @@
 /* Virtual memory and shareable handles. */
 #include <string.h>
 
-#include "acl/internal.h"
-#include "core/virtual.h"
+#include "acl/private.h"
+#include "core/base/product.h"
+#include "core/memory/region.h"
+#include "core/memory/virtual.h"
 
 #define GIANT_PAGE_BYTES ((size_t)1 << 30)
 

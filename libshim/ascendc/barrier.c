@@ -10,18 +10,16 @@
 #include <search.h>
 #include <stdlib.h>
 
-#include "ascendc/ascendc.h"
+#include "ascendc/private.h"
+#include "core/base/error.h"
+#include "core/base/fork.h"
+#include "core/device/ioctl.h"
+#include "core/device/wait.h"
 
 static const char *const half_names[HALVES] = { "WaitPreTaskEnd", "SetNextTaskStart" };
 
-static pthread_mutex_t kernels_lock = PTHREAD_MUTEX_INITIALIZER;
-static void *kernels;
-
-SHIM_AFTER_FORK(forget_kernels)
-{
-	pthread_mutex_init(&kernels_lock, NULL);
-	kernels = NULL;
-}
+static SHIM_PER_PROCESS pthread_mutex_t kernels_lock = PTHREAD_MUTEX_INITIALIZER;
+static SHIM_PER_PROCESS void *kernels;
 
 static int compare_kernels(const void *left, const void *right)
 {
@@ -51,25 +49,14 @@ struct kernel *kernel_find(void (*address)(void))
 
 int barrier_create(struct task *task)
 {
-	struct ferry_counter_create args = {};
-	int err;
-
 	if (task->member_count < 2 || task->core_count < 2)
 		return 0;
-	err = shim_sys_counter_create(&args);
-	task->counter = args.out_handle;
-	return err;
+	return shim_counter_create(&task->counter);
 }
 
 static int open_barriers(struct task *task, uint64_t count)
 {
-	struct ferry_counter_signal args = {
-		.handle = task->counter,
-		.mode = FERRY_SIGNAL_ADD,
-		.value = count,
-	};
-
-	return task->counter ? shim_sys_counter_signal(&args) : 0;
+	return task->counter ? shim_counter_signal(task->counter, FERRY_SIGNAL_ADD, count, 0) : 0;
 }
 
 void barrier_break(struct task *task)
@@ -112,7 +99,7 @@ static void sleep_at_barrier(struct core *core)
 
 	core->task->sleepers++;
 	while (!previous_barrier_is_open(core))
-		if (shim_sys_counter_wait(&args))
+		if (shim_wait_counter(&args))
 			core_fail(core, core->index, "%s", shim_cause());
 	core->task->sleepers--;
 }

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "ascendc/ascendc.h"
+#include "ascendc/private.h"
 
 /* A loop over a few tensors extends one of the last entries. */
 #define RECENT_ACCESSES 8

@@ -4,7 +4,12 @@
 #include <ferry/superkernel.h>
 
 #include "acl/runtime.h"
-#include "ascendc/ascendc.h"
+#include "ascendc/private.h"
+#include "core/base/error.h"
+#include "core/base/fork.h"
+#include "core/device/open.h"
+#include "core/memory/alloc.h"
+#include "core/stream/task.h"
 
 enum call {
 	CALL_LAUNCH,
@@ -20,13 +25,8 @@ struct scope {
 };
 
 /* Guards every scope. Recursive, because submitting a task calls the stream's flush. */
-static pthread_mutex_t scopes_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static SHIM_PER_PROCESS pthread_mutex_t scopes_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static __thread uint64_t tiling_key;
-
-SHIM_AFTER_FORK(forget_scopes)
-{
-	scopes_lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-}
 
 void ferry_ascendc_set_tiling_key(unsigned long long key)
 {
@@ -86,7 +86,7 @@ SHIM_CONSTRUCTOR(register_ascendc)
 	static const struct shim_api_info info = { call_names, ARRAY_SIZE(call_names), NULL, NULL };
 
 	shim_register_api(SHIM_API_ASCENDC, &info);
-	shim_on_stream_destroy(drop_scope);
+	shim_observe(stream_destroyed, drop_scope);
 }
 
 int ferry_superkernel_begin(void *handle)

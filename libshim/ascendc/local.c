@@ -2,7 +2,8 @@
 /* A core's local memory, and the queues of buffers in it. */
 #include <string.h>
 
-#include "ascendc/ascendc.h"
+#include "ascendc/private.h"
+#include "core/base/product.h"
 
 #define MAX_LIVE_TENSORS 8
 

@@ -3,7 +3,13 @@
 #include <sched.h>
 #include <stdlib.h>
 
-#include "ascendc/ascendc.h"
+#include "ascendc/private.h"
+#include "core/base/clock.h"
+#include "core/base/error.h"
+#include "core/base/fork.h"
+#include "core/base/product.h"
+#include "core/base/thread.h"
+#include "core/memory/region.h"
 
 /* Every product runs what the largest common card does. */
 #define MIN_CORE_LIMIT 48
@@ -13,14 +19,8 @@
 #define MEMBERS_WORTH_A_MOVE 16
 #define MEMBERS_PER_LOOK 8
 
-static pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct core *_Atomic all_cores;
-
-SHIM_AFTER_FORK(forget_cores)
-{
-	pthread_mutex_init(&pool_lock, NULL);
-	all_cores = NULL;
-}
+static SHIM_PER_PROCESS pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
+static SHIM_PER_PROCESS struct core *_Atomic all_cores;
 
 uint32_t pool_core_limit(void)
 {
@@ -193,5 +193,5 @@ static void outwait_transfers(const struct shim_region *region)
 
 SHIM_CONSTRUCTOR(watch_regions)
 {
-	shim_on_region_free(outwait_transfers);
+	shim_observe(region_removed, outwait_transfers);
 }

@@ -4,7 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "ascendc/ascendc.h"
+#include "ascendc/private.h"
+#include "core/base/clock.h"
+#include "core/base/error.h"
+#include "core/base/product.h"
+#include "core/device/ioctl.h"
+#include "core/memory/guard.h"
 
 #define MAX_BLOCKS 65535
 
@@ -197,7 +202,7 @@ static void note_return(struct core *core, struct member *member)
 static void run_block(struct core *core, struct member *member, int64_t block)
 {
 	struct shim_stream *stream = core->task->stream;
-	uint64_t start = stream && shim_tracing() ? shim_now() : 0;
+	uint64_t start = stream && shim_is_observed(block_ended) ? shim_now() : 0;
 
 	core_check_failure(core);
 	ferry_ascendc_block_idx = block;
@@ -207,7 +212,7 @@ static void run_block(struct core *core, struct member *member, int64_t block)
 	member->call.run(member->call.arguments);
 	note_return(core, member);
 	if (start)
-		shim_trace_core(stream, core->index, member->name, start, shim_now());
+		shim_tell(block_ended, stream, core->index, member->name, start);
 }
 
 static void run_members(struct core *core)

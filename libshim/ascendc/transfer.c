@@ -2,7 +2,9 @@
 /* Tensor accesses to global memory: DataCopy, DataCopyPad, GetValue and SetValue. */
 #include <string.h>
 
-#include "ascendc/ascendc.h"
+#include "ascendc/private.h"
+#include "core/base/error.h"
+#include "core/memory/copy.h"
 
 static const char *role(enum shim_access access)
 {

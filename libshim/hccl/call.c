@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* What all calls that queue work begin with, and the checks that they share. */
 #include "acl/runtime.h"
-#include "hccl/internal.h"
+#include "core/device/wait.h"
+#include "hccl/private.h"
 
 /* Making a sub-communicator waits for nobody, so its first operations may find ranks missing. */
 static uint64_t timeout_of(struct hccl_comm *comm)
@@ -10,7 +11,7 @@ static uint64_t timeout_of(struct hccl_comm *comm)
 
 	if (likely(__atomic_load_n(&comm->complete, __ATOMIC_RELAXED)))
 		return comm->exec_timeout_ns;
-	if (shim_sys_group_wait(&poll) == 0)
+	if (shim_wait_group(&poll) == 0)
 		__atomic_store_n(&comm->complete, true, __ATOMIC_RELAXED);
 	else if (!comm->exec_timeout_ns || comm->connect_timeout_ns < comm->exec_timeout_ns)
 		return comm->connect_timeout_ns;

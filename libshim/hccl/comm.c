@@ -4,18 +4,18 @@
 #include <string.h>
 
 #include "acl/runtime.h"
-#include "hccl/internal.h"
+#include "core/base/fork.h"
+#include "core/base/product.h"
+#include "core/device/ioctl.h"
+#include "core/device/wait.h"
+#include "core/stream/task.h"
+#include "hccl/private.h"
 
 #define DESTROYED (-1)
 
 /* Makes the search for a twin and the publication one act. */
-static pthread_mutex_t publish_lock = PTHREAD_MUTEX_INITIALIZER;
+static SHIM_PER_PROCESS pthread_mutex_t publish_lock = PTHREAD_MUTEX_INITIALIZER;
 static uint32_t last_serial;
-
-SHIM_AFTER_FORK(forget_publish_lock)
-{
-	pthread_mutex_init(&publish_lock, NULL);
-}
 
 void hccl_comm_free(void *object)
 {
@@ -89,7 +89,7 @@ HcclResult hccl_comm_publish(struct hccl_comm *comm)
 	SHIM_AUTO struct hccl_comm *twin = search(is_twin, comm);
 	HcclResult result;
 
-	comm->serial = ++last_serial & HCCL_SERIAL_MASK;
+	comm->serial = ++last_serial & SHIM_MAX_EXTRA;
 	if (twin)
 		result = shim_fail(HCCL_E_PARA, "this process already has a communicator called %s",
 				   comm->name);
@@ -114,7 +114,7 @@ int hccl_comm_wait(const struct hccl_comm *comm, uint64_t deadline, struct ferry
 	if (!*ranks)
 		return shim_fail(-ENOMEM, "out of memory");
 	args.ranks = (uintptr_t)*ranks;
-	return shim_sys_group_wait(&args);
+	return shim_wait_group(&args);
 }
 
 HcclResult hccl_comm_find_any(HcclComm handle, struct hccl_comm **found)
@@ -239,7 +239,7 @@ HcclResult hccl_comm_destroy(HcclComm handle)
 		return shim_fail(HCCL_E_AGAIN, "another call is using %s", comm->name);
 
 	/* What a debugging schedule holds back still names the group and the scratch buffer. */
-	shim_schedule_release();
+	shim_host_polls();
 	if (comm->destroy_extension)
 		comm->destroy_extension(comm->extension);
 	/* Now, because another thread's search may put off the release. */
@@ -331,7 +331,7 @@ HcclResult HcclGetCommAsyncError(HcclComm handle, HcclResult *asyncError)
 
 	if (result)
 		return result;
-	shim_schedule_release();
+	shim_host_polls();
 	if (has_pending_failure(comm) || has_dead_peer(comm))
 		__atomic_store_n(&comm->failed, true, __ATOMIC_RELAXED);
 	*asyncError = __atomic_load_n(&comm->failed, __ATOMIC_RELAXED) ? HCCL_E_REMOTE :

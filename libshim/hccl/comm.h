@@ -2,11 +2,11 @@
 #ifndef SHIM_HCCL_COMM_H
 #define SHIM_HCCL_COMM_H
 
+#include "core/stream/stream.h"
+
 /* The communicator, as the hccl and hcomm folders see it. */
 
 #include <hccl/hccl_types.h>
-
-#include "core/core.h"
 
 #define HCCL_LARGE_COMM_STREAMS 3
 
@@ -30,12 +30,6 @@ struct hccl_identity {
 	uint64_t sub_id; /* this and the next two tell sub-communicators apart */
 	uint64_t sub_members;
 	uint64_t sub_generation;
-};
-
-/* A batch on a stream. A handle would not do, as it ends before the stream's work does. */
-struct hccl_mark {
-	struct shim_stream *stream; /* referenced; NULL before the first batch */
-	uint64_t position;
 };
 
 struct hccl_comm {
@@ -73,8 +67,8 @@ struct hccl_comm {
 	bool failed; /* an operation has failed */
 
 	pthread_mutex_t lock; /* for the remaining fields */
-	struct hccl_mark last_collective;
-	struct hccl_mark running_batches[HCCL_LARGE_COMM_STREAMS];
+	struct shim_mark last_collective;
+	struct shim_mark running_batches[HCCL_LARGE_COMM_STREAMS];
 	uint32_t scratch; /* a driver buffer, made on first use */
 	struct hccl_identity *children; /* the latest generation of each sub-communicator */
 	size_t child_count;

@@ -7,7 +7,10 @@
 #include <sys/random.h>
 
 #include "acl/runtime.h"
-#include "hccl/internal.h"
+#include "core/base/clock.h"
+#include "core/base/product.h"
+#include "core/device/open.h"
+#include "hccl/private.h"
 
 #define ROOT_INFO_PREFIX "ferry1:"
 #define ROOT_INFO_LENGTH (sizeof(ROOT_INFO_PREFIX) - 1 + 32)

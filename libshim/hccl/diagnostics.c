@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "hccl/internal.h"
+#include "hccl/private.h"
 
 #define PHRASE_BYTES 256
 

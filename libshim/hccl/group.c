@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "acl/runtime.h"
+#include "core/base/fork.h"
+#include "core/base/product.h"
 #include "hccl/schedule.h"
 
 enum group_kind {
@@ -40,7 +42,7 @@ struct group {
 	size_t capacity;
 };
 
-unsigned int hccl_open_groups;
+SHIM_PER_PROCESS unsigned int hccl_open_groups;
 __thread unsigned int hccl_group_depth;
 static __thread struct group open_group;
 static pthread_key_t exit_key;
@@ -73,7 +75,6 @@ SHIM_AFTER_FORK(forget_group)
 {
 	open_group = (struct group){ 0 };
 	hccl_group_depth = 0;
-	hccl_open_groups = 0;
 }
 
 static HcclResult hold(enum group_kind kind, const struct held_call *call)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* HcclSend, HcclRecv and HcclBatchSendRecv. Each call is one step of messages. */
-#include "hccl/internal.h"
+#include "core/base/product.h"
+#include "core/device/open.h"
+#include "hccl/private.h"
 
 #define LARGE_COMM_RANKS 500
 
@@ -104,9 +106,9 @@ static HcclResult pair_own_messages(const struct hccl_comm *comm, struct shim_ba
 }
 
 /* The mark of this stream's batches, or one that is free, or NULL. */
-static struct hccl_mark *find_running_mark(const struct hccl_call *call)
+static struct shim_mark *find_running_mark(const struct hccl_call *call)
 {
-	struct hccl_mark *marks = call->comm->running_batches, *unused = NULL;
+	struct shim_mark *marks = call->comm->running_batches, *unused = NULL;
 
 	for (size_t i = 0; i < HCCL_LARGE_COMM_STREAMS; i++) {
 		if (marks[i].stream == call->stream)
@@ -121,8 +123,8 @@ static SHIM_RARE HcclResult submit_within_limit(const struct hccl_call *call,
 						struct shim_batch *batch)
 {
 	SHIM_LOCKED(&call->comm->lock);
-	struct hccl_mark *mark = find_running_mark(call);
-	uint64_t position;
+	struct shim_mark *mark = find_running_mark(call);
+	struct shim_mark queued;
 	int err;
 
 	if (!mark)
@@ -132,14 +134,14 @@ static SHIM_RARE HcclResult submit_within_limit(const struct hccl_call *call,
 			"once, and rank %u has unfinished ones on that many other streams",
 			shim_product()->name, LARGE_COMM_RANKS, HCCL_LARGE_COMM_STREAMS,
 			call->comm->rank);
-	err = shim_stream_submit(call->stream, batch->ops, batch->count, &position);
+	err = shim_stream_submit(call->stream, batch->ops, batch->count, &queued);
 	if (!err)
-		hccl_mark_set(mark, call->stream, position);
+		shim_mark_store(mark, queued);
 	return hccl_from_errno(err);
 }
 
-SHIM_HOT HcclResult hccl_submit_items(const struct hccl_call *call, const HcclSendRecvItem *items,
-				      uint32_t count)
+HcclResult hccl_submit_items(const struct hccl_call *call, const HcclSendRecvItem *items,
+			     uint32_t count)
 {
 	const struct hccl_comm *comm = call->comm;
 	struct shim_region regions[2] = { 0 };
@@ -162,7 +164,7 @@ SHIM_HOT HcclResult hccl_submit_items(const struct hccl_call *call, const HcclSe
 	}
 	if (unlikely(!batch.count))
 		return HCCL_SUCCESS;
-	if (unlikely(shim_check_receive_overlap(batch.ops, batch.count)))
+	if (unlikely(shim_check_messages(batch.ops, batch.count)))
 		return HCCL_E_PARA;
 	if (has_own && pair_own_messages(comm, &batch))
 		return HCCL_E_PARA;
@@ -172,8 +174,8 @@ SHIM_HOT HcclResult hccl_submit_items(const struct hccl_call *call, const HcclSe
 	return hccl_from_errno(shim_stream_submit(call->stream, batch.ops, batch.count, NULL));
 }
 
-static SHIM_HOT HcclResult batch_send_recv(const HcclSendRecvItem *items, uint32_t count,
-					   HcclComm comm, aclrtStream stream)
+static HcclResult batch_send_recv(const HcclSendRecvItem *items, uint32_t count, HcclComm comm,
+				  aclrtStream stream)
 {
 	HCCL_CALL(call, HCCL_CALL_BATCH_SEND_RECV);
 	HcclResult result;

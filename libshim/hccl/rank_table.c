@@ -1,17 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* Rank tables of versions 1.0, 1.2 and 2.0. Addresses in them are only ever hashed. */
-#include <fcntl.h>
-#include <iconv.h>
-#include <jansson.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include "hccl/internal.h"
+#include "core/base/json.h"
+#include "hccl/private.h"
 
 #define MAX_TABLE_BYTES (16 << 20)
 #define MAX_SERVER_ID_LENGTH 64
@@ -22,76 +19,16 @@ struct parser {
 	char where[64]; /* the object being read: "server_list[0].device[1]." */
 };
 
-static int read_file(const char *path, char **text, size_t *length)
+static int load(const char *path, json_t **root)
 {
-	/* Without O_NONBLOCK, a FIFO would block the open. */
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	struct stat status;
-	ssize_t got = 0;
-	int err = 0;
-
-	if (fd < 0)
-		return shim_fail(-EIO, "%m");
-	if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
-		err = shim_fail(-EINVAL, "not a regular file");
-	else if (status.st_size > MAX_TABLE_BYTES)
-		err = shim_fail(-EFBIG, "%lld bytes is over the limit of 16 MiB",
-				(long long)status.st_size);
-	else if (!(*text = malloc(status.st_size + 1)))
-		err = shim_fail(-ENOMEM, "out of memory");
-	while (!err && (got = read(fd, *text + *length, status.st_size - *length)) > 0)
-		*length += got;
-	if (got < 0)
-		err = shim_fail(-EIO, "%m");
-	close(fd);
-	return err;
-}
-
-/* Some Windows tools save text as UTF-16. */
-static int convert_utf16(char **text, size_t *length)
-{
-	size_t capacity = 2 * *length, room = capacity, left = *length;
-	char *converted = malloc(capacity), *in = *text, *out = converted;
-	iconv_t converter = iconv_open("UTF-8", "UTF-16");
-	bool opened = (intptr_t)converter != -1;
-	bool done = converted && opened && iconv(converter, &in, &left, &out, &room) != SIZE_MAX;
-
-	if (opened)
-		iconv_close(converter);
-	free(*text);
-	*text = converted;
-	*length = capacity - room;
-	return done ? 0 : shim_fail(-EILSEQ, "it begins as UTF-16, but cannot be read as that");
-}
-
-static bool begins_with(const char *text, size_t length, const char *mark)
-{
-	return length >= strlen(mark) && memcmp(text, mark, strlen(mark)) == 0;
-}
-
-static json_t *load(const char *path)
-{
-	static const char utf8_mark[] = "\xef\xbb\xbf";
-	json_t *root = NULL;
 	json_error_t error;
-	size_t length = 0;
-	char *text = NULL;
-	int err = read_file(path, &text, &length);
+	struct stat status;
 
-	if (!err &&
-	    (begins_with(text, length, "\xff\xfe") || begins_with(text, length, "\xfe\xff")))
-		err = convert_utf16(&text, &length);
-	if (!err) {
-		size_t skip = begins_with(text, length, utf8_mark) ? strlen(utf8_mark) : 0;
-
-		root = json_loadb(text + skip, length - skip,
-				  JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &error);
-		if (!root)
-			shim_set_cause("line %d, column %d: %s", error.line, error.column,
-				       error.text);
-	}
-	free(text);
-	return root;
+	/* Every rank reads the table, which a pipe could give to only one of them. */
+	if (!stat(path, &status) && !S_ISREG(status.st_mode))
+		return shim_fail(-EINVAL, "not a regular file");
+	return shim_json_load(path, MAX_TABLE_BYTES,
+			      JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, root, &error);
 }
 
 static int bad_key(const struct parser *parser, const char *key, const json_t *value,
@@ -293,11 +230,11 @@ static int read_contents(struct parser *parser, const json_t *root)
 HcclResult hccl_read_rank_table(const char *path, struct hccl_rank_table *table)
 {
 	struct parser parser = { .table = table };
-	json_t *root = load(path);
+	json_t *root;
 	int err;
 
 	*table = (struct hccl_rank_table){ 0 };
-	if (!root)
+	if (load(path, &root))
 		return shim_fail(HCCL_E_PARA, "EI0004: rank table %.512s: %s", path, shim_cause());
 	err = read_contents(&parser, root);
 	json_decref(root);

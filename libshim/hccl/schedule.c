@@ -7,6 +7,7 @@
  * Each element is reduced on one rank only, in a fixed order: its own value, and then those of the
  * ranks below it, wrapping around. That makes the bits the same on every rank and in every run.
  */
+#include "core/device/ioctl.h"
 #include "hccl/schedule.h"
 
 #define SCRATCH_BYTES (256 << 10)
@@ -198,19 +199,18 @@ void hccl_schedule_reduce(struct hccl_schedule *schedule, const struct hccl_layo
 HcclResult hccl_submit_collective(const struct hccl_call *call, struct ferry_op *ops,
 				  uint32_t count)
 {
-	struct hccl_mark *last = &call->comm->last_collective;
+	struct shim_mark *last = &call->comm->last_collective;
 	SHIM_LOCKED(&call->comm->lock);
-	uint64_t position;
+	struct shim_mark queued;
 	int err = 0;
 
 	/* The driver pairs agreements in the order in which they start. */
-	if (last->stream != call->stream && hccl_mark_is_pending(last))
-		err = shim_stream_wait_stream(call->stream, hccl_cookie(call, SHIM_NO_ITEM),
-					      last->stream, last->position);
+	if (last->stream && last->stream != call->stream)
+		err = shim_stream_wait_mark(call->stream, hccl_cookie(call, SHIM_NO_ITEM), *last);
 	if (!err)
-		err = shim_stream_submit(call->stream, ops, count, &position);
+		err = shim_stream_submit(call->stream, ops, count, &queued);
 	if (!err)
-		hccl_mark_set(last, call->stream, position);
+		shim_mark_store(last, queued);
 	return hccl_from_errno(err);
 }
 

@@ -2,9 +2,9 @@
 #ifndef SHIM_HCCL_SCHEDULE_H
 #define SHIM_HCCL_SCHEDULE_H
 
-/* Builds a collective as one batch: an agreement, and then steps of messages and local work. */
+#include "hccl/private.h"
 
-#include "hccl/internal.h"
+/* Builds a collective as one batch: an agreement, and then steps of messages and local work. */
 
 /* Bytes of a driver buffer. An empty block is all zeros. */
 struct hccl_block {

@@ -4,7 +4,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "hccl/internal.h"
+#include "core/base/parse.h"
+#include "hccl/private.h"
 
 #define DEFAULT_CONNECT_SECONDS 120
 #define MAX_CONNECT_SECONDS 7200

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Data types and reductions, and which of them a product has. */
-#include "hccl/internal.h"
+#include "core/base/product.h"
+#include "hccl/private.h"
 
 const struct hccl_type hccl_types[HCCL_TYPES] = {
 	[HCCL_DATA_TYPE_INT8] = { "int8", 1, FERRY_ELEMENT_S8 },

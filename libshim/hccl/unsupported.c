@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Zero-copy ranges and symmetric windows, which programs link against but seldom call. */
-#include "hccl/internal.h"
+#include "hccl/private.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 

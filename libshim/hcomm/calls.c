@@ -3,9 +3,10 @@
 
 #include <hccl/hccl_res.h>
 
-#include "core/hold.h"
-#include "core/tags.h"
+#include "core/base/error.h"
+#include "hcomm/batch_mode.h"
 #include "hcomm/channel.h"
+#include "hcomm/tags.h"
 #include "hcomm/thread.h"
 
 static const char *const call_names[HCOMM_CALLS] = {
@@ -33,7 +34,7 @@ static const char *const call_names[HCOMM_CALLS] = {
 HcclResult hcomm_code(int err)
 {
 	switch (-err) {
-	case ENULL:
+	case SHIM_ENULL:
 		return HCCL_E_PTR;
 	case EOPNOTSUPP:
 		return HCCL_E_NOT_SUPPORT;
@@ -73,7 +74,7 @@ HcclResult hcomm_code(int err)
 
 HcclResult hcomm_report(const char *call, int err)
 {
-	const char *tag = shim_hold_tag();
+	const char *tag = hcomm_batch_tag();
 
 	if (tag && *tag)
 		return shim_report(hcomm_code(err), "%s in batch \"%s\": %s", call, tag,
@@ -103,7 +104,7 @@ int hcomm_check_header(const CommAbiHeader *header, uint32_t magic, const char *
 int hcomm_check_tag(const char *tag)
 {
 	if (!tag)
-		return shim_fail(-ENULL, "the tag is NULL");
+		return shim_fail(-SHIM_ENULL, "the tag is NULL");
 	if (strnlen(tag, HCCL_RES_TAG_MAX_LEN + 1) > HCCL_RES_TAG_MAX_LEN)
 		return shim_fail(-EINVAL, "the tag \"%.32s...\" is longer than %u characters", tag,
 				 HCCL_RES_TAG_MAX_LEN);
@@ -156,7 +157,7 @@ static void describe(const struct ferry_queue_error *error)
 
 	if (op->opcode == FERRY_OP_WAIT || op->opcode == FERRY_OP_SIGNAL)
 		describe_notify(error);
-	tag = shim_tag_of_cookie(op->cookie);
+	tag = hcomm_tag_of_cookie(op->cookie);
 	if (tag)
 		shim_set_cause("batch \"%s\": %s", tag, shim_cause());
 }
@@ -167,7 +168,7 @@ SHIM_CONSTRUCTOR(register_hcomm)
 		.calls = call_names,
 		.call_count = HCOMM_CALLS,
 		.describe = describe,
-		.tag = shim_tag_of_cookie,
+		.tag = hcomm_tag_of_cookie,
 	};
 
 	shim_register_api(SHIM_API_HCOMM, &info);

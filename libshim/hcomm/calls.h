@@ -10,7 +10,7 @@
 
 #include <hcomm/hcomm_res_defs.h>
 
-#include "core/core.h"
+#include "core/base/cookie.h"
 
 enum hcomm_call {
 	HCOMM_CALL_LOCAL_COPY,
@@ -39,14 +39,6 @@ static inline uint64_t hcomm_cookie(enum hcomm_call call)
 {
 	return shim_cookie(SHIM_API_HCOMM, call, SHIM_NO_ITEM);
 }
-
-/* The errno that stands for HCCL_E_PTR. */
-#define ENULL EDESTADDRREQ
-
-/* Fails with ENULL if a pointer or handle is zero. */
-#define hcomm_need(argument) ((argument) ? 0 : shim_fail(-ENULL, "%s is NULL", #argument))
-
-#define hcomm_no_memory() shim_fail(-ENOMEM, "out of memory")
 
 HcclResult hcomm_code(int err);
 HcclResult hcomm_report(const char *call, int err) __attribute__((cold));

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
 
+#include "core/base/error.h"
+#include "core/base/product.h"
+#include "core/device/ioctl.h"
 #include "hcomm/channel.h"
 #include "hcomm/queue.h"
 
@@ -78,8 +81,8 @@ int hcomm_channel_create(struct hcomm_domain *domain, const struct hcomm_channel
 	int err = 0;
 
 	if (!channel)
-		return hcomm_no_memory();
-	channel->domain = shim_object_hold(domain);
+		return shim_no_memory();
+	channel->domain = shim_object_ref(domain);
 	channel->engine = config->engine;
 	channel->link = protocols[config->protocol].link ?: config->topology;
 	channel->opens_windows = config->opens_windows;
@@ -95,7 +98,7 @@ int hcomm_channel_create(struct hcomm_domain *domain, const struct hcomm_channel
 	if (config->engine == COMM_ENGINE_CPU)
 		err = hcomm_queue_create(domain->device, &channel->stream);
 	if (channel->stream)
-		shim_object_hold(channel->stream);
+		shim_object_ref(channel->stream);
 	err = err ?: shim_object_publish(channel, &channel_type);
 	if (err) {
 		if (channel->stream)
@@ -103,7 +106,7 @@ int hcomm_channel_create(struct hcomm_domain *domain, const struct hcomm_channel
 		release_channel(channel);
 		return err;
 	}
-	*result = shim_object_hold(channel);
+	*result = shim_object_ref(channel);
 	return 0;
 }
 
@@ -112,12 +115,12 @@ int hcomm_channel_get(ChannelHandle handle, struct hcomm_channel **channel)
 	*channel = shim_object_get((void *)(uintptr_t)handle, &channel_type);
 	if (likely(*channel))
 		return 0;
-	return handle ? -EINVAL : shim_fail(-ENULL, "the channel handle is 0");
+	return handle ? -EINVAL : shim_fail(-SHIM_ENULL, "the channel handle is 0");
 }
 
 void hcomm_channel_destroy(struct hcomm_channel *channel, uint64_t *deadline)
 {
-	SHIM_AUTO struct hcomm_channel *held = shim_object_hold(channel);
+	SHIM_AUTO struct hcomm_channel *held = shim_object_ref(channel);
 
 	if (shim_object_retire(held) && held->stream)
 		hcomm_queue_destroy(held->stream, deadline);
@@ -149,7 +152,7 @@ int hcomm_channel_expose(struct hcomm_channel *channel, void *const *handles, ui
 		tickets =
 			reallocarray(local->tickets, local->end.ticket_count + 1, sizeof(*tickets));
 		if (!tickets)
-			return hcomm_no_memory();
+			return shim_no_memory();
 		tickets[local->end.ticket_count++] = memory->ticket;
 		local->tickets = tickets;
 	}

@@ -3,6 +3,7 @@
 #ifndef SHIM_HCOMM_CHANNEL_H
 #define SHIM_HCOMM_CHANNEL_H
 
+#include "core/stream/stream.h"
 #include "hcomm/memory.h"
 
 #define HCOMM_CHANNEL_NOTIFIES 64

@@ -5,6 +5,11 @@
  * own. An end is ready when the other has signalled, so it can be destroyed at any later time
  * without withdrawing a key that its peer has yet to use.
  */
+#include "core/base/clock.h"
+#include "core/base/error.h"
+#include "core/device/ioctl.h"
+#include "core/device/wait.h"
+#include "core/memory/alloc.h"
 #include "hcomm/channel.h"
 
 struct offer {
@@ -48,13 +53,12 @@ static int offer_counters(struct hcomm_channel *channel, struct offer *offer)
 	uint32_t device = channel->domain->device;
 
 	for (uint32_t i = 0; i <= offer->end.notify_count; i++) {
-		struct ferry_counter_create create = { 0 };
 		struct ferry_share_create args = { .device = device };
-		int err = shim_sys_counter_create(&create);
+		int err = shim_counter_create(&args.handle);
 
 		if (err)
 			return err;
-		channel->local.counters[i] = args.handle = create.out_handle;
+		channel->local.counters[i] = args.handle;
 		err = share(channel->connection, &args, offer->counter_keys[i]);
 		if (err)
 			return err;
@@ -130,7 +134,7 @@ int hcomm_connect_start(struct hcomm_channel *channel, const struct hcomm_meetin
 	int err;
 
 	if (!connection)
-		return hcomm_no_memory();
+		return shim_no_memory();
 	connection->meeting = *meeting;
 	channel->connection = connection;
 	err = write_offer(channel) ?: post_offer(connection);
@@ -183,7 +187,7 @@ static int read_tickets(struct hcomm_channel *channel, const struct offer *offer
 
 	channel->peer.tickets = malloc(copy.length);
 	if (!channel->peer.tickets)
-		return hcomm_no_memory();
+		return shim_no_memory();
 	copy.address = (uintptr_t)channel->peer.tickets;
 	err = import(channel, offer->tickets_key, 0, &copy.handle) ?: shim_sys_buffer_copy(&copy);
 	shim_sys_destroy(copy.handle);
@@ -198,7 +202,7 @@ static int open_windows(struct hcomm_channel *channel)
 
 	channel->windows = calloc(count, sizeof(*channel->windows));
 	if (!channel->windows)
-		return hcomm_no_memory();
+		return shim_no_memory();
 	for (uint32_t i = 0; i < count; i++) {
 		int err = hcomm_window_open(channel->domain, &channel->peer.tickets[i],
 					    &channel->windows[i]);
@@ -242,8 +246,6 @@ static uint32_t handshake_counter(const struct hcomm_side *side)
 static int exchange(struct hcomm_channel *channel, uint64_t deadline)
 {
 	struct hcomm_connection *connection = channel->connection;
-	struct ferry_counter_signal done = { .handle = handshake_counter(&channel->local),
-					     .value = 1 };
 	int err;
 
 	if (connection->stream) {
@@ -256,8 +258,8 @@ static int exchange(struct hcomm_channel *channel, uint64_t deadline)
 	err = accept_offer(channel, &connection->mailbox->received);
 	connection->imported = true;
 	connection->deadline = shim_now() + connection->meeting.timeout_ns;
-	done.status = -err;
-	return shim_sys_counter_signal(&done) ?: err;
+	return shim_counter_signal(handshake_counter(&channel->local), FERRY_SIGNAL_SET, 1, -err) ?:
+		       err;
 }
 
 static int await_peer(struct hcomm_channel *channel, uint64_t deadline)
@@ -268,7 +270,7 @@ static int await_peer(struct hcomm_channel *channel, uint64_t deadline)
 		.value = 1,
 		.deadline_ns = deadline < limit ? deadline : limit,
 	};
-	int err = shim_sys_counter_wait(&wait);
+	int err = shim_wait_counter(&wait);
 
 	if (err == -ETIME && shim_now() >= limit)
 		return -ETIMEDOUT;

@@ -2,6 +2,9 @@
 /* Engine contexts: scratch memory in which an operator keeps its handles between calls. */
 #include <inttypes.h>
 
+#include "core/base/error.h"
+#include "core/memory/alloc.h"
+#include "core/memory/copy.h"
 #include "hcomm/resources.h"
 
 struct hcomm_context {
@@ -79,10 +82,10 @@ static int create(struct hcomm_resources *resources, const char *tag, CommEngine
 		return shim_fail(-EINVAL, "size is 0");
 	context = calloc(1, sizeof(*context));
 	if (!context)
-		return hcomm_no_memory();
+		return shim_no_memory();
 	if (runs_on_host(engine)) {
 		context->memory = calloc(1, size);
-		err = context->memory ? 0 : hcomm_no_memory();
+		err = context->memory ? 0 : shim_no_memory();
 	} else {
 		err = hcomm_alloc_device(resources, size, &context->memory);
 	}
@@ -104,7 +107,7 @@ HcclResult HcclEngineCtxCreate(HcclComm comm, const char *ctxTag, CommEngine eng
 	HCOMM_ENTER(resources, comm);
 	SHIM_LOCKED(&resources->lock);
 
-	return hcomm_result(hcomm_need(ctx) ?: create(resources, ctxTag, engine, size, ctx));
+	return hcomm_result(shim_need(ctx) ?: create(resources, ctxTag, engine, size, ctx));
 }
 
 HcclResult HcclEngineCtxGet(HcclComm comm, const char *ctxTag, CommEngine engine, void **ctx,
@@ -113,7 +116,7 @@ HcclResult HcclEngineCtxGet(HcclComm comm, const char *ctxTag, CommEngine engine
 	struct hcomm_context *context = NULL;
 	HCOMM_ENTER(resources, comm);
 	SHIM_LOCKED(&resources->lock);
-	int err = hcomm_need(ctx) ?: hcomm_need(size) ?: find(resources, ctxTag, engine, &context);
+	int err = shim_need(ctx) ?: shim_need(size) ?: find(resources, ctxTag, engine, &context);
 
 	/* This is how an operator learns that it runs for the first time, so nothing is printed. */
 	if (err == -ENOKEY)
@@ -131,7 +134,7 @@ HcclResult HcclEngineCtxCopy(HcclComm comm, CommEngine engine, const char *ctxTa
 	struct hcomm_context *context = NULL;
 	HCOMM_ENTER(resources, comm);
 	SHIM_LOCKED(&resources->lock);
-	int err = hcomm_need(srcCtx) ?: find(resources, ctxTag, engine, &context);
+	int err = shim_need(srcCtx) ?: find(resources, ctxTag, engine, &context);
 
 	if (err)
 		return hcomm_result(err);

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include <hcomm/hcomm_res.h>
 
+#include "core/base/error.h"
+#include "core/base/settings.h"
+#include "core/device/open.h"
 #include "hccl/comm.h"
 #include "hcomm/endpoint.h"
 
@@ -22,7 +25,7 @@ int hcomm_endpoint_get(EndpointHandle handle, struct hcomm_endpoint **endpoint)
 	*endpoint = shim_object_get(handle, &endpoint_type);
 	if (*endpoint)
 		return 0;
-	return handle ? -EINVAL : shim_fail(-ENULL, "the endpoint handle is NULL");
+	return handle ? -EINVAL : shim_fail(-SHIM_ENULL, "the endpoint handle is NULL");
 }
 
 int hcomm_address_parse(const EndpointDesc *desc, struct hcomm_address *address)
@@ -58,7 +61,7 @@ static int create(const EndpointDesc *desc, EndpointHandle *handle)
 		return err;
 	endpoint = calloc(1, sizeof(*endpoint));
 	if (!endpoint)
-		return hcomm_no_memory();
+		return shim_no_memory();
 	endpoint->address = address;
 	endpoint->protocol = desc->protocol;
 	pthread_mutex_init(&endpoint->lock, NULL);
@@ -78,7 +81,7 @@ HcommResult HcommEndpointCreate(const EndpointDesc *endpoint, EndpointHandle *en
 {
 	int err = shim_configure() ?: shim_require(SHIM_FEATURE_ENDPOINTS, "an endpoint");
 
-	err = err ?: hcomm_need(endpoint) ?: hcomm_need(endpointHandle);
+	err = err ?: shim_need(endpoint) ?: shim_need(endpointHandle);
 	return hcomm_result(err ?: create(endpoint, endpointHandle));
 }
 
@@ -100,7 +103,7 @@ HcommResult HcommMemReg(EndpointHandle endpointHandle, const char *memTag, const
 	SHIM_AUTO struct hcomm_endpoint *endpoint = NULL;
 	int err = hcomm_endpoint_get(endpointHandle, &endpoint);
 
-	err = err ?: hcomm_need(mem) ?: hcomm_need(memHandle);
+	err = err ?: shim_need(mem) ?: shim_need(memHandle);
 	return hcomm_result(
 		err ?: hcomm_memory_register(&endpoint->domain, memTag ?: "", mem, memHandle));
 }
@@ -120,7 +123,7 @@ HcommResult HcommMemExport(EndpointHandle endpointHandle, HcommMemHandle memHand
 	SHIM_AUTO struct hcomm_memory *memory = NULL;
 	int err = hcomm_endpoint_get(endpointHandle, &endpoint);
 
-	err = err ?: hcomm_need(memDesc) ?: hcomm_need(memDescLen);
+	err = err ?: shim_need(memDesc) ?: shim_need(memDescLen);
 	err = err ?: hcomm_memory_get(&endpoint->domain, memHandle, &memory);
 	if (err)
 		return hcomm_result(err);
@@ -137,7 +140,7 @@ HcommResult HcommMemImport(EndpointHandle endpointHandle, const void *memDesc, u
 	struct hcomm_window *window = NULL;
 	struct hcomm_ticket ticket;
 
-	err = err ?: hcomm_need(memDesc) ?: hcomm_need(outMem);
+	err = err ?: shim_need(memDesc) ?: shim_need(outMem);
 	err = err ?: hcomm_ticket_parse(memDesc, descLen, &ticket);
 	err = err ?: hcomm_window_open(&endpoint->domain, &ticket, &window);
 	if (!err)
@@ -151,6 +154,6 @@ HcommResult HcommMemUnimport(EndpointHandle endpointHandle, const void *memDesc,
 	int err = hcomm_endpoint_get(endpointHandle, &endpoint);
 	struct hcomm_ticket ticket;
 
-	err = err ?: hcomm_need(memDesc) ?: hcomm_ticket_parse(memDesc, descLen, &ticket);
+	err = err ?: shim_need(memDesc) ?: hcomm_ticket_parse(memDesc, descLen, &ticket);
 	return hcomm_result(err ?: hcomm_window_close(&endpoint->domain, &ticket));
 }

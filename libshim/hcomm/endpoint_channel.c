@@ -5,6 +5,10 @@
  */
 #include <hcomm/hcomm_channel.h>
 
+#include "core/base/clock.h"
+#include "core/base/error.h"
+#include "core/base/product.h"
+#include "core/device/ioctl.h"
 #include "hcomm/endpoint.h"
 
 enum status {
@@ -90,7 +94,7 @@ static int check_descriptor(const HcommChannelDesc *desc, struct hcomm_address *
 	if (!desc->memHandleNum)
 		return shim_fail(-EINVAL,
 				 "it exposes no memory; set exchangeAllMems or memHandles");
-	return hcomm_need(desc->memHandles);
+	return shim_need(desc->memHandles);
 }
 
 static void leave_group(struct hcomm_endpoint_channel *entry)
@@ -129,7 +133,7 @@ static int add_entry(struct hcomm_endpoint *endpoint, const struct hcomm_channel
 	int err;
 
 	if (!entry)
-		return hcomm_no_memory();
+		return shim_no_memory();
 	err = hcomm_channel_create(&endpoint->domain, config, &entry->channel);
 	if (err) {
 		free(entry);
@@ -270,7 +274,7 @@ static int get_owner(ChannelHandle handle, struct hcomm_endpoint **endpoint)
 	if (channel->opens_windows)
 		return shim_fail(-EINVAL, "the channel to %s belongs to a communicator",
 				 channel->peer_name);
-	*endpoint = shim_object_hold(channel->domain);
+	*endpoint = shim_object_ref(channel->domain);
 	return 0;
 }
 
@@ -330,7 +334,7 @@ static int check_list(const ChannelHandle *channels, uint32_t count)
 {
 	if (channels && !count)
 		return shim_fail(-EINVAL, "the number of channels is 0");
-	return hcomm_need(channels);
+	return shim_need(channels);
 }
 
 HcommResult HcommChannelCreate(EndpointHandle endpointHandle, CommEngine engine,
@@ -340,7 +344,7 @@ HcommResult HcommChannelCreate(EndpointHandle endpointHandle, CommEngine engine,
 	SHIM_AUTO struct hcomm_endpoint *endpoint = NULL;
 	int err = hcomm_endpoint_get(endpointHandle, &endpoint);
 
-	err = err ?: hcomm_need(channelDescs) ?: check_list(channels, channelNum);
+	err = err ?: shim_need(channelDescs) ?: check_list(channels, channelNum);
 	for (uint32_t i = 0; !err && i < channelNum; i++) {
 		err = create(endpoint, engine, &channelDescs[i], &channels[i]);
 		if (err) {
@@ -354,7 +358,7 @@ HcommResult HcommChannelCreate(EndpointHandle endpointHandle, CommEngine engine,
 HcommResult HcommChannelGetStatus(const ChannelHandle *channelList, uint32_t listNum,
 				  int32_t *statusList)
 {
-	int err = check_list(channelList, listNum) ?: hcomm_need(statusList);
+	int err = check_list(channelList, listNum) ?: shim_need(statusList);
 
 	for (uint32_t i = 0; !err && i < listNum; i++)
 		err = poll_channel(channelList[i], &statusList[i]);

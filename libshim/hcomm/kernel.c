@@ -4,6 +4,9 @@
 #include <hcomm/hcomm_primitives.h>
 
 #include "acl/kernel.h"
+#include "core/base/error.h"
+#include "core/base/fork.h"
+#include "hcomm/batch_mode.h"
 #include "hcomm/resources.h"
 
 #define MAX_ACQUIRED 8
@@ -40,7 +43,7 @@ static int lock_comm(struct hccl_comm *comm)
 	if (!slot)
 		return shim_fail(-E2BIG, "a thread can hold %d communicators", MAX_ACQUIRED);
 	if (pthread_setspecific(exit_key, acquired))
-		return hcomm_no_memory();
+		return shim_no_memory();
 
 	SHIM_LOCKED(&resources->lock);
 	while (resources->kernel_inside)
@@ -80,7 +83,7 @@ int32_t HcommAcquireComm(const char *commId)
 int32_t HcommReleaseComm(const char *commId)
 {
 	struct hcomm_resources **slot = commId ? find_slot(commId) : NULL;
-	int err = hcomm_need(commId);
+	int err = shim_need(commId);
 
 	if (slot)
 		unlock_comm(slot);
@@ -105,6 +108,12 @@ static void release_forgotten(const char *kernel)
 	}
 }
 
+static int on_kernel_return(const char *kernel)
+{
+	release_forgotten(kernel);
+	return hcomm_batch_abandon();
+}
+
 static void on_thread_exit(void *unused)
 {
 	(void)unused;
@@ -114,7 +123,7 @@ static void on_thread_exit(void *unused)
 /* Both leave by error paths too, and the next one must not find the communicator locked. */
 SHIM_CONSTRUCTOR(watch_kernels_and_threads)
 {
-	acl_on_kernel_return(release_forgotten);
+	acl_on_kernel_return(on_kernel_return);
 	pthread_key_create(&exit_key, on_thread_exit);
 }
 
@@ -127,5 +136,5 @@ HcclResult HcclDfxRegOpInfoByCommId(char *commId, void *hcclDfxOpInfo)
 	if (result)
 		return result;
 	hccl_comm_put(comm);
-	return hcomm_result(hcomm_need(hcclDfxOpInfo));
+	return hcomm_result(shim_need(hcclDfxOpInfo));
 }

@@ -2,6 +2,10 @@
 #include <inttypes.h>
 #include <sys/random.h>
 
+#include "core/base/error.h"
+#include "core/base/product.h"
+#include "core/device/ioctl.h"
+#include "core/memory/alloc.h"
 #include "hcomm/memory.h"
 
 #define TICKET_MAGIC 0x314d4846 /* "FHM1" */
@@ -33,7 +37,7 @@ static const struct shim_object_type memory_type = { "registered memory", releas
 
 static void remove_memory(struct hcomm_memory *memory)
 {
-	SHIM_AUTO struct hcomm_memory *held = shim_object_hold(memory);
+	SHIM_AUTO struct hcomm_memory *held = shim_object_ref(memory);
 
 	if (shim_object_retire(held))
 		LIST_REMOVE(held, link);
@@ -113,7 +117,7 @@ static int share_memory(struct hcomm_memory *memory)
 static int check_range(const CommMem *range)
 {
 	if (!range->addr)
-		return shim_fail(-ENULL, "the memory's address is NULL");
+		return shim_fail(-SHIM_ENULL, "the memory's address is NULL");
 	if (range->type != COMM_MEM_TYPE_DEVICE && range->type != COMM_MEM_TYPE_HOST)
 		return shim_fail(-EINVAL, "the memory's type %d is no CommMemType", range->type);
 	return range->size ? 0 : shim_fail(-EINVAL, "the memory's size is 0");
@@ -129,7 +133,7 @@ int hcomm_memory_register(struct hcomm_domain *domain, const char *tag, const Co
 		return err;
 	memory = calloc(1, sizeof(*memory));
 	if (!memory)
-		return hcomm_no_memory();
+		return shim_no_memory();
 	memory->domain = domain;
 	memory->range = *range;
 	memory->ticket.magic = TICKET_MAGIC;
@@ -154,13 +158,13 @@ int hcomm_memory_get(const struct hcomm_domain *domain, void *handle, struct hco
 	SHIM_AUTO struct hcomm_memory *found = shim_object_get(handle, &memory_type);
 
 	if (!found)
-		return handle ? -EINVAL : shim_fail(-ENULL, "the memory handle is NULL");
+		return handle ? -EINVAL : shim_fail(-SHIM_ENULL, "the memory handle is NULL");
 	if (found->domain != domain)
 		return shim_fail(
 			-EINVAL,
 			"memory \"%s\" is registered with another endpoint or communicator",
 			found->ticket.tag);
-	*memory = shim_object_hold(found);
+	*memory = shim_object_ref(found);
 	return 0;
 }
 
@@ -251,7 +255,7 @@ int hcomm_window_open(struct hcomm_domain *domain, const struct hcomm_ticket *ti
 	if (!window) {
 		window = calloc(1, sizeof(*window));
 		if (!window)
-			return hcomm_no_memory();
+			return shim_no_memory();
 		window->ticket = *ticket;
 		err = import_window(domain->device, window);
 		if (err) {

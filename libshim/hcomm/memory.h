@@ -7,6 +7,8 @@
 
 #include <hccl/hccl_res.h>
 
+#include "core/base/object.h"
+#include "core/memory/region.h"
 #include "hcomm/calls.h"
 
 /* All that a peer needs to reach some memory. These are the bytes of HcommMemExport(). */

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include <hcomm/hcomm_primitives.h>
 
-#include "core/hold.h"
+#include "core/base/error.h"
+#include "core/base/fork.h"
+#include "core/device/wait.h"
+#include "core/stream/shared_counter.h"
+#include "hcomm/batch_mode.h"
 #include "hcomm/route.h"
 
 #define DEFAULT_TIMEOUT_SECONDS 1836
@@ -95,7 +99,7 @@ static int host_wait(const struct hcomm_channel *channel, uint32_t index, uint32
 
 	if (!seconds)
 		return shim_fail(-EINVAL, "timeOut is 0, but a wait on the host needs a limit");
-	err = shim_sys_counter_wait(&wait);
+	err = shim_wait_counter(&wait);
 	if (!err && wait.out_status)
 		err = -EREMOTEIO;
 	if (err) {
@@ -105,7 +109,7 @@ static int host_wait(const struct hcomm_channel *channel, uint32_t index, uint32
 			 channel->peer_name);
 		hcomm_explain_notify(name, -err, seconds, wait.out_status);
 	}
-	if (err == -ETIME && shim_hold_tag())
+	if (err == -ETIME && hcomm_batch_tag())
 		shim_set_cause(
 			"%s; the calls that this thread holds run only after HcommBatchModeEnd",
 			shim_cause());

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Channels between the ranks of a communicator. */
+#include "core/base/error.h"
+#include "core/base/product.h"
 #include "hcomm/resources.h"
 
 #define MAX_CHANNELS_PER_CALL (1U << 20)
@@ -81,7 +83,7 @@ static int check_descriptor(struct hcomm_resources *resources, CommEngine engine
 	    shim_require(SHIM_FEATURE_UB_PROTOCOL, "a channel from a rank to itself"))
 		return -EINVAL;
 	if (desc->memHandleNum)
-		err = hcomm_need(desc->memHandles);
+		err = shim_need(desc->memHandles);
 	for (uint32_t i = 0; !err && i < desc->memHandleNum; i++) {
 		SHIM_AUTO struct hcomm_memory *memory = NULL;
 
@@ -193,18 +195,18 @@ static int keep(struct hcomm_peer *peer, struct request *request)
 	struct hcomm_channel *channel = request->connecting;
 
 	if (!entry)
-		return hcomm_no_memory();
+		return shim_no_memory();
 	entry->ranges = calloc(channel->window_count, sizeof(*entry->ranges));
 	entry->tags = calloc(channel->window_count, sizeof(*entry->tags));
 	if (!entry->ranges || !entry->tags) {
 		free_entry(entry);
-		return hcomm_no_memory();
+		return shim_no_memory();
 	}
 	for (uint32_t i = 0; i < channel->window_count; i++) {
 		entry->ranges[i] = channel->windows[i]->range;
 		entry->tags[i] = channel->windows[i]->ticket.tag;
 	}
-	entry->channel = shim_object_hold(channel);
+	entry->channel = shim_object_ref(channel);
 	entry->ordinal = request->ordinal;
 	LIST_INSERT_HEAD(&peer->channels, entry, link);
 	request->result = hcomm_channel_handle(channel);
@@ -283,7 +285,7 @@ static int acquire(struct hcomm_resources *resources, CommEngine engine,
 	int err;
 
 	if (!requests)
-		return hcomm_no_memory();
+		return shim_no_memory();
 	err = sort_requests(requests, descs, count) ?: hcomm_need_staging(resources);
 	err = err ?: connect_all(resources, engine, requests, count);
 	for (uint32_t i = 0; !err && i < count; i++)
@@ -296,7 +298,7 @@ HcclResult HcclChannelAcquire(HcclComm comm, CommEngine engine, const HcclChanne
 			      uint32_t channelNum, ChannelHandle *channels)
 {
 	HCOMM_ENTER(resources, comm);
-	int err = hcomm_need(channelDescs) ?: hcomm_need(channels);
+	int err = shim_need(channelDescs) ?: shim_need(channels);
 
 	if (err)
 		return hcomm_result(err);
@@ -339,7 +341,7 @@ HcclResult HcclChannelGetHcclBuffer(HcclComm comm, ChannelHandle channel, void *
 {
 	struct hcomm_peer_channel *entry = NULL;
 	HCOMM_ENTER(resources, comm);
-	int err = hcomm_need(buffer) ?: hcomm_need(size) ?: find_entry(resources, channel, &entry);
+	int err = shim_need(buffer) ?: shim_need(size) ?: find_entry(resources, channel, &entry);
 
 	if (err)
 		return hcomm_result(err);
@@ -355,7 +357,7 @@ HcclResult HcclChannelGetRemoteMems(HcclComm comm, ChannelHandle channel, uint32
 	HCOMM_ENTER(resources, comm);
 	int err = shim_require(SHIM_FEATURE_REGISTERED_MEMORY, "registered memory");
 
-	err = err ?: hcomm_need(memNum) ?: hcomm_need(remoteMems) ?: hcomm_need(memTags);
+	err = err ?: shim_need(memNum) ?: shim_need(remoteMems) ?: shim_need(memTags);
 	err = err ?: find_entry(resources, channel, &entry);
 	if (err)
 		return hcomm_result(err);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include "core/base/error.h"
 #include "hcomm/queue.h"
 
 #define STANDSTILL_SECONDS 3
@@ -50,12 +51,13 @@ int hcomm_queue_sync(struct shim_stream *stream, uint64_t deadline)
 
 void hcomm_queue_destroy(struct shim_stream *stream, uint64_t *deadline)
 {
-	uint64_t position = shim_stream_position(stream), seen;
+	struct shim_mark mark = shim_stream_mark(stream);
+	uint64_t seen;
 
-	while (!shim_stream_reached(stream, position)) {
+	while (!shim_mark_reached(mark)) {
 		seen = __atomic_load_n(&stream->status->finished_ops, __ATOMIC_RELAXED);
 		*deadline = *deadline ?: hcomm_deadline(STANDSTILL_SECONDS);
-		if (!shim_stream_wait(stream, position, *deadline))
+		if (!shim_mark_wait(mark, *deadline))
 			break;
 		if (shim_stream_is_blocked(stream) &&
 		    seen == __atomic_load_n(&stream->status->finished_ops, __ATOMIC_RELAXED)) {

@@ -3,7 +3,8 @@
 #ifndef SHIM_HCOMM_QUEUE_H
 #define SHIM_HCOMM_QUEUE_H
 
-#include "core/core.h"
+#include "core/base/clock.h"
+#include "core/stream/stream.h"
 
 /*
  * A stream that the program cannot see, for a Thread or a CPU channel. It stops at a failure, so

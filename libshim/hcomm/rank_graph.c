@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include "core/base/error.h"
+#include "core/base/product.h"
 #include "hcomm/resources.h"
 
 static bool share_layer(const struct hccl_comm *comm, uint32_t layer, uint32_t a, uint32_t b)
@@ -12,7 +14,7 @@ int hcomm_graph_init(struct hcomm_graph *graph, const struct hccl_comm *comm)
 		uint32_t *ranks = calloc(comm->size, sizeof(*ranks));
 
 		if (!ranks)
-			return hcomm_no_memory();
+			return shim_no_memory();
 		graph->ranks[layer] = ranks;
 		graph->layers[graph->layer_count++] = layer;
 		for (uint32_t rank = 0; rank < comm->size; rank++)
@@ -49,7 +51,7 @@ static int check_rank(const struct hccl_comm *comm, uint32_t rank)
 HcclResult HcclRankGraphGetLayers(HcclComm comm, uint32_t **netLayers, uint32_t *netLayerNum)
 {
 	HCOMM_ENTER(resources, comm);
-	int err = hcomm_need(netLayers) ?: hcomm_need(netLayerNum);
+	int err = shim_need(netLayers) ?: shim_need(netLayerNum);
 
 	if (err)
 		return hcomm_result(err);
@@ -62,7 +64,7 @@ HcclResult HcclRankGraphGetRanksByLayer(HcclComm comm, uint32_t netLayer, uint32
 					uint32_t *rankNum)
 {
 	HCOMM_ENTER(resources, comm);
-	int err = hcomm_need(ranks) ?: hcomm_need(rankNum) ?: check_layer(resources, netLayer);
+	int err = shim_need(ranks) ?: shim_need(rankNum) ?: check_layer(resources, netLayer);
 
 	if (err)
 		return hcomm_result(err);
@@ -74,7 +76,7 @@ HcclResult HcclRankGraphGetRanksByLayer(HcclComm comm, uint32_t netLayer, uint32
 HcclResult HcclRankGraphGetRankSizeByLayer(HcclComm comm, uint32_t netLayer, uint32_t *rankNum)
 {
 	HCOMM_ENTER(resources, comm);
-	int err = hcomm_need(rankNum) ?: check_layer(resources, netLayer);
+	int err = shim_need(rankNum) ?: check_layer(resources, netLayer);
 
 	if (!err)
 		*rankNum = resources->graph.sizes[netLayer];
@@ -113,7 +115,7 @@ HcclResult HcclRankGraphGetLinks(HcclComm handle, uint32_t netLayer, uint32_t sr
 	HCOMM_ENTER(resources, handle);
 	SHIM_LOCKED(&resources->lock);
 	const struct hccl_comm *comm = resources->comm;
-	int err = hcomm_need(links) ?: hcomm_need(linkNum) ?: check_layer(resources, netLayer);
+	int err = shim_need(links) ?: shim_need(linkNum) ?: check_layer(resources, netLayer);
 	CommLink *link = &resources->graph.link;
 	CommProtocol protocol;
 

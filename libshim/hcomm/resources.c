@@ -2,6 +2,9 @@
 /* A communicator's resources as a whole, its Threads, and the memory that it exposes. */
 #include <hccl/hccl_res_expt.h>
 
+#include "core/base/error.h"
+#include "core/base/product.h"
+#include "core/memory/alloc.h"
 #include "hcomm/resources.h"
 
 #define MAX_NOTIFIES 65535
@@ -95,12 +98,12 @@ static void stream_destroyed(struct shim_stream *stream)
 
 SHIM_CONSTRUCTOR(watch_streams)
 {
-	shim_on_stream_destroy(stream_destroyed);
+	shim_observe(stream_destroyed, stream_destroyed);
 }
 
 static void destroy_resources(void *extension)
 {
-	SHIM_AUTO struct hcomm_resources *resources = shim_object_hold(extension);
+	SHIM_AUTO struct hcomm_resources *resources = shim_object_ref(extension);
 	struct hcomm_thread *thread;
 	uint64_t deadline = 0;
 
@@ -119,7 +122,7 @@ static int create_resources(struct hccl_comm *comm)
 	int err;
 
 	if (!resources)
-		return hcomm_no_memory();
+		return shim_no_memory();
 	resources->comm = comm;
 	pthread_mutex_init(&resources->lock, NULL);
 	pthread_cond_init(&resources->kernel_left, NULL);
@@ -128,7 +131,7 @@ static int create_resources(struct hccl_comm *comm)
 
 	err = hcomm_domain_init(&resources->domain, comm->device);
 	if (!resources->peers)
-		err = hcomm_no_memory();
+		err = shim_no_memory();
 	err = err ?: hcomm_graph_init(&resources->graph, comm);
 	err = err ?: shim_object_publish(resources, &resources_type);
 	if (err) {
@@ -226,7 +229,7 @@ HcclResult HcclThreadAcquire(HcclComm comm, CommEngine engine, uint32_t threadNu
 			     uint32_t notifyNumPerThread, ThreadHandle *threads)
 {
 	HCOMM_ENTER(resources, comm);
-	int err = hcomm_need(threads) ?: hcomm_check_engine(engine, HCOMM_THREAD_ENGINES);
+	int err = shim_need(threads) ?: hcomm_check_engine(engine, HCOMM_THREAD_ENGINES);
 
 	err = err ?: check_notify_count(notifyNumPerThread);
 	return hcomm_result(
@@ -261,7 +264,7 @@ HcclResult HcclThreadAcquireWithStream(HcclComm comm, CommEngine engine, aclrtSt
 {
 	const uint32_t engines = HCOMM_ENGINE(CPU) | HCOMM_ENGINE(CPU_TS) | HCOMM_ENGINE(CCU);
 	HCOMM_ENTER(resources, comm);
-	int err = hcomm_need(stream) ?: hcomm_need(thread);
+	int err = shim_need(stream) ?: shim_need(thread);
 
 	err = err ?: hcomm_check_engine(engine, engines) ?: check_notify_count(notifyNum);
 	return hcomm_result(err ?: acquire_stream(resources, engine, stream, notifyNum, thread));
@@ -283,7 +286,7 @@ HcclResult HcclThreadExportToCommEngine(HcclComm comm, uint32_t threadNum,
 					ThreadHandle *exportedThreads)
 {
 	HCOMM_ENTER(resources, comm);
-	int err = hcomm_need(threads) ?: hcomm_need(exportedThreads);
+	int err = shim_need(threads) ?: shim_need(exportedThreads);
 
 	err = err ?: hcomm_check_engine(dstCommEngine, HCOMM_THREAD_ENGINES);
 	if (!err && !threadNum)
@@ -319,7 +322,7 @@ int hcomm_need_staging(struct hcomm_resources *resources)
 HcclResult HcclGetHcclBuffer(HcclComm comm, void **buffer, uint64_t *size)
 {
 	HCOMM_ENTER(resources, comm);
-	int err = hcomm_need(buffer) ?: hcomm_need(size) ?: hcomm_need_staging(resources);
+	int err = shim_need(buffer) ?: shim_need(size) ?: hcomm_need_staging(resources);
 
 	if (err)
 		return hcomm_result(err);
@@ -335,7 +338,7 @@ HcclResult HcclCommMemReg(HcclComm comm, const char *memTag, const CommMem *mem,
 	SHIM_LOCKED(&resources->lock);
 	int err = shim_require(SHIM_FEATURE_REGISTERED_MEMORY, "registered memory");
 
-	err = err ?: hcomm_need(mem) ?: hcomm_need(memHandle) ?: hcomm_check_tag(memTag);
+	err = err ?: shim_need(mem) ?: shim_need(memHandle) ?: hcomm_check_tag(memTag);
 	if (!err &&
 	    (!strcmp(memTag, STAGING_TAG) || hcomm_memory_has_tag(&resources->domain, memTag)))
 		err = shim_fail(-EEXIST, "the tag \"%s\" is taken", memTag);

@@ -2,7 +2,9 @@
 #include <hcomm/hcomm_primitives.h>
 
 #include "acl/runtime.h"
-#include "core/hold.h"
+#include "core/base/error.h"
+#include "core/base/settings.h"
+#include "hcomm/batch_mode.h"
 #include "hcomm/route.h"
 
 int hcomm_route_local(struct hcomm_route *route, ThreadHandle thread)
@@ -73,15 +75,15 @@ int hcomm_route_either(struct hcomm_route *route, ThreadHandle thread, ChannelHa
 
 int hcomm_issue(const struct hcomm_route *route, struct ferry_op *ops, uint32_t count)
 {
-	if (shim_hold_tag())
-		return shim_hold_add(route->stream, ops, count);
+	if (hcomm_batch_tag())
+		return hcomm_batch_add(route->stream, ops, count);
 	return shim_stream_submit(route->stream, ops, count, NULL);
 }
 
 int hcomm_issue_transfers(const struct hcomm_route *route, struct ferry_op *ops, uint32_t count)
 {
-	if (shim_hold_tag())
-		return shim_hold_add(route->stream, ops, count);
+	if (hcomm_batch_tag())
+		return hcomm_batch_add(route->stream, ops, count);
 	if (shim_require(SHIM_FEATURE_BATCH_MODE, "an HCOMM transfer"))
 		return -EOPNOTSUPP;
 	if (shim_require(SHIM_FEATURE_IMMEDIATE_MODE, "a transfer outside a batch"))
@@ -104,10 +106,10 @@ static int require_batch_mode(void)
 
 int32_t HcommBatchModeStart(const char *batchTag)
 {
-	return batch_result(__func__, require_batch_mode() ?: shim_hold_start(batchTag));
+	return batch_result(__func__, require_batch_mode() ?: hcomm_batch_begin(batchTag));
 }
 
 int32_t HcommBatchModeEnd(const char *batchTag)
 {
-	return batch_result(__func__, require_batch_mode() ?: shim_hold_end(batchTag));
+	return batch_result(__func__, require_batch_mode() ?: hcomm_batch_end(batchTag));
 }

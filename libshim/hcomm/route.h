@@ -3,7 +3,6 @@
 #ifndef SHIM_HCOMM_ROUTE_H
 #define SHIM_HCOMM_ROUTE_H
 
-#include "core/counter.h"
 #include "hcomm/channel.h"
 #include "hcomm/thread.h"
 

@@ -5,6 +5,9 @@
 #include <hcomm/hcomm_res.h>
 
 #include "acl/runtime.h"
+#include "core/base/error.h"
+#include "core/base/product.h"
+#include "core/device/ioctl.h"
 #include "hcomm/thread.h"
 
 #define MAX_ALLOC_THREADS 200
@@ -45,7 +48,7 @@ int hcomm_thread_create(const void *owner, CommEngine engine, uint32_t device,
 	int err;
 
 	if (!thread)
-		return hcomm_no_memory();
+		return shim_no_memory();
 	pthread_mutex_init(&thread->lock, NULL);
 	thread->owner = owner;
 	thread->engine = engine;
@@ -53,7 +56,7 @@ int hcomm_thread_create(const void *owner, CommEngine engine, uint32_t device,
 
 	err = stream ? 0 : hcomm_queue_create(device, &stream);
 	if (!err) {
-		thread->stream = shim_object_hold(stream);
+		thread->stream = shim_object_ref(stream);
 		err = shim_object_publish(thread, &thread_type);
 	}
 	if (err) {
@@ -62,7 +65,7 @@ int hcomm_thread_create(const void *owner, CommEngine engine, uint32_t device,
 		release_thread(thread);
 		return err;
 	}
-	*result = shim_object_hold(thread);
+	*result = shim_object_ref(thread);
 	return 0;
 }
 
@@ -71,12 +74,12 @@ int hcomm_thread_get(ThreadHandle handle, struct hcomm_thread **thread)
 	*thread = shim_object_get((void *)(uintptr_t)handle, &thread_type);
 	if (likely(*thread))
 		return 0;
-	return handle ? -EINVAL : shim_fail(-ENULL, "the Thread handle is 0");
+	return handle ? -EINVAL : shim_fail(-SHIM_ENULL, "the Thread handle is 0");
 }
 
 void hcomm_thread_destroy(struct hcomm_thread *thread, uint64_t *deadline)
 {
-	SHIM_AUTO struct hcomm_thread *held = shim_object_hold(thread);
+	SHIM_AUTO struct hcomm_thread *held = shim_object_ref(thread);
 
 	if (shim_object_retire(held) && held->owns_stream)
 		hcomm_queue_destroy(held->stream, deadline);
@@ -91,7 +94,7 @@ int hcomm_thread_reserve_notifies(struct hcomm_thread *thread, uint32_t count)
 		return 0;
 	notifies = reallocarray(thread->notifies, count, sizeof(*notifies));
 	if (!notifies)
-		return hcomm_no_memory();
+		return shim_no_memory();
 	while (thread->notify_count < count)
 		notifies[thread->notify_count++] = (struct hcomm_notify){ 0 };
 	thread->notifies = notifies;
@@ -124,9 +127,9 @@ static int note_recorder(struct hcomm_notify *notify, const struct hcomm_thread 
 	struct recorder *entry = place_recorder(notify, hcomm_thread_handle(thread));
 
 	if (!entry)
-		return hcomm_no_memory();
+		return shim_no_memory();
 	entry->thread = hcomm_thread_handle(thread);
-	entry->position = shim_stream_position(thread->stream) + 1;
+	entry->position = shim_stream_mark(thread->stream).position + 1;
 	return 0;
 }
 
@@ -138,16 +141,14 @@ int hcomm_thread_notify(struct hcomm_thread *thread, uint32_t index,
 
 	/* The card finds no object at such an index, and says so with HCCL_E_PTR. */
 	if (index >= thread->notify_count)
-		return shim_fail(-ENULL, "Thread %#" PRIx64 " has no notify %u; it has %u",
+		return shim_fail(-SHIM_ENULL, "Thread %#" PRIx64 " has no notify %u; it has %u",
 				 hcomm_thread_handle(thread), index, thread->notify_count);
 	notify = &thread->notifies[index];
 	if (!notify->counter) {
-		struct ferry_counter_create create = { 0 };
-		int err = shim_sys_counter_create(&create);
+		int err = shim_counter_create(&notify->counter);
 
 		if (err)
 			return err;
-		notify->counter = create.out_handle;
 	}
 	*counter = notify->counter;
 	return recorder && recorder->owns_stream ? note_recorder(notify, recorder) : 0;
@@ -264,8 +265,8 @@ HcommResult HcommThreadAlloc(CommEngine engine, uint32_t threadNum,
 {
 	uint32_t device;
 
-	if (hcomm_need(notifyNumPerThread) || hcomm_need(threads))
-		return hcomm_result(-ENULL);
+	if (shim_need(notifyNumPerThread) || shim_need(threads))
+		return hcomm_result(-SHIM_ENULL);
 	if (acl_current_device(__func__, &device))
 		return HCCL_E_RUNTIME;
 	return hcomm_result(alloc_threads(engine, device, threadNum, *notifyNumPerThread, threads));
@@ -283,7 +284,7 @@ static int check_allocated(ThreadHandle handle)
 
 HcommResult HcommThreadFree(const ThreadHandle *threads, uint32_t threadNum)
 {
-	int err = hcomm_need(threads);
+	int err = shim_need(threads);
 
 	if (!err && !threadNum)
 		err = shim_fail(-EINVAL, "threadNum is 0");

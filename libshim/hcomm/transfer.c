@@ -4,6 +4,10 @@
 
 #include <hcomm/hcomm_primitives.h>
 
+#include "core/base/error.h"
+#include "core/base/product.h"
+#include "core/stream/batch.h"
+#include "core/stream/shared_counter.h"
 #include "hccl/comm.h"
 #include "hcomm/route.h"
 
@@ -151,7 +155,7 @@ static int add_transfer(const struct hcomm_route *route, const struct transfer *
 	int err = 0;
 
 	if (!transfer->dst || !transfer->src)
-		return shim_fail(-ENULL, "%s is NULL", transfer->dst ? "src" : "dst");
+		return shim_fail(-SHIM_ENULL, "%s is NULL", transfer->dst ? "src" : "dst");
 	*op = (struct ferry_op){
 		.opcode = FERRY_OP_COPY,
 		.flags = FERRY_OP_STEP,
@@ -183,8 +187,8 @@ static int find_route(struct hcomm_route *route, unsigned int kind, ThreadHandle
 	return hcomm_route_local(route, thread);
 }
 
-static SHIM_HOT int run(enum hcomm_call call, ThreadHandle thread, ChannelHandle channel,
-			const struct transfer *transfer)
+static int run(enum hcomm_call call, ThreadHandle thread, ChannelHandle channel,
+	       const struct transfer *transfer)
 {
 	struct ferry_op ops[OPS_PER_TRANSFER];
 	uint32_t count = 0;
@@ -354,7 +358,7 @@ int32_t HcommBatchTransferOnThread(ThreadHandle thread, ChannelHandle channel,
 {
 	HCOMM_ROUTE(route);
 	SHIM_BATCH(batch);
-	int err = hcomm_need(transferDescs) ?: hcomm_route_remote(&route, thread, channel);
+	int err = shim_need(transferDescs) ?: hcomm_route_remote(&route, thread, channel);
 
 	if (!err && !transferDescNum)
 		err = shim_fail(-EINVAL, "transferDescNum is 0");

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Copies and fills. */
+#include "core/stream/copy.h"
 #include "hip/runtime.h"
 
 /* The addresses tell the direction, so any valid kind will do. */

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* The thread's device. */
+#include "core/base/fork.h"
+#include "core/base/product.h"
+#include "core/device/open.h"
 #include "hip/runtime.h"
 
 static __thread uint32_t current_device;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Error codes, their texts, and the thread's last one. */
+#include "core/base/fork.h"
 #include "hip/runtime.h"
 
 struct error_text {

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Events. */
+#include "core/device/open.h"
+#include "core/stream/event.h"
 #include "hip/runtime.h"
 
 static const struct shim_object_type event_type = { "HIP event", shim_event_object_release };

@@ -2,7 +2,7 @@
 /* Device memory shared between processes. Whoever has the handle may open it. */
 #include <string.h>
 
-#include "core/share.h"
+#include "core/memory/ipc.h"
 #include "hip/runtime.h"
 
 /* What a hipIpcMemHandle_t holds. The share is the whole allocation. */

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Allocating, registering and identifying memory. */
+#include "core/device/ioctl.h"
+#include "core/device/open.h"
+#include "core/memory/alloc.h"
 #include "hip/runtime.h"
 
 #define HOST_FLAGS (hipHostMallocPortable | hipHostMallocMapped)

@@ -5,7 +5,9 @@
 
 #include <hip/hip_runtime_api.h>
 
-#include "core/core.h"
+#include "core/base/error.h"
+#include "core/memory/region.h"
+#include "core/stream/stream.h"
 
 /* The calls that queue work. */
 enum hip_call {

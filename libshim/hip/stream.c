@@ -4,14 +4,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/fork.h"
+#include "core/device/open.h"
+#include "core/stream/task.h"
 #include "hip/runtime.h"
 
 /* Beside hipStreamNonBlocking in a stream's flags. */
 #define STREAM_NULL 0x100
 #define STREAM_PER_THREAD 0x200
 
-static pthread_mutex_t null_streams_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct shim_stream *_Atomic null_streams[FERRY_MAX_DEVICES];
+static SHIM_PER_PROCESS pthread_mutex_t null_streams_lock = PTHREAD_MUTEX_INITIALIZER;
+static SHIM_PER_PROCESS struct shim_stream *_Atomic null_streams[FERRY_MAX_DEVICES];
 
 /* Its value is an array of the thread's streams, by device. */
 static pthread_key_t thread_streams_key;
@@ -33,8 +36,6 @@ SHIM_CONSTRUCTOR(create_thread_streams_key)
 
 SHIM_AFTER_FORK(forget_streams)
 {
-	pthread_mutex_init(&null_streams_lock, NULL);
-	memset(null_streams, 0, sizeof(null_streams));
 	pthread_setspecific(thread_streams_key, NULL);
 }
 
@@ -73,8 +74,8 @@ static int for_each_blocking_stream(struct shim_stream *stream,
 
 static int put_before(struct shim_stream *earlier, void *later)
 {
-	return shim_stream_wait_stream(later, hip_cookie(HIP_CALL_NULL_STREAM_ORDER), earlier,
-				       shim_stream_position(earlier));
+	return shim_stream_wait_mark(later, hip_cookie(HIP_CALL_NULL_STREAM_ORDER),
+				     shim_stream_mark(earlier));
 }
 
 /* Runs before any API queues work on a blocking stream. */
@@ -143,25 +144,25 @@ int hip_stream_get(hipStream_t handle, struct shim_stream **stream)
 		return *stream ? 0 : -EBADF;
 	}
 	err = handle == hipStreamPerThread ? find_thread_stream(stream) : find_null_stream(stream);
-	*stream = err ? NULL : shim_object_hold(*stream);
+	*stream = err ? NULL : shim_object_ref(*stream);
 	return err;
 }
 
-static int wait_for(struct shim_stream *stream, void *unused __attribute__((unused)))
+static int wait_for(struct shim_stream *stream, void *unused SHIM_UNUSED)
 {
 	if (stream == shim_current_task_stream())
 		return shim_fail(-EDEADLK, "a host function would wait for its own stream");
-	return shim_stream_wait(stream, shim_stream_position(stream), FERRY_FOREVER);
+	return shim_stream_wait(stream, FERRY_FOREVER);
 }
 
-static int take_failure(struct shim_stream *stream, void *unused __attribute__((unused)))
+static int take_failure(struct shim_stream *stream, void *unused SHIM_UNUSED)
 {
 	return shim_stream_take_failure(stream, NULL);
 }
 
-static int is_busy(struct shim_stream *stream, void *unused __attribute__((unused)))
+static int is_busy(struct shim_stream *stream, void *unused SHIM_UNUSED)
 {
-	return !shim_stream_query(stream);
+	return shim_stream_wait(stream, 0) != 0;
 }
 
 int hip_wait_for_device(uint32_t device)

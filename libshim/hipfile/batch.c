@@ -2,7 +2,9 @@
 /* The batch calls. A batch handle is one of the core's I/O queues. */
 #include <sys/param.h>
 
-#include "hipfile/internal.h"
+#include "core/base/clock.h"
+#include "core/io/queue.h"
+#include "hipfile/private.h"
 
 static void finish(const struct shim_io *ios, unsigned int count)
 {
@@ -65,8 +67,7 @@ static hipFileOpError_t prepare_entries(const hipFileIOParams_t *entries, unsign
 }
 
 hipFileError_t hipFileBatchIOSubmit(hipFileBatchHandle_t batch_idp, unsigned int nr,
-				    hipFileIOParams_t *iocbp,
-				    unsigned int flags __attribute__((unused)))
+				    hipFileIOParams_t *iocbp, unsigned int flags SHIM_UNUSED)
 {
 	SHIM_AUTO struct shim_io_queue *queue = shim_io_queue_get(batch_idp, SHIM_API_HIPFILE);
 	struct shim_io ios[FERRY_IO_MAX_DEPTH];

@@ -2,12 +2,16 @@
 /* The use count, and the settings that are read when it leaves zero. */
 #include <strings.h>
 
-#include "hipfile/internal.h"
+#include "core/base/fork.h"
+#include "core/base/parse.h"
+#include "core/device/open.h"
+#include "core/io/queue.h"
+#include "hipfile/private.h"
 
-pthread_mutex_t hipfile_lock = PTHREAD_MUTEX_INITIALIZER;
+SHIM_PER_PROCESS pthread_mutex_t hipfile_lock = PTHREAD_MUTEX_INITIALIZER;
 struct hipfile_settings hipfile_settings;
 
-static int64_t use_count;
+static SHIM_PER_PROCESS int64_t use_count;
 
 static const char *const calls[] = {
 	[HIPFILE_CALL_READ] = "hipFileRead",
@@ -23,12 +27,6 @@ SHIM_CONSTRUCTOR(register_hipfile)
 						   .call_count = ARRAY_SIZE(calls) };
 
 	shim_register_api(SHIM_API_HIPFILE, &info);
-}
-
-SHIM_AFTER_FORK(forget_use_count)
-{
-	pthread_mutex_init(&hipfile_lock, NULL);
-	use_count = 0;
 }
 
 /* A value that makes no sense is told, and does not stop the program. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Error codes and their texts. */
-#include "hipfile/internal.h"
+#include "hipfile/private.h"
 
 #define TEXT(name, text) [hipFile##name - HIPFILE_BASE_ERR] = text
 

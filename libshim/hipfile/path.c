@@ -9,7 +9,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "hipfile/internal.h"
+#include "hipfile/private.h"
 
 /* Ordered mode is ext4's default, so it is assumed unless the kernel names another. */
 static bool ext4_is_ordered(dev_t device)

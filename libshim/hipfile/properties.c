@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The property calls. A program that depends on one must fail here as it does on an AMD device. */
-#include "hipfile/internal.h"
+#include "hipfile/private.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 

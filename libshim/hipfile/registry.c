@@ -2,7 +2,8 @@
 /* Registered files, buffers and streams. */
 #include <search.h>
 
-#include "hipfile/internal.h"
+#include "core/base/fork.h"
+#include "hipfile/private.h"
 
 struct registry {
 	struct shim_object_type type;
@@ -17,16 +18,12 @@ static void free_registration(void *object)
 	free(registration);
 }
 
-static struct registry files = { .type = { "registered file", free_registration } };
-static struct registry buffers = { .type = { "registered buffer", free_registration } };
-static struct registry streams = { .type = { "registered stream", free_registration } };
-
-SHIM_AFTER_FORK(forget_registrations)
-{
-	files.tree = NULL;
-	buffers.tree = NULL;
-	streams.tree = NULL;
-}
+static SHIM_PER_PROCESS struct registry files = { .type = { "registered file",
+							    free_registration } };
+static SHIM_PER_PROCESS struct registry buffers = { .type = { "registered buffer",
+							      free_registration } };
+static SHIM_PER_PROCESS struct registry streams = { .type = { "registered stream",
+							      free_registration } };
 
 /* The trees hold pointers to the keys. */
 static struct hipfile_registration *from_key(void *key)
@@ -50,7 +47,7 @@ static struct hipfile_registration *find(const struct registry *registry, uintpt
 
 static void retire(void *key)
 {
-	SHIM_AUTO struct hipfile_registration *registration = shim_object_hold(from_key(key));
+	SHIM_AUTO struct hipfile_registration *registration = shim_object_ref(from_key(key));
 
 	shim_object_retire(registration);
 }
@@ -108,7 +105,7 @@ static void add_uses(struct hipfile_registration *registration, int change)
 		return;
 	before = atomic_fetch_add(&registration->uses, change);
 	if (!before)
-		shim_object_hold(registration);
+		shim_object_ref(registration);
 	else if (before + change == 0)
 		shim_object_put(registration);
 }
@@ -218,8 +215,7 @@ static hipFileOpError_t register_buffer(const char *base, size_t length)
 	return add(&buffers, &model) ? hipFileSuccess : hipFileInternalError;
 }
 
-hipFileError_t hipFileBufRegister(const void *buffer_base, size_t length,
-				  int flags __attribute__((unused)))
+hipFileError_t hipFileBufRegister(const void *buffer_base, size_t length, int flags SHIM_UNUSED)
 {
 	hipFileOpError_t code = register_buffer(buffer_base, length);
 

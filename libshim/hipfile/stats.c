@@ -3,7 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "hipfile/internal.h"
+#include "core/base/fork.h"
+#include "hipfile/private.h"
 
 #define NSEC_PER_USEC 1000
 
@@ -17,19 +18,13 @@ struct tally {
 	uint64_t nanoseconds;
 };
 
-static pthread_mutex_t counts_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct {
+static SHIM_PER_PROCESS pthread_mutex_t counts_lock = PTHREAD_MUTEX_INITIALIZER;
+static SHIM_PER_PROCESS struct {
 	struct tally reads[FERRY_MAX_DEVICES];
 	struct tally writes[FERRY_MAX_DEVICES];
 	hipFileOpCounter_t files;
 	hipFileOpCounter_t buffers;
 } counts;
-
-SHIM_AFTER_FORK(forget_counts)
-{
-	pthread_mutex_init(&counts_lock, NULL);
-	memset(&counts, 0, sizeof(counts));
-}
 
 static void count_transfer(const struct shim_io *io)
 {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Transfers in stream order. Each is a host task, because its arguments are read late. */
-#include "hipfile/internal.h"
+#include "core/stream/task.h"
+#include "hipfile/private.h"
 
 struct arguments {
 	void *base;
@@ -138,7 +139,7 @@ static hipFileOpError_t enqueue(enum hipfile_call call, hipFileHandle_t file,
 	}
 	if (!hip_stream_is_implicit(handle))
 		return hipFileSuccess;
-	return hipfile_code(shim_stream_wait(stream, shim_stream_position(stream), FERRY_FOREVER));
+	return hipfile_code(shim_stream_wait(stream, FERRY_FOREVER));
 }
 
 hipFileError_t hipFileReadAsync(hipFileHandle_t fh, void *buffer_base, size_t *size_p,

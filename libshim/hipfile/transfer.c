@@ -3,7 +3,8 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "hipfile/internal.h"
+#include "core/io/queue.h"
+#include "hipfile/private.h"
 
 /* As read() and write() have it. A longer transfer comes back short. */
 #define MAX_TRANSFER 0x7ffff000

@@ -3,7 +3,6 @@
 # library's objects rather than the library.
 
 SMI_OBJECTS := $(patsubst %.c,$(OBJ)/%.o,$(wildcard tools/smi/*.c))
-SHIM_PACKAGES += jansson
 SDK_FILES += $(SDK)/bin/ferry-smi
 
 $(SDK)/bin/ferry-smi: $(SMI_OBJECTS) $(OBJECTS)

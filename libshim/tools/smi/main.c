@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* ferry-smi: its command line. */
-
+/* ferry-smi's command line: picks a command, and prints its result as tables or as JSON. */
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,7 +7,9 @@
 
 #include <ferry/device.h>
 
-#include "core/core.h"
+#include "core/base/error.h"
+#include "core/base/settings.h"
+#include "core/device/open.h"
 #include "smi.h"
 
 #define EXIT_USAGE 2

@@ -1,22 +1,22 @@
 // SPDX-License-Identifier: MIT
 /* Joins the trace files of several ranks. They share one clock, so no time is changed. */
-
 #include <stdio.h>
 #include <string.h>
 
-#include "core/message.h"
+#include "core/base/error.h"
+#include "core/base/json.h"
 #include "smi.h"
 
 static int append_events(json_t *events, const char *path)
 {
+	json_t *trace, *list;
 	json_error_t error;
-	json_t *trace = json_load_file(path, 0, &error), *list;
-	int err = 0;
+	int err = shim_json_load(path, SIZE_MAX, 0, &trace, &error);
 
-	if (!trace && error.line < 1)
-		return shim_fail(-EINVAL, "%s", error.text);
-	if (!trace)
-		return shim_fail(-EINVAL, "%s, line %d: %s", path, error.line, error.text);
+	if (err == -EBADMSG)
+		return shim_fail(err, "%s, line %d: %s", path, error.line, error.text);
+	if (err)
+		return shim_fail(err, "cannot read %s: %s", path, shim_cause());
 	list = json_is_array(trace) ? trace : json_object_get(trace, "traceEvents");
 	if (!json_is_array(list))
 		err = shim_fail(-EINVAL, "%s is not a trace: it has no traceEvents array", path);

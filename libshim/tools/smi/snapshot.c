@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* Gathers what the driver shows into one JSON value, from which both outputs are made. */
-
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/core.h"
+#include "core/base/error.h"
+#include "core/base/product.h"
+#include "core/device/ioctl.h"
+#include "core/memory/region.h"
 #include "smi.h"
 
 static json_t *device_or_host(uint32_t device)

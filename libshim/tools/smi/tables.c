@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "core/util.h"
+#include "core/base/util.h"
 #include "smi.h"
 
 /* The text of one cell. It is returned by value, so that one printf() can take several. */

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* The one reader of JSON files: rank tables, aclInit's settings, kernel descriptions and traces. */
+#ifndef SHIM_CORE_BASE_JSON_H
+#define SHIM_CORE_BASE_JSON_H
+
+#include <jansson.h>
+
+#include "core/base/util.h"
+
+/* Beside Jansson's flags: the text ends at the first NUL, and a blank one reads as JSON's null. */
+#define SHIM_JSON_OPTIONAL ((size_t)1 << 31)
+
+/*
+ * Reads a file, which may be a pipe, and gives a value that the caller releases. The file is UTF-8,
+ * or any Unicode encoding with a byte order mark. @flags are those of json_loadb().
+ *
+ * -EBADMSG: it is not JSON, and *error says where. -EILSEQ: it is not in the encoding that its mark
+ * names. -EFBIG: it has more than @max_bytes. Any other errno comes from reading it. The cause never
+ * names the file.
+ */
+int shim_json_load(const char *path, size_t max_bytes, size_t flags, json_t **root,
+		   json_error_t *error);
+
+#endif

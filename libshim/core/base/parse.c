@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: MIT
+/* Parses numbers, words and units in environment variables. */
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/error.h"
+#include "core/base/parse.h"
+
+const char *shim_env(const char *name)
+{
+	const char *text = getenv(name);
+
+	return text && *text ? text : NULL;
+}
+
+bool shim_parse_digits(const char **text, uint64_t *value)
+{
+	const char *start = *text;
+
+	for (*value = 0; isdigit((unsigned char)**text); ++*text) {
+		if (__builtin_mul_overflow(*value, 10, value) ||
+		    __builtin_add_overflow(*value, **text - '0', value))
+			return false;
+	}
+	return *text != start;
+}
+
+static bool parse_decimal(const char **text, double *value)
+{
+	double scale = 1;
+	uint64_t whole;
+
+	if (!shim_parse_digits(text, &whole))
+		return false;
+	*value = (double)whole;
+	if (**text != '.')
+		return true;
+	for (++*text; isdigit((unsigned char)**text); ++*text) {
+		*value = *value * 10 + (**text - '0');
+		scale *= 10;
+	}
+	*value /= scale;
+	return true;
+}
+
+bool shim_parse_word(const char **text, const char *word)
+{
+	if (strncmp(*text, word, strlen(word)) != 0)
+		return false;
+	*text += strlen(word);
+	return true;
+}
+
+bool shim_parse_amount(const char **text, const struct shim_unit *unit, uint64_t *amount)
+{
+	double number;
+
+	if (!parse_decimal(text, &number))
+		return false;
+	while (unit->name && !shim_parse_word(text, unit->name))
+		unit++;
+	number *= unit->factor;
+	if (!(number >= 1 && number <= 1e18))
+		return false;
+	*amount = (uint64_t)number;
+	return true;
+}
+
+bool shim_parse_time(const char **text, uint64_t *nanoseconds)
+{
+	static const struct shim_unit units[] = {
+		{ "us", 1e3 }, { "ms", 1e6 }, { "s", 1e9 }, { NULL, 0 }
+	};
+
+	return shim_parse_amount(text, units, nanoseconds);
+}
+
+int shim_env_number(const char *name, uint64_t min, uint64_t max, uint64_t *value)
+{
+	const char *text = shim_env(name), *end = text;
+	uint64_t number;
+
+	if (!text)
+		return 0;
+	if (!shim_parse_digits(&end, &number) || *end || number < min || number > max)
+		return shim_fail(-EINVAL,
+				 "%s=%s is not a whole number from %" PRIu64 " to %" PRIu64, name,
+				 text, min, max);
+	*value = number;
+	return 0;
+}
+
+int shim_env_seconds(const char *name, double min, double max, uint64_t *nanoseconds)
+{
+	const char *text = shim_env(name), *end = text;
+	double seconds;
+
+	if (!text)
+		return 0;
+	if (!parse_decimal(&end, &seconds) || *end || !(seconds >= min && seconds <= max))
+		return shim_fail(-EINVAL, "%s=%s is not a number of seconds from %.10g to %.10g",
+				 name, text, min, max);
+	*nanoseconds = (uint64_t)(seconds * NSEC_PER_SEC);
+	return 0;
+}

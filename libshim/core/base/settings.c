@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: MIT
+/* Reads the FERRY_* variables once, and lets the debugging aids read theirs. */
+#include "core/base/fork.h"
+#include "core/base/observer.h"
+#include "core/base/parse.h"
+#include "core/base/private.h"
+#include "core/base/settings.h"
+
+SHIM_PER_PROCESS const struct shim_settings *shim_parsed_settings;
+static SHIM_PER_PROCESS pthread_mutex_t settings_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static int parse(struct shim_settings *settings)
+{
+	*settings = (struct shim_settings){ 0 };
+	if (shim_parse_product(shim_env("FERRY_PRODUCT"), &settings->product))
+		return -EINVAL;
+	settings->devices = settings->product->default_devices;
+	if (shim_env_number("FERRY_DEVICES", 1, FERRY_MAX_DEVICES, &settings->devices) ||
+	    shim_env_number("FERRY_STRICT", 0, 1, &settings->strict) ||
+	    shim_env_number("FERRY_HOST_ACCESS", 0, 1, &settings->host_access))
+		return -EINVAL;
+	return shim_ask(configuring);
+}
+
+static SHIM_RARE int configure_once(void)
+{
+	static struct shim_settings settings;
+	SHIM_LOCKED(&settings_lock);
+	int err;
+
+	if (shim_parsed_settings)
+		return 0;
+	err = parse(&settings);
+	if (!err)
+		__atomic_store_n(&shim_parsed_settings, &settings, __ATOMIC_RELEASE);
+	return err;
+}
+
+int shim_configure(void)
+{
+	return __atomic_load_n(&shim_parsed_settings, __ATOMIC_ACQUIRE) ? 0 : configure_once();
+}
+
+SHIM_RARE const struct shim_settings *shim_settings_slow(void)
+{
+	static const struct shim_settings defaults = { .product = shim_products, .devices = 8 };
+
+	return shim_configure() ? &defaults : shim_parsed_settings;
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT */
+/* The FERRY_* variables that the core needs. Each debugging aid parses its own. */
+#ifndef SHIM_CORE_BASE_SETTINGS_H
+#define SHIM_CORE_BASE_SETTINGS_H
+
+#include "core/base/product.h"
+
+struct shim_product;
+
+struct shim_settings {
+	const struct shim_product *product; /* FERRY_PRODUCT */
+	uint64_t devices; /* FERRY_DEVICES */
+	uint64_t strict; /* FERRY_STRICT */
+	uint64_t host_access; /* FERRY_HOST_ACCESS */
+};
+
+/*
+ * Reads the environment, unless that has succeeded before. It needs no device. On -EINVAL the cause
+ * names the wrong variable, and the next call tries again.
+ */
+int shim_configure(void);
+
+extern const struct shim_settings *shim_parsed_settings;
+const struct shim_settings *shim_settings_slow(void);
+
+/* Configures if need be, and returns the settings. If a variable is wrong, they are the defaults. */
+static inline const struct shim_settings *shim_settings(void)
+{
+	const struct shim_settings *settings =
+		__atomic_load_n(&shim_parsed_settings, __ATOMIC_ACQUIRE);
+
+	return likely(settings) ? settings : shim_settings_slow();
+}
+
+#endif

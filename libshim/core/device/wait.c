@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: MIT
+/* Waits in the driver. A wait is cut into slices if an observer wants to look in while it lasts. */
+#include <sys/param.h>
+#include <time.h>
+
+#include "core/base/clock.h"
+#include "core/device/ioctl.h"
+#include "core/device/wait.h"
+
+struct request {
+	unsigned long command;
+	const char *name;
+	void *args;
+	__u64 *deadline; /* It points into the arguments. */
+};
+
+/* This clock is a few milliseconds behind, but reading it does not touch the hardware. */
+static uint64_t coarse_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
+
+/*
+ * A collect whose time is up succeeds with the records that there are. If they are too few, this
+ * keeps them, sets up the arguments for the rest, and returns true.
+ */
+static bool keep_collecting(struct ferry_queue_collect *args, struct shim_wait *wait)
+{
+	if (args->out_count >= args->minimum || shim_now() < args->deadline_ns)
+		return false;
+	wait->collected += args->out_count;
+	args->records += args->out_count * sizeof(struct ferry_record);
+	args->minimum -= args->out_count;
+	args->capacity -= args->out_count;
+	args->out_count = 0;
+	return true;
+}
+
+static int wait_in_slices(const struct request *request, struct shim_wait *wait)
+{
+	bool collects = request->command == FERRY_IOCTL_QUEUE_COLLECT;
+	uint64_t deadline = *request->deadline;
+	int err;
+
+	do {
+		wait->slice_start = coarse_now();
+		*request->deadline = MIN(wait->slice_start + wait->slice_ns, deadline);
+		err = shim_ioctl(request->command, request->name, request->args);
+		if (err != -ETIME && (err || !collects || !keep_collecting(request->args, wait)))
+			break;
+		shim_tell(wait_idle, wait);
+	} while (*request->deadline != deadline);
+	*request->deadline = deadline;
+	return err;
+}
+
+static int run_wait(const struct request *request, struct shim_wait *wait)
+{
+	int err;
+
+	shim_tell(wait_beginning, wait);
+	if (wait->slice_ns && *request->deadline)
+		err = wait_in_slices(request, wait);
+	else
+		err = shim_ioctl(request->command, request->name, request->args);
+	shim_tell(wait_ended, wait, err);
+	return err;
+}
+
+#define WAIT(command, args, wait)                                           \
+	((args)->size = sizeof(*(args)),                                    \
+	 run_wait(&(struct request){ FERRY_IOCTL_##command, #command, args, \
+				     &(args)->deadline_ns },                \
+		  wait))
+
+int shim_wait_counter(struct ferry_counter_wait *args)
+{
+	struct shim_wait wait = { .awaited = "a notify or an event", .counter = args };
+
+	return WAIT(COUNTER_WAIT, args, &wait);
+}
+
+int shim_wait_group(struct ferry_group_wait *args)
+{
+	return WAIT(GROUP_WAIT, args, &(struct shim_wait){ .awaited = "the other ranks to join" });
+}
+
+int shim_wait_queue(struct shim_stream *stream, struct ferry_queue_wait *args)
+{
+	return WAIT(QUEUE_WAIT, args, &(struct shim_wait){ .stream = stream });
+}
+
+int shim_wait_records(struct shim_stream *stream, struct ferry_queue_collect *args)
+{
+	struct shim_wait wait = { .awaited = "a batch's events", .stream = stream };
+	struct ferry_queue_collect rest = *args;
+	int err = WAIT(QUEUE_COLLECT, &rest, &wait);
+
+	/* Each record is delivered once, so those of earlier slices outweigh a later error. */
+	args->out_count = wait.collected + rest.out_count;
+	return wait.collected ? 0 : err;
+}

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: MIT
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "core/device/ioctl.h"
+#include "core/io/file.h"
+
+#define GUESSED_ALIGNMENT 4096
+
+int shim_file_open(int fd, struct shim_file *file)
+{
+	struct ferry_file_register args = { .fd = fd };
+	struct statx status;
+	bool told;
+	int err;
+
+	/* AT_FDCWD is negative, and would name a folder. */
+	if (fd < 0)
+		return shim_fail(-EBADF, "descriptor %d is not open", fd);
+	if (statx(fd, "", AT_EMPTY_PATH, STATX_TYPE | STATX_DIOALIGN, &status)) {
+		err = -errno;
+		return shim_fail(err, "descriptor %d: %s", fd, strerror(-err));
+	}
+
+	told = status.stx_mask & STATX_DIOALIGN;
+	*file = (struct shim_file){
+		.fd = fd,
+		.type = status.stx_mode & S_IFMT,
+		.device = makedev(status.stx_dev_major, status.stx_dev_minor),
+		.offset_alignment = told ? status.stx_dio_offset_align : GUESSED_ALIGNMENT,
+		.memory_alignment = told ? status.stx_dio_mem_align : GUESSED_ALIGNMENT,
+		.alignment_guessed = !told,
+	};
+	err = shim_sys_file_register(&args);
+	if (err == -EMEDIUMTYPE)
+		return shim_fail(err, "descriptor %d is not a stored file or a block device", fd);
+	if (!err)
+		file->handle = args.out_handle;
+	return err;
+}
+
+void shim_file_close(struct shim_file *file)
+{
+	shim_sys_destroy(file->handle);
+}
+
+static const char *explain(const struct shim_io *io)
+{
+	if (io->effect != SHIM_IO_NORMAL)
+		return strerror((int)-io->result);
+	switch (-io->result) {
+	case EBADF:
+		return io->write ? "it is not open for writing" : "it is not open for reading";
+	case EKEYREVOKED:
+		return "the memory is an import that its exporter took back";
+	case ENOLINK:
+		return "the link to the imported memory is down";
+	default:
+		return strerror((int)-io->result);
+	}
+}
+
+void shim_io_set_cause(const struct shim_io *io, const char *why)
+{
+	shim_set_cause("%s %" PRIu64 " bytes at offset %" PRIu64 " of descriptor %d: %s%s",
+		       io->write ? "writing" : "reading", io->length, io->offset, io->file->fd,
+		       why ? why : explain(io),
+		       io->effect != SHIM_IO_NORMAL ? " (injected by FERRY_FAULT)" : "");
+}

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * core/stream orders work. A stream is one queue of the driver's. The driver numbers its batches
+ * from 1, and such a number is a *position*; a stream with a position is a *mark*. An event is a
+ * mark, and a host task is a batch that waits for a library thread.
+ *
+ * All work takes one path, in submit.c: the stream's two hooks, then the sink if it has one, or
+ * else the driver, and then the observers. The driver keeps a stream's first failure until
+ * failure.c takes it, and the library may keep a *detail* beside it.
+ *
+ * Locks nest in this order:
+ *
+ *	a stream's launch_lock
+ *	the locks of a sink or an observer
+ *	a stream's lock
+ *
+ * Apart from those, an event's lock comes before words_lock (event.c), and that before streams_lock
+ * (stream.c). A hook runs with none of them held.
+ */
+#ifndef SHIM_CORE_STREAM_PRIVATE_H
+#define SHIM_CORE_STREAM_PRIVATE_H
+
+#include <sys/queue.h>
+
+#include "core/stream/sink.h"
+
+struct shim_stream_state {
+	struct shim_stream stream;
+	uint64_t warnings_reported; /* This many of the driver's notices have been reported. */
+	/* The position of the first task that has not ended, or zero. It is read without the lock. */
+	uint64_t open_task_position;
+
+	pthread_mutex_t launch_lock; /* It keeps the tasks in the order of their batches. */
+	uint64_t tasks_queued;
+
+	pthread_mutex_t lock; /* It guards the rest. */
+	struct shim_stored_detail *details; /* The oldest is first. */
+	bool has_failure; /* @failure has left the driver, and no synchronise has reported it. */
+	struct ferry_queue_error failure;
+	pthread_cond_t tasks_changed;
+	STAILQ_HEAD(, shim_queued_task) tasks;
+	uint32_t task_turn; /* These are the two counters that task.c describes. */
+	uint32_t task_done;
+	bool has_worker;
+	bool launching; /* A task is being queued, so the worker must stay. */
+	bool destroyed;
+};
+
+static inline struct shim_stream_state *shim_state(struct shim_stream *stream)
+{
+	return container_of(stream, struct shim_stream_state, stream);
+}
+
+/* Tells whether the stream has finished the batch at @position. */
+static inline bool shim_stream_reached(struct shim_stream *stream, uint64_t position)
+{
+	return shim_mark_reached((struct shim_mark){ stream, position });
+}
+
+/* Runs the stream's two hooks, as must be done before anything is queued on it. */
+int shim_stream_prepare(struct shim_stream *stream);
+
+/* Queues work on a stream that has been prepared, and tells the observers. */
+int shim_stream_enqueue(struct shim_stream *stream, const struct shim_work *work,
+			struct shim_mark *mark);
+
+/* Makes the stream's sink, if it has one, hand all deferred work to the driver. */
+static inline void shim_stream_flush_sink(struct shim_stream *stream)
+{
+	if (unlikely(stream->sink))
+		stream->sink->flush();
+}
+
+/* Frees the failure details that nobody took. */
+void shim_stream_drop_details(struct shim_stream *stream);
+
+/*
+ * The driver counts an aborted or skipped task as finished, though it may still run. This waits for
+ * such tasks up to @mark, which the stream has reached. It does not wait for one that may block for
+ * ever, nor for those behind it. Fails with -ETIME.
+ */
+int shim_wait_late_tasks(struct shim_mark mark, uint64_t deadline);
+
+#endif

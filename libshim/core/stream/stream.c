@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: MIT
+/* Creates, lists and destroys streams. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "core/base/array.h"
+#include "core/base/error.h"
+#include "core/base/fork.h"
+#include "core/base/product.h"
+#include "core/device/ioctl.h"
+#include "core/device/open.h"
+#include "core/stream/private.h"
+#include "core/stream/task.h"
+
+/* A stream is listed, in the order of the ids, until it is destroyed and its work has ended. */
+static SHIM_PER_PROCESS pthread_mutex_t streams_lock = PTHREAD_MUTEX_INITIALIZER;
+static SHIM_PER_PROCESS SHIM_ARRAY(struct shim_stream *) streams;
+static SHIM_PER_PROCESS uint32_t last_id;
+
+static void release_stream(void *object)
+{
+	struct shim_stream_state *state = shim_state(object);
+
+	shim_tell(stream_freeing, object);
+	if (state->stream.status)
+		munmap((void *)state->stream.status, sizeof(*state->stream.status));
+	shim_sys_destroy(state->stream.queue);
+	shim_sys_destroy(state->task_turn);
+	shim_sys_destroy(state->task_done);
+	shim_stream_drop_details(object);
+	pthread_cond_destroy(&state->tasks_changed);
+	pthread_mutex_destroy(&state->lock);
+	pthread_mutex_destroy(&state->launch_lock);
+	for (int i = 0; i < SHIM_MAX_AIDS; i++)
+		free(state->stream.aid_data[i]);
+	free(state);
+}
+
+static const struct shim_object_type stream_type = { "stream", release_stream };
+
+/* Returns the index of the first stream whose id is above @id. */
+static size_t first_above(uint32_t id)
+{
+	size_t low = 0, high = streams.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (streams.at[middle]->id <= id)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static int publish(struct shim_stream *stream)
+{
+	SHIM_LOCKED(&streams_lock);
+	size_t index;
+	int err;
+
+	if (shim_array_reserve(&streams, streams.count + 1))
+		return shim_fail(-ENOMEM, "no memory for a stream");
+	err = shim_object_publish(stream, &stream_type);
+	if (err)
+		return err;
+	index = first_above(stream->id);
+	memmove(streams.at + index + 1, streams.at + index,
+		(streams.count++ - index) * sizeof(void *));
+	streams.at[index] = stream;
+	return 0;
+}
+
+static void unlist(struct shim_stream *stream)
+{
+	SHIM_LOCKED(&streams_lock);
+	size_t next = first_above(stream->id);
+
+	memmove(streams.at + next - 1, streams.at + next,
+		(streams.count-- - next) * sizeof(void *));
+}
+
+static int create_queue(struct shim_stream *stream)
+{
+	struct ferry_queue_create args = { .label = stream->id, .records = stream->config.records };
+	void *status = NULL;
+	int err = shim_ask(stream_creating, stream, &args.records) ?: shim_sys_queue_create(&args);
+
+	if (err)
+		return err;
+	stream->queue = args.out_handle;
+	err = shim_sys_map(stream->queue, sizeof(*stream->status), PROT_READ, &status);
+	stream->status = status;
+	return err;
+}
+
+int shim_stream_create(const struct shim_stream_config *config, struct shim_stream **stream)
+{
+	struct shim_stream_state *state;
+	int err = shim_open();
+
+	if (!err && config->device != FERRY_DEVICE_HOST)
+		err = shim_check_device(config->device);
+	if (err)
+		return err;
+	state = calloc(1, sizeof(*state));
+	if (!state)
+		return shim_fail(-ENOMEM, "no memory for a stream");
+	pthread_mutex_init(&state->launch_lock, NULL);
+	pthread_mutex_init(&state->lock, NULL);
+	pthread_cond_init(&state->tasks_changed, NULL);
+	STAILQ_INIT(&state->tasks);
+	state->stream.config = *config;
+	state->stream.id = __atomic_add_fetch(&last_id, 1, __ATOMIC_RELAXED);
+
+	err = create_queue(&state->stream) ?: publish(&state->stream);
+	if (err)
+		release_stream(state);
+	else
+		*stream = &state->stream;
+	return err;
+}
+
+struct shim_stream *shim_stream_get(const void *handle)
+{
+	return shim_object_get(handle, &stream_type);
+}
+
+struct shim_stream *shim_stream_next(uint32_t *cursor)
+{
+	SHIM_LOCKED(&streams_lock);
+	size_t index = first_above(*cursor);
+
+	if (index == streams.count)
+		return NULL;
+	*cursor = streams.at[index]->id;
+	return shim_object_ref(streams.at[index]);
+}
+
+static void end_work(struct shim_stream *stream, bool force)
+{
+	enum shim_failure_kind kind;
+
+	if (force) {
+		shim_wait_running_tasks(stream);
+		shim_stream_abort(stream);
+	}
+	if (shim_current_task_stream() == stream)
+		return;
+	/* A stream with records has reported its failures through them. */
+	if (shim_stream_sync(stream, FERRY_FOREVER, &kind) && kind != SHIM_FAILURE_ABORTED &&
+	    !stream->config.records)
+		shim_print("stream %u is destroyed with a failure that no synchronise reported: %s",
+			   stream->id, shim_cause());
+}
+
+void shim_stream_destroy(struct shim_stream *stream, bool force)
+{
+	SHIM_AUTO struct shim_stream_state *state = shim_object_ref(stream);
+	/* The caller may be unwinding after a failure that it has yet to report. */
+	SHIM_KEEP_CAUSE;
+
+	if (!shim_object_retire(stream))
+		return;
+	end_work(stream, force);
+	shim_tell(stream_destroyed, stream);
+	unlist(stream);
+
+	SHIM_LOCKED(&state->lock);
+	state->destroyed = true;
+	pthread_cond_broadcast(&state->tasks_changed);
+}
+
+static int control(struct shim_stream *stream, enum ferry_queue_action action)
+{
+	struct ferry_queue_control args = { .handle = stream->queue, .action = action };
+
+	/* The action is meant for all that the program has queued, so nothing may stay deferred. */
+	shim_stream_mark(stream);
+	shim_stream_flush_sink(stream);
+	return shim_sys_queue_control(&args);
+}
+
+int shim_stream_abort(struct shim_stream *stream)
+{
+	int err = control(stream, FERRY_QUEUE_CANCEL);
+
+	if (!err)
+		shim_tell(stream_aborted, stream);
+	return err;
+}
+
+int shim_stream_stop_on_failure(struct shim_stream *stream, bool stop)
+{
+	return control(stream,
+		       stop ? FERRY_QUEUE_STOP_ON_FAILURE : FERRY_QUEUE_CONTINUE_ON_FAILURE);
+}

@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The path of work from an API to a queue: the stream's hooks, then its sink or the driver, and
+ * then the observers.
+ */
+#include "core/base/error.h"
+#include "core/base/product.h"
+#include "core/device/ioctl.h"
+#include "core/device/open.h"
+#include "core/stream/private.h"
+
+/* The streams whose hooks this thread is running. What a hook queues must not call it again. */
+static __thread struct shim_stream *flushing, *preparing;
+
+static void flush(struct shim_stream *stream)
+{
+	void (*hook)(struct shim_stream *) = __atomic_load_n(&stream->flush, __ATOMIC_ACQUIRE);
+	struct shim_stream *outer;
+
+	if (likely(!hook) || flushing == stream)
+		return;
+	outer = flushing;
+	flushing = stream;
+	hook(stream);
+	flushing = outer;
+}
+
+int shim_stream_prepare(struct shim_stream *stream)
+{
+	struct shim_stream *outer;
+	int err;
+
+	flush(stream);
+	if (!stream->config.before_submit || preparing == stream)
+		return 0;
+	outer = preparing;
+	preparing = stream;
+	err = stream->config.before_submit(stream);
+	preparing = outer;
+	return err;
+}
+
+static uint64_t last_position(struct shim_stream *stream)
+{
+	if (unlikely(stream->sink))
+		return stream->sink->position(stream);
+	return __atomic_load_n(&stream->status->submitted, __ATOMIC_ACQUIRE);
+}
+
+struct shim_mark shim_stream_mark(struct shim_stream *stream)
+{
+	flush(stream);
+	return (struct shim_mark){ stream, last_position(stream) };
+}
+
+void shim_mark_store(struct shim_mark *stored, struct shim_mark mark)
+{
+	if (stored->stream != mark.stream) {
+		if (mark.stream)
+			shim_object_ref(mark.stream);
+		shim_object_put(stored->stream);
+	}
+	*stored = mark;
+}
+
+static SHIM_RARE int explain_refusal(int err, const struct ferry_op *ops, uint32_t count,
+				     uint32_t index)
+{
+	char call[128];
+
+	if (err == -ENOSPC)
+		return shim_fail(
+			err,
+			"%u more operations would put the stream over its limit of %u; synchronise it first",
+			count, shim_limits()->out_max_queued_ops);
+	if (err == -EBUSY)
+		return shim_fail(err, "too few of the queue's record slots are free");
+	if (index >= count)
+		return err;
+	shim_name_call(call, sizeof(call), ops[index].cookie);
+	if (err == -ENOLINK)
+		return shim_fail(err, "%s is refused: the %s link is down", call,
+				 shim_link_name(ops[index].link));
+	return shim_fail(err, "%s is refused: %s", call, shim_errno_text(-err));
+}
+
+int shim_stream_issue(struct shim_stream *stream, struct ferry_op *ops, uint32_t count,
+		      uint64_t *position, uint32_t *refused)
+{
+	struct ferry_queue_submit args = {
+		.handle = stream->queue,
+		.count = count,
+		.ops = (uintptr_t)ops,
+		.out_index = count,
+	};
+	int err;
+
+	shim_tell(batch_submitting, stream, ops, count);
+	err = shim_sys_queue_submit(&args);
+	shim_tell(batch_submitted, stream, ops, count, err);
+	*position = args.out_position;
+	*refused = args.out_index;
+	return unlikely(err) ? explain_refusal(err, ops, count, args.out_index) : 0;
+}
+
+int shim_stream_enqueue(struct shim_stream *stream, const struct shim_work *work,
+			struct shim_mark *mark)
+{
+	uint32_t refused;
+	int err = 0;
+
+	mark->stream = stream;
+	if (work->count && !stream->config.records)
+		work->ops->flags |= FERRY_OP_STEP;
+	if (unlikely(stream->sink))
+		err = stream->sink->take(stream, work, &mark->position);
+	else if (work->count)
+		err = shim_stream_issue(stream, work->ops, work->count, &mark->position, &refused);
+	else
+		mark->position = last_position(stream);
+	if (!err)
+		shim_tell(work_queued, work, *mark);
+	return err;
+}
+
+int shim_stream_submit(struct shim_stream *stream, struct ferry_op *ops, uint32_t count,
+		       struct shim_mark *mark)
+{
+	struct shim_work work = { .kind = SHIM_WORK_OPS, .ops = ops, .count = count };
+	struct shim_mark unwanted;
+
+	if (unlikely(!count)) {
+		if (mark)
+			*mark = shim_stream_mark(stream);
+		return 0;
+	}
+	mark = mark ?: &unwanted;
+	return shim_stream_prepare(stream) ?: shim_stream_enqueue(stream, &work, mark);
+}
+
+int shim_stream_wait_mark(struct shim_stream *stream, uint64_t cookie, struct shim_mark mark)
+{
+	struct ferry_op op = {
+		.opcode = FERRY_OP_WAIT,
+		.mode = FERRY_WAIT_GEQ,
+		.cookie = cookie,
+		.src = mark.stream->queue,
+		.value = mark.position,
+	};
+	/* The driver may have nothing to do, but the seams must still see the ordering. */
+	bool needed = stream != mark.stream && !shim_mark_reached(mark);
+	struct shim_work work = { SHIM_WORK_WAIT_MARK, cookie, &op, needed, .awaited = mark };
+	struct shim_mark unwanted;
+	int err = needed ? shim_stream_prepare(stream) : 0;
+
+	return err ?: shim_stream_enqueue(stream, &work, &unwanted);
+}
+
+void shim_fail_signals(const struct ferry_op *ops, uint32_t count)
+{
+	SHIM_KEEP_CAUSE;
+
+	for (const struct ferry_op *op = ops; op < ops + count; op++) {
+		if (op->opcode == FERRY_OP_SIGNAL)
+			shim_counter_signal(op->dst, op->mode, op->value, ECANCELED);
+	}
+}

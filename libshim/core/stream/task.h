@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: MIT */
+/* Host tasks: functions that run in stream order, on library threads. */
+#ifndef SHIM_CORE_STREAM_TASK_H
+#define SHIM_CORE_STREAM_TASK_H
+
+#include "core/stream/stream.h"
+
+struct shim_task {
+	uint64_t cookie;
+	/*
+	 * The stream's later work waits for this, as long as it takes. To fail the stream, it sets
+	 * the cause and returns a kind other than SHIM_FAILURE_NONE.
+	 */
+	enum shim_failure_kind (*run)(void *argument);
+	/* This is optional. It is called once, last, even if the task was skipped and never ran. */
+	void (*release)(void *argument);
+	void *argument;
+	bool finite; /* It always ends, so it is waited for even after an abort. */
+	bool kernel; /* It is finite, and may touch guarded memory. */
+	uint64_t
+		timeout_ns; /* After this the stream fails, and goes on without it. Zero is none. */
+};
+
+/* Queues a copy of @task. If that fails, neither of its functions is called. */
+int shim_stream_launch(struct shim_stream *stream, const struct shim_task *task);
+
+/* Queues @run with a copy of @size bytes at @argument, which lasts as long as the task. */
+int shim_stream_launch_copy(struct shim_stream *stream, uint64_t cookie,
+			    enum shim_failure_kind (*run)(void *argument), const void *argument,
+			    size_t size);
+
+/* Queues a function of the program's. */
+int shim_stream_call(struct shim_stream *stream, uint64_t cookie, void (*function)(void *argument),
+		     void *argument);
+
+/*
+ * Waits until @stream, or with NULL every stream, has run the finite tasks that are running or
+ * ready to run now. Those behind other unfinished work are not waited for, nor is the caller's own.
+ */
+void shim_wait_running_tasks(struct shim_stream *stream);
+
+/* Returns the stream whose task this thread is running, or NULL. */
+struct shim_stream *shim_current_task_stream(void);
+
+#endif

@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: MIT
+/*
+ * FERRY_TRACE: has each operation leave a record, and turns the records into a timeline.
+ *
+ * A record brings back only the cookie, so the operation is kept in a slot. The slot's number
+ * travels as a key in the cookie's unused bits (core/base/cookie.h), and all its fields stay as
+ * they were.
+ */
+#include <limits.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "core/base/clock.h"
+#include "core/base/fork.h"
+#include "core/base/parse.h"
+#include "core/device/ioctl.h"
+#include "core/device/open.h"
+#include "debug/private.h"
+
+/* The key has 12 bits in one place and 2 in another. */
+#define MAX_SLOTS 16384U
+#define LOW_KEYS 4096U
+#define LOW_KEY_SHIFT 22
+#define HIGH_KEY_SHIFT 58
+/* Operations that overlap in time go on further tracks of their stream. AI cores come after those. */
+#define MAX_ROWS 512U
+#define TRACKS_PER_STREAM (2 * MAX_ROWS)
+
+struct stream_trace {
+	uint64_t row_ends[MAX_ROWS];
+	bool core_named[MAX_ROWS];
+	bool overflowed;
+	uint32_t slot_count; /* It is zero for file I/O, whose records the program collects. */
+	uint32_t used_slots; /* The slots from here on have never been used. */
+	uint32_t free_count;
+	uint32_t free_slots[MAX_SLOTS];
+	struct ferry_op slots[];
+};
+
+static char path[PATH_MAX];
+static SHIM_PER_PROCESS pthread_mutex_t trace_lock = PTHREAD_MUTEX_INITIALIZER;
+static SHIM_PER_PROCESS bool tracing;
+
+static uint64_t key_of_slot(uint64_t slot)
+{
+	return slot % LOW_KEYS << LOW_KEY_SHIFT | slot / LOW_KEYS << HIGH_KEY_SHIFT;
+}
+
+static uint32_t slot_of_cookie(uint64_t cookie)
+{
+	return ((cookie >> LOW_KEY_SHIFT) % LOW_KEYS + (cookie >> HIGH_KEY_SHIFT) * LOW_KEYS) %
+	       MAX_SLOTS;
+}
+
+static int add_trace(struct shim_stream *stream, uint32_t *records)
+{
+	uint32_t slots = *records ? 0 : MIN(shim_limits()->out_max_records, MAX_SLOTS);
+	struct stream_trace *trace = calloc(1, sizeof(*trace) + slots * sizeof(trace->slots[0]));
+
+	if (!trace)
+		return shim_fail(-ENOMEM, "no memory to trace a stream");
+	trace->slot_count = slots;
+	stream->aid_data[AID_TRACE] = trace;
+	*records += slots;
+	return 0;
+}
+
+static uint64_t choose_track(struct shim_stream *stream, uint64_t start, uint64_t end)
+{
+	struct stream_trace *trace = stream->aid_data[AID_TRACE];
+	uint64_t first = (uint64_t)stream->id * TRACKS_PER_STREAM, *ends = trace->row_ends;
+	uint32_t row = 0;
+
+	while (row < MAX_ROWS - 1 && ends[row] > start)
+		row++;
+	if (!ends[row] && row)
+		trace_file_name_track(first + row, "stream %u +%u", stream->id, row);
+	else if (!ends[row])
+		trace_file_name_track(first, "stream %u", stream->id);
+	ends[row] = end;
+	return first + row;
+}
+
+static void add_record(struct shim_stream *stream, const struct ferry_record *record,
+		       const struct ferry_op *op)
+{
+	uint64_t start = record->start_ns ?: record->end_ns;
+
+	trace_file_add(&(struct trace_slice){
+		.track = choose_track(stream, start, record->end_ns),
+		.name = shim_cookie_name(record->cookie),
+		.start = start,
+		.end = record->end_ns,
+		.tag = op ? shim_cookie_tag(record->cookie) : NULL,
+		.op = op,
+		.record = record,
+	});
+}
+
+/* The caller holds trace_lock. */
+static void collect(struct shim_stream *stream)
+{
+	struct stream_trace *trace = stream->aid_data[AID_TRACE];
+	struct ferry_record records[128];
+
+	while (trace->slot_count && __atomic_load_n(&stream->status->records, __ATOMIC_ACQUIRE)) {
+		struct ferry_queue_collect args = {
+			.handle = stream->queue,
+			.records = (uintptr_t)records,
+			.capacity = ARRAY_SIZE(records),
+		};
+
+		if (shim_sys_queue_collect(&args) || !args.out_count)
+			break;
+		for (uint32_t i = 0; i < args.out_count; i++) {
+			uint32_t slot = slot_of_cookie(records[i].cookie);
+
+			add_record(stream, &records[i], &trace->slots[slot]);
+			trace->free_slots[trace->free_count++] = slot;
+		}
+	}
+	trace_file_flush();
+}
+
+static void collect_after_wait(struct shim_mark mark, int err SHIM_UNUSED)
+{
+	SHIM_LOCKED(&trace_lock);
+
+	collect(mark.stream);
+}
+
+static uint32_t room(const struct stream_trace *trace)
+{
+	return trace->free_count + trace->slot_count - trace->used_slots;
+}
+
+static void ask_for_records(struct shim_stream *stream, struct ferry_op *ops, uint32_t count)
+{
+	struct stream_trace *trace = stream->aid_data[AID_TRACE];
+	SHIM_LOCKED(&trace_lock);
+	uint32_t traced;
+
+	if (room(trace) < count)
+		collect(stream);
+	for (traced = 0; traced < count && room(trace); traced++) {
+		uint32_t slot = trace->free_count ? trace->free_slots[--trace->free_count] :
+						    trace->used_slots++;
+
+		trace->slots[slot] = ops[traced];
+		ops[traced].cookie |= key_of_slot(slot);
+		ops[traced].flags |= FERRY_OP_RECORD;
+	}
+	if (traced < count && trace->slot_count && !trace->overflowed) {
+		trace->overflowed = true;
+		shim_print(
+			"FERRY_TRACE leaves out what stream %u queues beyond %u unfinished operations",
+			stream->id, trace->slot_count);
+	}
+}
+
+/* The caller may submit the same array again, as it does when the queue was full. */
+static void restore_ops(struct shim_stream *stream, struct ferry_op *ops, uint32_t count, int err)
+{
+	struct stream_trace *trace = stream->aid_data[AID_TRACE];
+	SHIM_LOCKED(&trace_lock);
+
+	for (uint32_t i = 0; trace->slot_count && i < count && (ops[i].flags & FERRY_OP_RECORD);
+	     i++) {
+		if (err)
+			trace->free_slots[trace->free_count++] = slot_of_cookie(ops[i].cookie);
+		ops[i].cookie &= ~key_of_slot(MAX_SLOTS - 1);
+		ops[i].flags &= ~FERRY_OP_RECORD;
+	}
+}
+
+static void add_transfers(struct shim_stream *stream, const struct ferry_record *records,
+			  uint32_t count)
+{
+	SHIM_LOCKED(&trace_lock);
+
+	for (uint32_t i = 0; i < count; i++)
+		add_record(stream, &records[i], NULL);
+	trace_file_flush();
+}
+
+static void add_block(struct shim_stream *stream, uint32_t core, const char *kernel, uint64_t start)
+{
+	struct stream_trace *trace = stream->aid_data[AID_TRACE];
+	uint64_t track = (uint64_t)stream->id * TRACKS_PER_STREAM + MAX_ROWS + core;
+	struct trace_slice slice = {
+		.track = track, .name = kernel, .start = start, .end = shim_now()
+	};
+
+	if (core >= MAX_ROWS)
+		return;
+
+	SHIM_LOCKED(&trace_lock);
+	if (!trace->core_named[core])
+		trace_file_name_track(track, "stream %u core %u", stream->id, core);
+	trace->core_named[core] = true;
+	trace_file_add(&slice);
+}
+
+/* This catches the streams that were never waited for. The library stays usable afterwards. */
+static void __attribute__((destructor)) collect_at_exit(void)
+{
+	struct shim_stream *stream;
+
+	for (uint32_t id = 0; tracing && (stream = shim_stream_next(&id)); shim_object_put(stream))
+		collect_after_wait((struct shim_mark){ stream, 0 }, 0);
+}
+
+static int open_file(int fd SHIM_UNUSED)
+{
+	return trace_file_open(path);
+}
+
+static int parse(void)
+{
+	size_t length = 0;
+
+	for (const char *text = shim_env("FERRY_TRACE"); text && *text; text++) {
+		if (length + sizeof("2147483647") >= PATH_MAX)
+			return shim_fail(-EINVAL, "FERRY_TRACE is too long for a path");
+		if (text[0] == '%' && text[1] == 'p') {
+			length += snprintf(path + length, PATH_MAX - length, "%d", getpid());
+			text++;
+		} else {
+			path[length++] = *text;
+		}
+	}
+	path[length] = '\0';
+	return 0;
+}
+
+static void attach(void)
+{
+	tracing = path[0];
+	if (!tracing)
+		return;
+	shim_observe(device_opening, open_file);
+	shim_observe(stream_creating, add_trace);
+	shim_observe(batch_submitting, ask_for_records);
+	shim_observe(batch_submitted, restore_ops);
+	shim_observe(mark_awaited, collect_after_wait);
+	shim_observe(records_collected, add_transfers);
+	shim_observe(block_ended, add_block);
+}
+
+const struct aid trace_aid = { parse, attach };

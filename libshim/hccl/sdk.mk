@@ -1,2 +1,0 @@
-# SPDX-License-Identifier: MIT
-SHIM_PACKAGES += jansson
