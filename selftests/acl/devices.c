@@ -24,15 +24,17 @@ TEST(init_and_finalize_alternate)
 	ASSERT_ACL(aclInit(""));
 }
 
-static aclError init_with(const char *text)
+static aclError init_with_bytes(const char *text, size_t length)
 {
 	int file = memfd_create("acl.json", 0);
 	char path[32];
 
-	must(write(file, text, strlen(text)) < 0);
+	must(write(file, text, length) < 0);
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
 	return aclInit(path) ?: aclFinalize();
 }
+
+#define init_with(literal) init_with_bytes(literal, sizeof(literal) - 1)
 
 TEST(the_configuration_must_be_json)
 {
@@ -41,6 +43,12 @@ TEST(the_configuration_must_be_json)
 	EXPECT_ACL(100006, init_with("{\n\"dump\": }"), "line 2");
 	EXPECT_EQ(0, init_with("\xef\xbb\xbf{\"dump\": {}}\r\n"));
 	EXPECT_EQ(0, init_with("\n"));
+	EXPECT_EQ(0, init_with("{}\0"));
+	EXPECT_EQ(0, init_with("\xff\xfe{\0}\0"));
+	EXPECT_EQ(0, init_with("\xfe\xff\0{\0}"));
+	EXPECT_ACL(100006, init_with("\xfe\xff\0{\0\n\0]"), "line 2");
+	EXPECT_ACL(100006, init_with("\xff\xfe[\0\"\0\0\xd8\"\0]\0"), "UTF-16LE");
+	EXPECT_ACL(100003, aclInit("/dev/zero"), "10 MiB");
 }
 
 TEST(finalize_names_what_was_leaked)

@@ -176,4 +176,85 @@ TEST(tags_are_escaped)
 		     text(find(load_events(getpid()), "op", "copy", NULL), "tag"));
 }
 
+TEST(async_errors_stay_with_their_communicator)
+{
+	int32_t devices[2][2] = { { 0, 1 }, { 2, 3 } };
+	aclrtStream streams[2];
+	HcclComm comms[4];
+	HcclResult error;
+	void *memory[2];
+
+	start_tracing();
+	ASSERT_EQ(0, HcclCommInitAll(2, devices[0], comms) ||
+			     HcclCommInitAll(2, devices[1], comms + 2));
+	for (int rank = 0; rank < 2; rank++) {
+		ASSERT_EQ(0, aclrtSetDevice(rank) || aclrtCreateStream(&streams[rank]) ||
+				     ferry_alloc(rank, 64, &memory[rank]));
+		/* The message then gets the trace's slot 3, which is an idle communicator's number. */
+		for (int i = 0; i < 3; i++)
+			ASSERT_EQ(0, ferry_stream_fill(streams[rank], memory[rank], 0, 64));
+	}
+	ASSERT_EQ(0, HcclSend(memory[0], 64, HCCL_DATA_TYPE_INT8, 1, comms[0], streams[0]) ||
+			     HcclRecv(memory[1], 32, HCCL_DATA_TYPE_INT8, 0, comms[1], streams[1]));
+	while (!ferry_stream_query(streams[0]) || !ferry_stream_query(streams[1]))
+		sched_yield();
+	for (int i = 0; i < 4; i++) {
+		ASSERT_EQ(0, HcclGetCommAsyncError(comms[i], &error));
+		EXPECT_EQ(i < 2 ? HCCL_E_REMOTE : HCCL_SUCCESS, error);
+	}
+	EXPECT_NE(NULL, find(load_events(getpid()), "op", "send", NULL));
+}
+
+TEST(reports_of_waits_keep_their_tags)
+{
+	ThreadHandle thread;
+	struct rank self;
+	char *report = NULL;
+	size_t length;
+	FILE *out = open_memstream(&report, &length);
+
+	start_tracing();
+	ASSERT_EQ(0, start_ranks(&self, 1));
+	ASSERT_EQ(0, HcclThreadAcquireWithStream(self.comm, COMM_ENGINE_CPU_TS, self.stream, 1,
+						 &thread));
+	ASSERT_EQ(0, HcommBatchModeStart("layer 7") ||
+			     HcommThreadNotifyWaitOnThread(thread, 0, 600) ||
+			     HcommBatchModeEnd("layer 7"));
+	while (!ferry_stream_query(self.stream) && !ferry_print_waits(out))
+		sched_yield();
+	fclose(out);
+	EXPECT_CONTAINS(report, "item 0 in \"layer 7\"");
+	EXPECT_NE(NULL, load_events(getpid()));
+}
+
+/* The high slots use bits of the cookie that lie next to its call and its item. */
+TEST(every_slot_keeps_its_operation)
+{
+	enum {
+		SLOTS = 16384
+	};
+	static struct ferry_op ops[SLOTS];
+	struct ferry_location place;
+	ferry_stream_t stream;
+	json_t *events, *event;
+	size_t index;
+	void *memory;
+	int right = 0;
+
+	start_tracing();
+	ASSERT_EQ(0, ferry_stream_create(0, &stream) || ferry_alloc(0, 64, &memory) ||
+			     ferry_locate(memory, 64, &place));
+	for (int i = 0; i < SLOTS; i++)
+		ops[i] = (struct ferry_op){ .opcode = FERRY_OP_FILL,
+					    .dst = place.handle,
+					    .length = 1 + i % 61 };
+	ASSERT_EQ(0,
+		  ferry_stream_submit(stream, ops, SLOTS) || ferry_stream_synchronize(stream, -1));
+	events = load_events(getpid());
+	json_array_foreach(events, index, event)
+		right += !strcmp(text(event, "name"), "ferry_stream_submit") &&
+			 (int)number(event, "bytes") == 1 + (int)number(event, "item") % 61;
+	EXPECT_EQ(SLOTS, right);
+}
+
 TEST_HARNESS_MAIN

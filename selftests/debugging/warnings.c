@@ -2,6 +2,8 @@
 /* Each warning, and the error that FERRY_STRICT makes of it. */
 #include "jobs.h"
 
+#include <hcomm/hcomm_primitives.h>
+
 FIXTURE(warnings)
 {
 	struct capture capture;
@@ -64,6 +66,67 @@ TEST_F(warnings, memory_freed_in_use)
 	EXPECT_SILENCE(ferry_stream_synchronize(stream, -1) || ferry_free(later));
 	/* A refused free leaves the memory as it was. */
 	EXPECT_EQ(variant->strict ? 0 : -EFAULT, ferry_free(busy));
+}
+
+#define MANY_BUFFERS 2000
+
+/* Half of the buffers are idle, and were used before the others, so a table of uses must tell. */
+TEST_F(warnings, no_use_is_forgotten_among_many)
+{
+	static void *idle[MANY_BUFFERS], *busy[MANY_BUFFERS];
+	int refused = 0, warned = 0;
+	ferry_stream_t stream;
+	struct gate gate;
+
+	ASSERT_EQ(0, ferry_stream_create(0, &stream) || gate_close(&gate, stream));
+	for (int i = 0; i < MANY_BUFFERS; i++)
+		ASSERT_EQ(0, ferry_alloc(0, 64, &idle[i]) ||
+				     ferry_stream_fill(stream, idle[i], 1, 64));
+	gate_open(&gate);
+	ASSERT_EQ(0, ferry_stream_synchronize(stream, -1) || gate_close(&gate, stream));
+	for (int i = 0; i < MANY_BUFFERS; i++)
+		ASSERT_EQ(0, ferry_alloc(0, 64, &busy[i]) ||
+				     ferry_stream_fill(stream, busy[i], 1, 64));
+
+	for (int i = 0; i < MANY_BUFFERS; i++) {
+		capture_begin(&self->capture);
+		refused += ferry_free(idle[i]) != 0;
+		refused += ferry_free(busy[i]) != 0;
+		warned += count_occurrences(capture_end(&self->capture), "is freed while") == 1;
+	}
+	gate_open(&gate);
+	EXPECT_EQ(MANY_BUFFERS, warned);
+	EXPECT_EQ(variant->strict ? MANY_BUFFERS : 0, refused);
+}
+
+TEST_F(warnings, use_before_a_signal_counts_until_its_batch_starts)
+{
+	struct rank *rank = &self->rank;
+	ThreadHandle thread, other;
+	aclrtStream stream;
+	struct gate gate;
+	char *early, *late;
+
+	ASSERT_EQ(0, start_ranks(rank, 1) || ferry_alloc(0, 64, (void **)&early) ||
+			     ferry_alloc(0, 64, (void **)&late));
+	ASSERT_EQ(0, HcclThreadAcquireWithStream(rank->comm, COMM_ENGINE_CPU_TS, rank->stream, 1,
+						 &thread) ||
+			     aclrtCreateStream(&stream) ||
+			     HcclThreadAcquireWithStream(rank->comm, COMM_ENGINE_CPU_TS, stream, 1,
+							 &other));
+	ASSERT_EQ(0, gate_close(&gate, rank->stream) || HcommBatchModeStart("") ||
+			     HcommLocalCopyOnThread(thread, early, early + 8, 8) ||
+			     HcommLocalCopyOnThread(thread, late, late + 8, 8) ||
+			     HcommThreadNotifyRecordOnThread(thread, other, 0) ||
+			     HcommThreadNotifyWaitOnThread(thread, 0, 600) ||
+			     HcommBatchModeEnd(""));
+	EXPECT_WARNING(ferry_free(early), "is freed while queued work");
+
+	/* The other Thread learns of the signal, while the batch still waits. */
+	gate_open(&gate);
+	ASSERT_EQ(0, HcommBatchModeStart("") || HcommThreadNotifyWaitOnThread(other, 0, 600) ||
+			     HcommBatchModeEnd("") || aclrtSynchronizeStream(stream));
+	EXPECT_SILENCE(ferry_free(late));
 }
 
 TEST_F(warnings, overlapping_receives)

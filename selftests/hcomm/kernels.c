@@ -215,6 +215,8 @@ ONE_TEST(bad_descriptions_name_their_fault, "a3", BARE, 1)
 	FAILS(aclrtBinaryLoadFromFile("kernel.o", NULL, &binary), ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
 	      "device binaries");
 
+	OK(load("\xef\xbb\xbf{\"a\": {\"opInfo\": {\"functionName\": \"f\", \"kernelSo\": \"libop.so\"}}}",
+		0, "libop.so", &binary));
 	OK(load(description, 0, "config/libop.so", &binary));
 	FAILS(aclrtBinaryGetFunction(binary, "Other", &kernel), ACL_ERROR_RT_PARAM_INVALID,
 	      "Other");

@@ -80,13 +80,20 @@ test_no_recorded_function_has_changed_or_gone() {
 	same '' "$(grep -vxFf now recorded || true)"
 }
 
+# A program that needs a later function must fail to load with an older library, and not in a call.
+test_the_released_version_node_is_closed() {
+	nm -D "$lib/libshim.so.1" | awk '$3 ~ /@SHIM_1$/ { print $3 }' | LC_ALL=C sort >released
+	[[ $(cksum <released) == '767273163 11098' ]] ||
+		fail "SHIM_1 has gained or lost a function; a new one needs SHIM_2 in its list"
+}
+
 test_vendor_libraries_share_one_state() {
 	write_program
 	for acl in ascendcl acl_rt; do
 		g++ program.o -L"$lib" -Wl,--as-needed -lhccl -l$acl
 		run_program
 	done
-	# The same binary must load on a card, so it may know nothing of libshim.
+	# The binary must depend only on the vendor's names, so it may know nothing of libshim.
 	same 0 "$(readelf -dV a.out | grep -ci shim || true)"
 }
 

@@ -221,6 +221,9 @@ TEST(traces_are_merged)
 	EXPECT_EQ(3, number(merged, "traceEvents.2.pid"));
 	EXPECT_TRUE(json_real_value(at(merged, "traceEvents.0.ts")) == 123456789012.345);
 
+	EXPECT_EQ(0, run("iconv -t UTF-16 b.json | ferry-smi trace merge /dev/stdin"));
+	EXPECT_NE(NULL, strstr(output, "{\"pid\":3}"));
+
 	/* A bad input is named, and the output keeps what it had. */
 	EXPECT_EQ(1,
 		  run("printf '[\\n{' >c.json; ferry-smi trace merge -o all.json a.json c.json"));
