@@ -9,20 +9,6 @@
 #include "core/stream/private.h"
 #include "core/stream/task.h"
 
-#define STATUS_POLLS 1000
-
-/* A peer often finishes a short exchange sooner than a system call would return. */
-static bool poll_status_page(struct shim_mark mark)
-{
-	for (int i = 0; i < STATUS_POLLS; i++) {
-		if (shim_mark_reached(mark))
-			return true;
-		if (__atomic_load_n(&mark.stream->status->has_work, __ATOMIC_RELAXED))
-			break;
-	}
-	return false;
-}
-
 static bool has_open_task(struct shim_mark mark)
 {
 	uint64_t first =
@@ -41,7 +27,7 @@ int shim_mark_wait(struct shim_mark mark, uint64_t deadline)
 	};
 	int err = 0;
 
-	if (deadline ? poll_status_page(mark) : shim_mark_reached(mark))
+	if (shim_mark_reached(mark))
 		shim_host_polls();
 	else if (unlikely(stream->sink) && !stream->sink->before_wait(mark, deadline))
 		err = -ETIME;
