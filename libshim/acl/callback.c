@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
 /*
- * Host functions and report callbacks. Both are host tasks. A callback's task only posts a report
- * for the subscribed thread and, if it blocks, waits until that thread has run it.
+ * Implements host functions and callbacks, which are both host tasks. A callback runs on a thread
+ * of the program's that has subscribed to the stream. Its task only posts it for that thread and,
+ * if the callback blocks, waits until the thread has run it. ACL calls a posted callback a
+ * "report".
  */
 #include <stdlib.h>
-#include <sys/queue.h>
 
 #include "acl/private.h"
 #include "core/base/clock.h"
@@ -12,7 +13,9 @@
 #include "core/device/wait.h"
 #include "core/stream/task.h"
 
-/* What a stream is used for, which is never both. */
+/*
+ * A stream has either host functions or a thread that is subscribed to its callbacks, never both.
+ */
 struct subscription {
 	LIST_ENTRY(subscription) link;
 	uint32_t stream;
@@ -25,19 +28,16 @@ struct callback {
 	void *argument;
 	uint32_t stream;
 	bool blocks;
-};
-
-struct report {
-	TAILQ_ENTRY(report) link;
-	struct callback call;
+	/* The rest are set when it is posted. */
+	TAILQ_ENTRY(callback) link;
 	uint64_t thread;
-	bool *finished; /* of the task that waits for it, or NULL */
+	bool *finished; /* The task waits for this flag, if the callback blocks. */
 };
 
-static SHIM_PER_PROCESS pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static SHIM_PER_PROCESS pthread_mutex_t callbacks_lock = PTHREAD_MUTEX_INITIALIZER;
 static SHIM_PER_PROCESS pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static SHIM_PER_PROCESS LIST_HEAD(, subscription) subscriptions;
-static SHIM_PER_PROCESS TAILQ_HEAD(, report) reports = TAILQ_HEAD_INITIALIZER(reports);
+static SHIM_PER_PROCESS TAILQ_HEAD(, callback) posted = TAILQ_HEAD_INITIALIZER(posted);
 
 static struct subscription *find_subscription(uint32_t stream)
 {
@@ -49,54 +49,56 @@ static struct subscription *find_subscription(uint32_t stream)
 	return entry;
 }
 
-static aclError fail_mixed(const char *call, uint32_t stream)
+static int fail_mixed(uint32_t stream)
 {
-	return acl_fail(call, ACL_ERROR_RT_STREAM_SUBSCRIBE,
-			"stream %u cannot have both host functions and report callbacks", stream);
+	return shim_fail(-ACL_ERROR_RT_STREAM_SUBSCRIBE,
+			 "stream %u cannot have both host functions and report callbacks", stream);
 }
 
-static aclError subscribe(const char *call, const struct subscription *wanted)
+static int subscribe(uint32_t stream, bool host_functions, uint64_t thread)
 {
 	struct subscription *entry;
 
-	SHIM_LOCKED(&lock);
-	entry = find_subscription(wanted->stream);
-	if (entry && entry->host_functions != wanted->host_functions)
-		return fail_mixed(call, wanted->stream);
+	SHIM_LOCKED(&callbacks_lock);
+	entry = find_subscription(stream);
+	if (entry && entry->host_functions != host_functions)
+		return fail_mixed(stream);
 	if (entry && !entry->host_functions)
-		return acl_fail(call, ACL_ERROR_RT_STREAM_SUBSCRIBE,
-				"stream %u has a subscribed thread already", wanted->stream);
+		return shim_fail(-ACL_ERROR_RT_STREAM_SUBSCRIBE,
+				 "stream %u has a subscribed thread already", stream);
 	if (entry)
-		return ACL_SUCCESS;
+		return 0;
 
 	entry = malloc(sizeof(*entry));
 	if (!entry)
-		return acl_fail(call, ACL_ERROR_RT_MEMORY_ALLOCATION, "out of memory");
-	*entry = *wanted;
+		return shim_no_memory();
+	*entry = (struct subscription){ .stream = stream,
+					.host_functions = host_functions,
+					.thread = thread };
 	LIST_INSERT_HEAD(&subscriptions, entry, link);
-	return ACL_SUCCESS;
+	return 0;
 }
 
-static void finish_report(struct report *report)
+static void finish_callback(struct callback *callback)
 {
-	if (report->finished) {
-		*report->finished = true;
+	if (callback->finished) {
+		*callback->finished = true;
 		pthread_cond_broadcast(&changed);
 	}
-	free(report);
+	free(callback);
 }
 
 void acl_drop_callbacks(struct shim_stream *stream, bool unsubscribe)
 {
 	struct subscription *entry;
-	struct report *report, *next;
+	struct callback *callback, *next;
 
-	SHIM_LOCKED(&lock);
-	for (report = TAILQ_FIRST(&reports); report; report = next) {
-		next = TAILQ_NEXT(report, link);
-		if (report->call.stream == stream->id) {
-			TAILQ_REMOVE(&reports, report, link);
-			finish_report(report);
+	SHIM_LOCKED(&callbacks_lock);
+	for (callback = TAILQ_FIRST(&posted); callback; callback = next) {
+		next = TAILQ_NEXT(callback, link);
+		if (callback->stream == stream->id) {
+			TAILQ_REMOVE(&posted, callback, link);
+			finish_callback(callback);
 		}
 	}
 	entry = unsubscribe ? find_subscription(stream->id) : NULL;
@@ -107,91 +109,77 @@ void acl_drop_callbacks(struct shim_stream *stream, bool unsubscribe)
 	}
 }
 
-static enum shim_failure_kind post_report(void *argument)
+static enum shim_failure_kind post_callback(void *argument)
 {
 	const struct callback *call = argument;
 	const struct subscription *entry;
 	bool finished = !call->blocks;
-	struct report *report;
+	struct callback *callback;
 
-	SHIM_LOCKED(&lock);
+	SHIM_LOCKED(&callbacks_lock);
 	entry = find_subscription(call->stream);
 	if (!entry || entry->host_functions)
 		return shim_fail(SHIM_FAILURE_OTHER, "the callback's thread has unsubscribed");
-	report = malloc(sizeof(*report));
-	if (!report)
+	callback = malloc(sizeof(*callback));
+	if (!callback)
 		return shim_fail(SHIM_FAILURE_OTHER, "out of memory");
-	*report = (struct report){ .call = *call,
-				   .thread = entry->thread,
-				   .finished = call->blocks ? &finished : NULL };
-	TAILQ_INSERT_TAIL(&reports, report, link);
+	*callback = *call;
+	callback->thread = entry->thread;
+	callback->finished = call->blocks ? &finished : NULL;
+	TAILQ_INSERT_TAIL(&posted, callback, link);
 	pthread_cond_broadcast(&changed);
 	while (!finished)
-		pthread_cond_wait(&changed, &lock);
+		pthread_cond_wait(&changed, &callbacks_lock);
 	return SHIM_FAILURE_NONE;
 }
 
 aclError aclrtLaunchHostFunc(aclrtStream stream, aclrtHostFunc fn, void *args)
 {
-	struct subscription wanted = { .host_functions = true };
 	SHIM_AUTO struct shim_stream *found = NULL;
-	aclError code;
+	int err;
 
 	if (!fn)
-		return acl_fail(__func__, ACL_ERROR_RT_PARAM_INVALID, "the function is NULL");
-	code = acl_stream_for_work(__func__, stream, &found);
-	if (code)
-		return code;
-	wanted.stream = found->id;
-	code = subscribe(__func__, &wanted);
-	if (code)
-		return code;
-	return acl_result(__func__,
-			  shim_stream_call(found, acl_cookie(ACL_CALL_HOST_FUNCTION), fn, args));
+		return acl_fail(-EINVAL, "the function is NULL");
+	err = acl_stream_for_work(stream, &found) ?: subscribe(found->id, true, 0);
+	if (!err)
+		err = shim_stream_call(found, acl_cookie(ACL_CALL_HOST_FUNCTION), fn, args);
+	return acl_result(err);
 }
 
 aclError aclrtSubscribeReport(uint64_t threadId, aclrtStream stream)
 {
-	struct subscription wanted = { .thread = threadId };
 	SHIM_AUTO struct shim_stream *found = NULL;
-	aclError code = acl_own_stream(__func__, stream, &found);
 
-	if (code)
-		return code;
-	wanted.stream = found->id;
-	return subscribe(__func__, &wanted);
+	return acl_result(acl_own_stream(stream, &found) ?: subscribe(found->id, false, threadId));
 }
 
 /* Gives the stream's subscribed thread. */
-static aclError find_subscriber(const char *call, uint32_t stream, uint64_t *thread)
+static int find_subscriber(uint32_t stream, uint64_t *thread)
 {
 	const struct subscription *entry;
 
-	SHIM_LOCKED(&lock);
+	SHIM_LOCKED(&callbacks_lock);
 	entry = find_subscription(stream);
 	if (!entry)
-		return acl_fail(call, ACL_ERROR_RT_STREAM_NO_CB_REG,
-				"no thread is subscribed to stream %u; see aclrtSubscribeReport",
-				stream);
+		return shim_fail(-ACL_ERROR_RT_STREAM_NO_CB_REG,
+				 "no thread is subscribed to stream %u; see aclrtSubscribeReport",
+				 stream);
 	*thread = entry->thread;
-	return entry->host_functions ? fail_mixed(call, stream) : ACL_SUCCESS;
+	return entry->host_functions ? fail_mixed(stream) : 0;
 }
 
 aclError aclrtUnSubscribeReport(uint64_t threadId, aclrtStream stream)
 {
 	SHIM_AUTO struct shim_stream *found = NULL;
-	aclError code = acl_own_stream(__func__, stream, &found);
 	uint64_t thread = 0;
+	int err = acl_own_stream(stream, &found) ?: find_subscriber(found->id, &thread);
 
-	if (!code)
-		code = find_subscriber(__func__, found->id, &thread);
-	if (code)
-		return code;
-	if (thread != threadId)
-		return acl_fail(__func__, ACL_ERROR_RT_THREAD_SUBSCRIBE,
+	if (!err && thread != threadId)
+		err = shim_fail(-ACL_ERROR_RT_THREAD_SUBSCRIBE,
 				"another thread is subscribed to stream %u", found->id);
-	acl_drop_callbacks(found, true);
-	return ACL_SUCCESS;
+	if (!err)
+		acl_drop_callbacks(found, true);
+	return acl_result(err);
 }
 
 aclError aclrtLaunchCallback(aclrtCallback fn, void *userData, aclrtCallbackBlockType blockType,
@@ -202,21 +190,18 @@ aclError aclrtLaunchCallback(aclrtCallback fn, void *userData, aclrtCallbackBloc
 				 .blocks = blockType == ACL_CALLBACK_BLOCK };
 	SHIM_AUTO struct shim_stream *found = NULL;
 	uint64_t thread;
-	aclError code;
+	int err;
 
 	if (!fn)
-		return acl_fail_null(__func__, "the function");
+		return acl_result(acl_null("the function"));
 	if (!call.blocks && blockType != ACL_CALLBACK_NO_BLOCK)
-		return acl_fail(__func__, ACL_ERROR_INVALID_PARAM, "unknown block type %d",
-				blockType);
-	code = acl_stream_for_work(__func__, stream, &found);
-	if (!code)
-		code = find_subscriber(__func__, found->id, &thread);
-	if (code)
-		return code;
+		return acl_fail(-ACL_ERROR_INVALID_PARAM, "unknown block type %d", blockType);
+	err = acl_stream_for_work(stream, &found) ?: find_subscriber(found->id, &thread);
+	if (err)
+		return acl_result(err);
 	call.stream = found->id;
-	return acl_result(__func__, shim_stream_launch_copy(found, acl_cookie(ACL_CALL_CALLBACK),
-							    post_report, &call, sizeof(call)));
+	return acl_result(shim_stream_launch_copy(found, acl_cookie(ACL_CALL_CALLBACK),
+						  post_callback, &call, sizeof(call)));
 }
 
 static bool is_subscribed(uint64_t thread)
@@ -229,45 +214,51 @@ static bool is_subscribed(uint64_t thread)
 	return false;
 }
 
-/* Programs call this in a loop, also before they subscribe, so neither failure is printed. */
-static aclError take_report(uint64_t deadline, struct report **taken)
+/*
+ * Takes this thread's next callback. -ESRCH: it is not subscribed. -ETIME: none came. Sets no
+ * cause.
+ */
+static int take_callback(uint64_t deadline, struct callback **taken)
 {
 	uint64_t self = (uint64_t)pthread_self();
 
-	SHIM_LOCKED(&lock);
+	SHIM_LOCKED(&callbacks_lock);
 	do {
-		TAILQ_FOREACH(*taken, &reports, link) {
+		TAILQ_FOREACH(*taken, &posted, link) {
 			if ((*taken)->thread == self) {
-				TAILQ_REMOVE(&reports, *taken, link);
-				return ACL_SUCCESS;
+				TAILQ_REMOVE(&posted, *taken, link);
+				return 0;
 			}
 		}
 		if (!is_subscribed(self))
-			return acl_fail_quietly(
-				ACL_ERROR_RT_THREAD_SUBSCRIBE,
-				"aclrtProcessReport: this thread's pthread_t is subscribed to no stream");
-	} while (!shim_cond_wait(&changed, &lock, deadline));
-	return acl_fail_quietly(ACL_ERROR_RT_REPORT_TIMEOUT,
-				"aclrtProcessReport: no callback came before the timeout");
+			return -ESRCH;
+	} while (!shim_cond_wait(&changed, &callbacks_lock, deadline));
+	return -ETIME;
 }
 
 aclError aclrtProcessReport(int32_t timeoutMs)
 {
-	struct report *report = NULL;
-	aclError code;
+	struct callback *callback = NULL;
+	int err;
 
-	if (!timeoutMs || timeoutMs < -1)
-		return acl_fail(__func__, ACL_ERROR_INVALID_PARAM,
-				"the timeout is %d ms; it must be positive, or -1 for none",
-				timeoutMs);
+	if (acl_check_timeout(timeoutMs))
+		return acl_result(-ACL_ERROR_INVALID_PARAM);
 	shim_host_polls();
-	code = take_report(shim_deadline_ms(timeoutMs), &report);
-	if (code)
-		return code;
+	err = take_callback(shim_deadline_ms(timeoutMs), &callback);
+	/*
+	 * Programs call this in a loop, also before they subscribe, so neither failure is printed.
+	 */
+	if (err == -ESRCH)
+		return acl_fail_quietly(
+			ACL_ERROR_RT_THREAD_SUBSCRIBE,
+			"aclrtProcessReport: this thread's pthread_t is subscribed to no stream");
+	if (err)
+		return acl_fail_quietly(ACL_ERROR_RT_REPORT_TIMEOUT,
+					"aclrtProcessReport: no callback came before the timeout");
 
-	report->call.function(report->call.argument);
+	callback->function(callback->argument);
 
-	SHIM_LOCKED(&lock);
-	finish_report(report);
+	SHIM_LOCKED(&callbacks_lock);
+	finish_callback(callback);
 	return ACL_SUCCESS;
 }

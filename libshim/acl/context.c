@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * Contexts. A thread and a stream know theirs only by its handle, so one that another thread has
- * destroyed is simply not found.
+ * Makes, finds and destroys contexts. A thread and a stream know theirs only by its handle, so one
+ * that another thread has destroyed is simply not found.
  */
 #include <stdlib.h>
-#include <string.h>
 
 #include "acl/private.h"
 #include "core/base/fork.h"
@@ -13,7 +12,7 @@
 
 struct device_state {
 	aclrtContext default_context;
-	uint64_t sets; /* aclrtSetDevice() calls not yet reset */
+	uint64_t sets; /* So many calls of aclrtSetDevice() have not been reset. */
 	uint64_t contexts;
 };
 
@@ -30,38 +29,38 @@ static void release_context(void *object)
 {
 	struct acl_context *context = object;
 
-	free(context->stopping);
+	free(context->stopping.at);
 	free(context);
 }
 
 static const struct shim_object_type context_type = { "context", release_context };
 
-aclError acl_current_context(const char *call, struct acl_context **context)
+int acl_current_context(struct acl_context **context)
 {
 	int err;
 
 	*context = shim_object_get(current, &context_type);
 	if (likely(*context))
-		return ACL_SUCCESS;
+		return 0;
 
-	/* A missing driver is the deeper cause. */
+	/* Without a driver there can be no context, and that is the more useful thing to say. */
 	err = shim_open();
 	if (err)
-		return acl_fail_core(call, err);
-	return acl_fail(call, ACL_ERROR_RT_CONTEXT_NULL,
-			"%s; call aclrtSetDevice or aclrtSetCurrentContext in this thread",
-			current ? "the thread's context was destroyed, or its device was reset" :
-				  "the thread has no current context");
+		return err;
+	return shim_fail(-ACL_ERROR_RT_CONTEXT_NULL,
+			 "%s; call aclrtSetDevice or aclrtSetCurrentContext in this thread",
+			 current ? "the thread's context was destroyed, or its device was reset" :
+				   "the thread has no current context");
 }
 
-aclError acl_current_device(const char *call, uint32_t *device)
+int acl_current_device(uint32_t *device)
 {
 	SHIM_AUTO struct acl_context *context = NULL;
-	aclError code = acl_current_context(call, &context);
+	int err = acl_current_context(&context);
 
-	if (!code)
+	if (!err)
 		*device = context->device;
-	return code;
+	return err;
 }
 
 bool acl_has_context(void)
@@ -71,11 +70,11 @@ bool acl_has_context(void)
 	return context;
 }
 
-aclError acl_need_context(const char *call)
+int acl_need_context(void)
 {
 	uint32_t device;
 
-	return acl_current_device(call, &device);
+	return acl_current_device(&device);
 }
 
 struct acl_context *acl_context_of(const struct shim_stream *stream)
@@ -85,44 +84,42 @@ struct acl_context *acl_context_of(const struct shim_stream *stream)
 	return shim_object_get(stream->config.owner, &context_type);
 }
 
-struct shim_stream *acl_next_stream(const struct acl_context *context, uint32_t *cursor)
+struct shim_stream *acl_next_stream(aclrtContext context, uint32_t *cursor)
 {
 	struct shim_stream *stream;
 
-	while ((stream = shim_stream_next(cursor)) &&
-	       stream->config.owner != context->object.handle)
+	while ((stream = shim_stream_next(cursor)) && stream->config.owner != context)
 		shim_object_put(stream);
 	return stream;
 }
 
-/* With devices_lock held. */
-static aclError create_context(const char *call, uint32_t device, bool is_default,
-			       aclrtContext *handle)
+/* Makes a context with its default stream. The caller holds devices_lock. */
+static int create_context(uint32_t device, bool is_default, aclrtContext *handle)
 {
 	struct acl_context *context = calloc(1, sizeof(*context));
-	aclError code;
+	int err;
 
 	if (!context)
-		return acl_fail(call, ACL_ERROR_RT_MEMORY_ALLOCATION, "out of memory");
+		return shim_no_memory();
 	context->device = device;
 	context->is_default = is_default;
 	pthread_mutex_init(&context->lock, NULL);
-	code = acl_result(call, shim_object_publish(context, &context_type));
-	if (code) {
+	err = shim_object_publish(context, &context_type);
+	if (err) {
 		free(context);
-		return code;
+		return err;
 	}
 
 	shim_object_ref(context);
-	code = acl_stream_create(call, context, &context->default_stream);
-	if (code) {
+	err = acl_stream_create(context, &context->default_stream);
+	if (err) {
 		shim_object_retire(context);
 	} else {
 		devices[device].contexts++;
 		*handle = context->object.handle;
 	}
 	shim_object_put(context);
-	return code;
+	return err;
 }
 
 /* The context stays valid while its streams drain, for the host functions that use it. */
@@ -131,8 +128,8 @@ static void destroy_context(struct acl_context *context)
 	struct shim_stream *stream;
 	uint32_t cursor = 0;
 
-	while ((stream = acl_next_stream(context, &cursor))) {
-		acl_stream_destroy(stream, false);
+	while ((stream = acl_next_stream(context->object.handle, &cursor))) {
+		shim_stream_destroy(stream, false);
 		shim_object_put(stream);
 	}
 	if (!shim_object_retire(context))
@@ -147,113 +144,101 @@ aclError aclrtSetDevice(int32_t deviceId)
 {
 	struct device_state *state;
 	uint32_t device;
-	aclError code = acl_physical_device(__func__, deviceId, &device);
+	int err = acl_physical_device(deviceId, &device);
 
-	if (code)
-		return code;
+	if (err)
+		return acl_result(err);
 
 	SHIM_LOCKED(&devices_lock);
 	state = &devices[device];
-	if (!state->sets) {
-		code = create_context(__func__, device, true, &state->default_context);
-		if (code)
-			return code;
+	if (!state->sets)
+		err = create_context(device, true, &state->default_context);
+	if (!err) {
+		state->sets++;
+		current = state->default_context;
 	}
-	state->sets++;
-	current = state->default_context;
-	return ACL_SUCCESS;
+	return acl_result(err);
 }
 
-/* Lowers the count, and gives the default context to destroy once that is zero. */
-static aclError unset_device(const char *call, uint32_t device, bool force,
-			     struct acl_context **unused)
+/* Undoes one aclrtSetDevice(), or all with @force. After the last, *unused gets its context. */
+static int unset_device(uint32_t device, bool force, struct acl_context **unused)
 {
 	struct device_state *state = &devices[device];
 
 	SHIM_LOCKED(&devices_lock);
 	if (!state->sets)
-		return acl_fail(call, ACL_ERROR_RT_CONTEXT_RELEASE_ERROR,
-				"device %d was not set with aclrtSetDevice, or is reset already",
-				acl_device_id(device));
+		return shim_fail(-ACL_ERROR_RT_CONTEXT_RELEASE_ERROR,
+				 "device %d was not set with aclrtSetDevice, or is reset already",
+				 acl_device_id(device));
 	state->sets = force ? 0 : state->sets - 1;
 	if (!state->sets)
 		*unused = shim_object_get(state->default_context, &context_type);
-	return ACL_SUCCESS;
+	return 0;
 }
 
-static aclError reset_device(const char *call, int32_t id, bool force)
+static int reset_device(int32_t id, bool force)
 {
 	SHIM_AUTO struct acl_context *unused = NULL;
 	uint32_t device;
-	aclError code = acl_physical_device(call, id, &device);
+	int err = acl_physical_device(id, &device) ?: unset_device(device, force, &unused);
 
-	if (!code)
-		code = unset_device(call, device, force, &unused);
 	if (unused)
 		destroy_context(unused);
-	return code;
+	return err;
 }
 
 aclError aclrtResetDevice(int32_t deviceId)
 {
-	return reset_device(__func__, deviceId, false);
+	return acl_result(reset_device(deviceId, false));
 }
 
 aclError aclrtResetDeviceForce(int32_t deviceId)
 {
-	return reset_device(__func__, deviceId, true);
+	return acl_result(reset_device(deviceId, true));
 }
 
 aclError aclrtGetDevice(int32_t *deviceId)
 {
 	uint32_t device;
-	aclError code;
+	int err = shim_need(deviceId) ?: acl_current_device(&device);
 
-	if (!deviceId)
-		return acl_fail_null(__func__, "deviceId");
-	code = acl_current_device(__func__, &device);
-	if (!code)
+	if (!err)
 		*deviceId = acl_device_id(device);
-	return code;
+	return acl_result(err);
 }
 
 aclError aclrtCreateContext(aclrtContext *context, int32_t deviceId)
 {
 	uint32_t device;
-	aclError code;
+	int err = shim_need(context) ?: acl_physical_device(deviceId, &device);
 
-	if (!context)
-		return acl_fail_null(__func__, "context");
-	code = acl_physical_device(__func__, deviceId, &device);
-	if (code)
-		return code;
+	if (err)
+		return acl_result(err);
 
 	SHIM_LOCKED(&devices_lock);
-	code = create_context(__func__, device, false, context);
-	if (!code)
+	err = create_context(device, false, context);
+	if (!err)
 		current = *context;
-	return code;
+	return acl_result(err);
 }
 
-static aclError find_context(const char *call, aclrtContext handle, struct acl_context **context)
+static int find_context(aclrtContext handle, struct acl_context **context)
 {
-	if (!handle)
-		return acl_fail_null(call, "context");
-	*context = shim_object_get(handle, &context_type);
-	return *context ? ACL_SUCCESS :
-			  acl_fail(call, ACL_ERROR_RT_CONTEXT_NULL, "%s", shim_cause());
+	int err = acl_find(handle, &context_type, context);
+
+	return err == -EBADF ? -ACL_ERROR_RT_CONTEXT_NULL : err;
 }
 
 aclError aclrtDestroyContext(aclrtContext context)
 {
 	SHIM_AUTO struct acl_context *found = NULL;
-	aclError code = find_context(__func__, context, &found);
+	int err = find_context(context, &found);
 
-	if (code)
-		return code;
+	if (err)
+		return acl_result(err);
 	if (found->is_default)
 		return acl_fail(
-			__func__, ACL_ERROR_RT_CONTEXT_NULL,
+			-ACL_ERROR_RT_CONTEXT_NULL,
 			"this is the default context of device %d, which aclrtResetDevice ends",
 			acl_device_id(found->device));
 	destroy_context(found);
@@ -263,33 +248,28 @@ aclError aclrtDestroyContext(aclrtContext context)
 aclError aclrtSetCurrentContext(aclrtContext context)
 {
 	SHIM_AUTO struct acl_context *found = NULL;
-	aclError code = find_context(__func__, context, &found);
+	int err = find_context(context, &found);
 
-	if (!code)
+	if (!err)
 		current = context;
-	return code;
+	return acl_result(err);
 }
 
 aclError aclrtGetCurrentContext(aclrtContext *context)
 {
-	aclError code;
+	int err = shim_need(context) ?: acl_need_context();
 
-	if (!context)
-		return acl_fail_null(__func__, "context");
-	code = acl_need_context(__func__);
-	*context = code ? NULL : current;
-	return code;
+	if (context)
+		*context = err ? NULL : current;
+	return acl_result(err);
 }
 
 aclError aclrtCtxGetCurrentDefaultStream(aclrtStream *stream)
 {
 	SHIM_AUTO struct acl_context *context = NULL;
-	aclError code;
+	int err = shim_need(stream) ?: acl_current_context(&context);
 
-	if (!stream)
-		return acl_fail_null(__func__, "stream");
-	code = acl_current_context(__func__, &context);
-	if (!code)
+	if (!err)
 		*stream = context->default_stream;
-	return code;
+	return acl_result(err);
 }

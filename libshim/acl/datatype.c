@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Sizes of data types, and conversion to and from IEEE binary16. */
+/*
+ * Gives the sizes of data types, and converts to and from IEEE binary16. The conversion is written
+ * out because clang 14 and GCC 11 lack _Float16.
+ */
 #include <acl/acl.h>
 
 #include "core/base/util.h"
@@ -65,7 +68,7 @@ float aclFloat16ToFloat(aclFloat16 value)
 	return result.value;
 }
 
-/* Rounds to nearest even. */
+/* Rounds to the nearest value, and a tie to the even one. */
 aclFloat16 aclFloatToFloat16(float value)
 {
 	union float_bits number = { .value = __builtin_fabsf(value) };
@@ -79,7 +82,7 @@ aclFloat16 aclFloatToFloat16(float value)
 	if (number.value >= 0x1p-14F)
 		return sign | (number.bits - EXTRA_BIAS + 0xfff + odd) >> EXTRA_MANTISSA_BITS;
 
-	/* Beside 0.5 the last bit of a float is worth one step of a subnormal half. */
+	/* Adding 0.5 does the rounding, as the last bit of the sum is worth one subnormal step. */
 	number.value += 0.5F;
 	return sign | (number.bits & (2 * HALF_SMALLEST_NORMAL - 1));
 }

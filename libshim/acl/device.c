@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Which devices a program sees, what they are, and peer access between them. */
+/* Decides which devices a program sees, describes them, and sets peer access between them. */
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,12 +12,14 @@
 
 #define VISIBLE_VARIABLE "ASCEND_RT_VISIBLE_DEVICES"
 
-/* The physical device behind each id. It is fixed once the count is not zero. */
+/* This gives the physical device for each id. It never changes once the count has been set. */
 static uint32_t visible[FERRY_MAX_DEVICES];
 static SHIM_PER_PROCESS _Atomic uint32_t visible_count;
 static SHIM_PER_PROCESS pthread_mutex_t visible_lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* Returns how many it stored, or a negative errno. As on a card, a device too high ends the list. */
+/*
+ * Fills visible[], and returns the count. As on a card, a device that does not exist ends the list.
+ */
 static int parse_visible(const char *list)
 {
 	uint64_t seen = 0;
@@ -73,20 +75,19 @@ static int find_devices(void)
 	return 0;
 }
 
-aclError acl_physical_device(const char *call, int32_t id, uint32_t *device)
+int acl_physical_device(int32_t id, uint32_t *device)
 {
 	int err = find_devices();
 
 	if (err)
-		return acl_fail_core(call, err);
+		return err;
 	if (id < 0 || (uint32_t)id >= visible_count)
-		return acl_fail(call, ACL_ERROR_RT_INVALID_DEVICEID,
-				"there is no device %d: the ids are 0 to %u (see %s)", id,
-				visible_count - 1,
-				visible_count < shim_device_count() ? VISIBLE_VARIABLE :
-								      "FERRY_DEVICES");
+		return shim_fail(-ENXIO, "there is no device %d: the ids are 0 to %u (see %s)", id,
+				 visible_count - 1,
+				 visible_count < shim_device_count() ? VISIBLE_VARIABLE :
+								       "FERRY_DEVICES");
 	*device = visible[id];
-	return ACL_SUCCESS;
+	return 0;
 }
 
 int32_t acl_device_id(uint32_t device)
@@ -99,202 +100,170 @@ int32_t acl_device_id(uint32_t device)
 
 aclError aclrtGetDeviceCount(uint32_t *count)
 {
-	int err;
+	int err = shim_need(count) ?: find_devices();
 
-	if (!count)
-		return acl_fail_null(__func__, "count");
-	err = find_devices();
-	*count = visible_count;
-	return acl_result(__func__, err);
+	if (count)
+		*count = visible_count;
+	return acl_result(err);
 }
 
 aclError aclrtGetLogicDevIdByUserDevId(int32_t userDevId, int32_t *logicDevId)
 {
-	if (!logicDevId)
-		return acl_fail_null(__func__, "logicDevId");
-	return acl_physical_device(__func__, userDevId, (uint32_t *)logicDevId);
+	return acl_result(shim_need(logicDevId) ?:
+				  acl_physical_device(userDevId, (uint32_t *)logicDevId));
 }
 
-/* Logical and physical ids differ only in a container that was given some of the cards. */
+/* A card's logical and physical ids differ only in a container. Here they are always the same. */
 aclError aclrtGetPhyDevIdByLogicDevId(int32_t logicDevId, int32_t *phyDevId)
 {
-	int err;
+	int err = shim_need(phyDevId) ?: shim_check_device(logicDevId);
 
-	if (!phyDevId)
-		return acl_fail_null(__func__, "phyDevId");
-	err = shim_check_device(logicDevId);
 	if (!err)
 		*phyDevId = logicDevId;
-	return acl_result(__func__, err);
+	return acl_result(err);
 }
 
 const char *aclrtGetSocName(void)
 {
-	return acl_result(__func__, shim_configure()) ? NULL : shim_product()->soc_name;
+	return acl_result(shim_configure()) ? NULL : shim_product()->soc_name;
+}
+
+static int get_attribute(uint32_t device, aclrtDevAttr attr, int64_t *value)
+{
+	const struct shim_product *product = shim_product();
+	const int64_t values[][2] = {
+		{ ACL_DEV_ATTR_AICPU_CORE_NUM, product->ai_cpus },
+		{ ACL_DEV_ATTR_AICORE_CORE_NUM, product->cube_cores },
+		{ ACL_DEV_ATTR_CUBE_CORE_NUM, product->cube_cores },
+		{ ACL_DEV_ATTR_VECTOR_CORE_NUM, product->vector_cores },
+		{ ACL_DEV_ATTR_TOTAL_GLOBAL_MEM_SIZE, product->memory_bytes },
+		{ ACL_DEV_ATTR_L2_CACHE_SIZE, product->l2_cache_bytes },
+		{ ACL_DEV_ATTR_PHY_CHIP_ID, device / product->package_devices },
+		{ ACL_DEV_ATTR_SUPER_POD_DEVICE_ID, device },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
+		if (values[i][0] == attr) {
+			*value = values[i][1];
+			return 0;
+		}
+	}
+	return shim_fail(-EINVAL, "unknown attribute %d", attr);
 }
 
 aclError aclrtGetDeviceInfo(uint32_t deviceId, aclrtDevAttr attr, int64_t *value)
 {
-	const struct shim_product *product;
 	uint32_t device = 0;
-	aclError code;
+	int err = shim_need(value) ?: acl_physical_device((int32_t)deviceId, &device);
 
-	if (!value)
-		return acl_fail_null(__func__, "value");
-	code = acl_physical_device(__func__, (int32_t)deviceId, &device);
-	if (code)
-		return code;
-
-	product = shim_product();
-	switch (attr) {
-	case ACL_DEV_ATTR_AICPU_CORE_NUM:
-		*value = product->ai_cpus;
-		break;
-	case ACL_DEV_ATTR_AICORE_CORE_NUM:
-	case ACL_DEV_ATTR_CUBE_CORE_NUM:
-		*value = product->cube_cores;
-		break;
-	case ACL_DEV_ATTR_VECTOR_CORE_NUM:
-		*value = product->vector_cores;
-		break;
-	case ACL_DEV_ATTR_TOTAL_GLOBAL_MEM_SIZE:
-		*value = (int64_t)product->memory_bytes;
-		break;
-	case ACL_DEV_ATTR_L2_CACHE_SIZE:
-		*value = (int64_t)product->l2_cache_bytes;
-		break;
-	case ACL_DEV_ATTR_PHY_CHIP_ID:
-		*value = device / product->package_devices;
-		break;
-	case ACL_DEV_ATTR_SUPER_POD_DEVICE_ID:
-		*value = device;
-		break;
-	default:
-		return acl_fail(__func__, ACL_ERROR_RT_PARAM_INVALID, "unknown attribute %d", attr);
-	}
-	return ACL_SUCCESS;
+	return acl_result(err ?: get_attribute(device, attr, value));
 }
 
-static aclError find_pair(const char *call, int32_t id, int32_t peer_id,
-			  struct ferry_peer_access *pair)
+static int find_pair(int32_t id, int32_t peer_id, struct ferry_peer_access *pair)
 {
-	aclError code;
-
 	if (id == peer_id)
-		return acl_fail(call, ACL_ERROR_INVALID_PARAM, "device %d is not its own peer", id);
-	code = acl_physical_device(call, id, &pair->device);
-	return code ? code : acl_physical_device(call, peer_id, &pair->peer);
+		return shim_fail(-ACL_ERROR_INVALID_PARAM, "device %d is not its own peer", id);
+	return acl_physical_device(id, &pair->device) ?: acl_physical_device(peer_id, &pair->peer);
+}
+
+static uint64_t topology(uint32_t device, uint32_t peer)
+{
+	enum ferry_link link = shim_link_between(device, peer);
+	bool switched = shim_product()->package_devices > 1;
+
+	if (link == FERRY_LINK_SIO)
+		return ACL_RT_DEVS_TOPOLOGY_SIO;
+	if (link == FERRY_LINK_HCCS)
+		return switched ? ACL_RT_DEVS_TOPOLOGY_HCCS_SW : ACL_RT_DEVS_TOPOLOGY_HCCS;
+	return shim_has_direct_path(device, peer) ? ACL_RT_DEVS_TOPOLOGY_PIX :
+						    ACL_RT_DEVS_TOPOLOGY_SYS;
 }
 
 aclError aclrtGetDevicesTopo(uint32_t deviceId, uint32_t otherDeviceId, uint64_t *value)
 {
 	struct ferry_peer_access pair = { .flags = 0 };
-	enum ferry_link link;
-	aclError code;
+	int err = shim_need(value) ?: find_pair((int32_t)deviceId, (int32_t)otherDeviceId, &pair);
 
-	if (!value)
-		return acl_fail_null(__func__, "value");
-	code = find_pair(__func__, (int32_t)deviceId, (int32_t)otherDeviceId, &pair);
-	if (code)
-		return code;
-
-	link = shim_link_between(pair.device, pair.peer);
-	if (link == FERRY_LINK_SIO)
-		*value = ACL_RT_DEVS_TOPOLOGY_SIO;
-	else if (link != FERRY_LINK_HCCS)
-		*value = shim_has_direct_path(pair.device, pair.peer) ? ACL_RT_DEVS_TOPOLOGY_PIX :
-									ACL_RT_DEVS_TOPOLOGY_SYS;
-	else if (shim_product()->package_devices > 1)
-		*value = ACL_RT_DEVS_TOPOLOGY_HCCS_SW;
-	else
-		*value = ACL_RT_DEVS_TOPOLOGY_HCCS;
-	return ACL_SUCCESS;
+	if (!err)
+		*value = topology(pair.device, pair.peer);
+	return acl_result(err);
 }
 
 aclError aclrtDeviceGetBareTgid(int32_t *pid)
 {
-	int err;
+	int err = shim_need(pid) ?: shim_open();
 
-	if (!pid)
-		return acl_fail_null(__func__, "pid");
-	err = shim_open();
 	if (!err)
 		*pid = shim_limits()->out_host_pid;
-	return acl_result(__func__, err);
+	return acl_result(err);
 }
 
 aclError aclrtDeviceCanAccessPeer(int32_t *canAccessPeer, int32_t deviceId, int32_t peerDeviceId)
 {
 	struct ferry_peer_access pair = { .flags = 0 };
-	aclError code = find_pair(__func__, deviceId, peerDeviceId, &pair);
+	int err = find_pair(deviceId, peerDeviceId, &pair);
 
-	if (code)
-		return code;
+	if (err)
+		return acl_result(err);
 	if (!canAccessPeer)
-		return acl_fail(__func__, ACL_ERROR_RT_PARAM_INVALID, "canAccessPeer is NULL");
+		return acl_fail(-EINVAL, "canAccessPeer is NULL");
 	*canAccessPeer = shim_has_direct_path(pair.device, pair.peer);
 	return ACL_SUCCESS;
 }
 
-static aclError change_peer_access(const char *call, int32_t peer_id, uint32_t change)
+static int change_peer_access(int32_t peer_id, uint32_t change)
 {
 	struct ferry_peer_access pair = { .flags = change };
 	uint32_t device;
-	aclError code = acl_current_device(call, &device);
+	int err = acl_current_device(&device) ?: find_pair(acl_device_id(device), peer_id, &pair);
 
-	if (!code)
-		code = find_pair(call, acl_device_id(device), peer_id, &pair);
-	if (code)
-		return code;
+	if (err)
+		return err;
 	if (!shim_has_direct_path(pair.device, pair.peer))
-		return acl_fail(call, ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
-				"on product %s, device %d has no direct path to device %d",
-				shim_product()->name, acl_device_id(device), peer_id);
-	return acl_result(call, shim_sys_peer_access(&pair));
+		return shim_fail(-EOPNOTSUPP,
+				 "on product %s, device %d has no direct path to device %d",
+				 shim_product()->name, acl_device_id(device), peer_id);
+	return shim_sys_peer_access(&pair);
 }
 
 aclError aclrtDeviceEnablePeerAccess(int32_t peerDeviceId, uint32_t flags)
 {
 	if (flags)
-		return acl_fail(__func__, ACL_ERROR_FEATURE_UNSUPPORTED, "flags must be 0, not %#x",
-				flags);
-	return change_peer_access(__func__, peerDeviceId, FERRY_PEER_ENABLE);
+		return acl_fail(-ACL_ERROR_FEATURE_UNSUPPORTED, "flags must be 0, not %#x", flags);
+	return acl_result(change_peer_access(peerDeviceId, FERRY_PEER_ENABLE));
 }
 
 aclError aclrtDeviceDisablePeerAccess(int32_t peerDeviceId)
 {
-	return change_peer_access(__func__, peerDeviceId, FERRY_PEER_DISABLE);
+	return acl_result(change_peer_access(peerDeviceId, FERRY_PEER_DISABLE));
 }
 
 aclError aclrtDevicePeerAccessStatus(int32_t deviceId, int32_t peerDeviceId, int32_t *status)
 {
 	struct ferry_peer_access pair = { .flags = 0 };
-	aclError code;
+	int err = shim_need(status) ?: find_pair(deviceId, peerDeviceId, &pair);
 
-	if (!status)
-		return acl_fail_null(__func__, "status");
-	code = find_pair(__func__, deviceId, peerDeviceId, &pair);
-	if (!code)
-		code = acl_result(__func__, shim_sys_peer_access(&pair));
-	if (!code)
+	if (!err)
+		err = shim_sys_peer_access(&pair);
+	if (!err)
 		*status = (int32_t)pair.out_enabled;
-	return code;
+	return acl_result(err);
 }
 
 aclError aclrtSetDeviceSatMode(aclrtFloatOverflowMode mode)
 {
 	if (mode == ACL_RT_OVERFLOW_MODE_SATURATION)
-		return acl_fail(__func__, ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
+		return acl_fail(-EOPNOTSUPP,
 				"saturation is not supported; overflow always gives Inf or NaN");
 	if (mode != ACL_RT_OVERFLOW_MODE_INFNAN)
-		return acl_fail(__func__, ACL_ERROR_RT_PARAM_INVALID, "unknown mode %d", mode);
-	return acl_need_context(__func__);
+		return acl_fail(-EINVAL, "unknown mode %d", mode);
+	return acl_result(acl_need_context());
 }
 
 aclError aclrtGetDeviceSatMode(aclrtFloatOverflowMode *mode)
 {
-	if (!mode)
-		return acl_fail_null(__func__, "mode");
+	if (shim_need(mode))
+		return acl_result(-SHIM_ENULL);
 	*mode = ACL_RT_OVERFLOW_MODE_INFNAN;
-	return acl_need_context(__func__);
+	return acl_result(acl_need_context());
 }

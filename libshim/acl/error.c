@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* ACL's codes for the core's errors, and the thread's last error. */
-#include <stdarg.h>
-#include <stdio.h>
-
+/* Maps errors to ACL's codes, reports them, and keeps the thread's last error. */
 #include "acl/private.h"
-#include "core/base/clock.h"
 #include "core/base/fork.h"
 
 static __thread aclError last_error;
@@ -41,115 +37,77 @@ SHIM_AFTER_FORK(forget_last_error)
 	quiet_message = NULL;
 }
 
-SHIM_RARE void acl_set_failure(const char *call, aclError code, const char *format, ...)
-{
-	char cause[SHIM_MESSAGE_BYTES];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(cause, sizeof(cause), format, arguments);
-	va_end(arguments);
-	last_error = code;
-	shim_set_message("%s: %s", call, cause);
-}
-
 aclError acl_fail_quietly(aclError code, const char *message)
 {
-	/* From here on, a message in the core is newer than this one. */
+	/* Discard the core's message, so that any found there later is newer than this one. */
 	shim_take_message();
 	quiet_message = message;
 	last_error = code;
 	return code;
 }
 
-static aclError code_for(int error)
+static aclError code_for(int err)
 {
-	switch (-error) {
-	case EINVAL:
-	case EFAULT:
-	case ERANGE:
-	case EOVERFLOW:
-	case EROFS:
-	case EACCES:
-	case EMEDIUMTYPE:
-	case EEXIST:
-	case EBUSY:
-		return ACL_ERROR_RT_PARAM_INVALID;
-	case ENXIO:
-		return ACL_ERROR_RT_INVALID_DEVICEID;
-	case EBADF:
-	case ENOENT:
-		return ACL_ERROR_RT_INVALID_HANDLE;
-	case EOPNOTSUPP:
-		return ACL_ERROR_RT_FEATURE_NOT_SUPPORT;
-	case ENOMEM:
-	case EDQUOT:
-	case EMFILE:
-		return ACL_ERROR_RT_MEMORY_ALLOCATION;
-	case ENODEV:
-		return ACL_ERROR_RT_NO_DEVICE;
-	case EPERM:
-		return ACL_ERROR_RT_NO_PERMISSION;
-	case ENOLINK:
-		return ACL_ERROR_RT_SYS_DMA;
-	case EKEYREVOKED:
-		return ACL_ERROR_RT_DRV_INTERNAL_ERROR;
-	default:
-		return ACL_ERROR_RT_INTERNAL_ERROR;
-	}
+	static const aclError codes[] = {
+		[EINVAL] = ACL_ERROR_RT_PARAM_INVALID,
+		[EFAULT] = ACL_ERROR_RT_PARAM_INVALID,
+		[ERANGE] = ACL_ERROR_RT_PARAM_INVALID,
+		[EOVERFLOW] = ACL_ERROR_RT_PARAM_INVALID,
+		[EROFS] = ACL_ERROR_RT_PARAM_INVALID,
+		[EACCES] = ACL_ERROR_RT_PARAM_INVALID,
+		[EMEDIUMTYPE] = ACL_ERROR_RT_PARAM_INVALID,
+		[EEXIST] = ACL_ERROR_RT_PARAM_INVALID,
+		[EBUSY] = ACL_ERROR_RT_PARAM_INVALID,
+		[ENXIO] = ACL_ERROR_RT_INVALID_DEVICEID,
+		[EBADF] = ACL_ERROR_RT_INVALID_HANDLE,
+		[ENOENT] = ACL_ERROR_RT_INVALID_HANDLE,
+		[EOPNOTSUPP] = ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
+		[ENOMEM] = ACL_ERROR_RT_MEMORY_ALLOCATION,
+		[EDQUOT] = ACL_ERROR_RT_MEMORY_ALLOCATION,
+		[EMFILE] = ACL_ERROR_RT_MEMORY_ALLOCATION,
+		[ENODEV] = ACL_ERROR_RT_NO_DEVICE,
+		[EPERM] = ACL_ERROR_RT_NO_PERMISSION,
+		[ENOLINK] = ACL_ERROR_RT_SYS_DMA,
+		[EKEYREVOKED] = ACL_ERROR_RT_DRV_INTERNAL_ERROR,
+	};
+	unsigned int number = -err;
+
+	if (number > SHIM_ENULL)
+		return number;
+	if (number == SHIM_ENULL)
+		return ACL_ERROR_INVALID_PARAM;
+	if (number < ARRAY_SIZE(codes) && codes[number])
+		return codes[number];
+	return ACL_ERROR_RT_INTERNAL_ERROR;
 }
 
-SHIM_RARE aclError acl_fail_core(const char *call, int error)
+SHIM_RARE aclError acl_report(const char *call, int err)
 {
-	return acl_fail(call, code_for(error), "%s", shim_cause());
+	last_error = code_for(err);
+	return shim_report(last_error, "%s: %s", call, shim_cause());
 }
 
-aclError acl_share_result(const char *call, int error)
+int acl_share_error(int err)
 {
-	switch (-error) {
-	case 0:
-	case EBADF:
-	case EMFILE:
-	case ENODEV:
-	case ENOMEM:
-		return acl_result(call, error);
-	case EALREADY:
-		return acl_fail(call, ACL_ERROR_RT_NO_PERMISSION, "%s", shim_cause());
-	default:
-		return acl_fail(call, ACL_ERROR_RT_DRV_INTERNAL_ERROR, "%s", shim_cause());
-	}
+	if (!err || err == -EBADF || err == -EMFILE || err == -ENODEV || err == -ENOMEM)
+		return err;
+	return err == -EALREADY ? -EPERM : -ACL_ERROR_RT_DRV_INTERNAL_ERROR;
 }
 
-aclError acl_failure_code(enum shim_failure_kind kind)
+int acl_failure_error(enum shim_failure_kind kind)
 {
-	switch (kind) {
-	case SHIM_FAILURE_DEADLINE:
-		return ACL_ERROR_RT_STREAM_SYNC_TIMEOUT;
-	case SHIM_FAILURE_TIMEOUT:
-		return ACL_ERROR_RT_TASK_TIMEOUT;
-	case SHIM_FAILURE_ABORTED:
-		return ACL_ERROR_RT_STREAM_ABORT;
-	case SHIM_FAILURE_MEMORY:
-	case SHIM_FAILURE_LINK:
-		return ACL_ERROR_RT_SYS_DMA;
-	case SHIM_FAILURE_KERNEL:
-		return ACL_ERROR_RT_AICORE_EXCEPTION;
-	case SHIM_FAILURE_CPU_KERNEL:
-		return ACL_ERROR_RT_AICPU_EXCEPTION;
-	case SHIM_FAILURE_CPU_KERNEL_TIMEOUT:
-		return ACL_ERROR_RT_AICPU_TIMEOUT;
-	default:
-		return ACL_ERROR_RT_INTERNAL_ERROR;
-	}
-}
+	static const aclError codes[SHIM_FAILURE_OTHER + 1] = {
+		[SHIM_FAILURE_DEADLINE] = ACL_ERROR_RT_STREAM_SYNC_TIMEOUT,
+		[SHIM_FAILURE_TIMEOUT] = ACL_ERROR_RT_TASK_TIMEOUT,
+		[SHIM_FAILURE_ABORTED] = ACL_ERROR_RT_STREAM_ABORT,
+		[SHIM_FAILURE_MEMORY] = ACL_ERROR_RT_SYS_DMA,
+		[SHIM_FAILURE_LINK] = ACL_ERROR_RT_SYS_DMA,
+		[SHIM_FAILURE_KERNEL] = ACL_ERROR_RT_AICORE_EXCEPTION,
+		[SHIM_FAILURE_CPU_KERNEL] = ACL_ERROR_RT_AICPU_EXCEPTION,
+		[SHIM_FAILURE_CPU_KERNEL_TIMEOUT] = ACL_ERROR_RT_AICPU_TIMEOUT,
+	};
 
-aclError acl_deadline(const char *call, int32_t timeout_ms, uint64_t *deadline)
-{
-	*deadline = shim_deadline_ms(timeout_ms);
-	if (timeout_ms > 0 || timeout_ms == -1)
-		return ACL_SUCCESS;
-	return acl_fail(call, ACL_ERROR_RT_PARAM_INVALID,
-			"the timeout is %d ms; it must be positive, or -1 for none", timeout_ms);
+	return -(codes[kind] ?: ACL_ERROR_RT_INTERNAL_ERROR);
 }
 
 const char *aclGetRecentErrMsg(void)
@@ -162,6 +120,7 @@ const char *aclGetRecentErrMsg(void)
 	return message;
 }
 
+/* A wrong level must leave the last error as it is, so this does not use acl_result(). */
 aclError aclrtPeekAtLastError(aclrtLastErrLevel level)
 {
 	if (level != ACL_RT_THREAD_LEVEL)

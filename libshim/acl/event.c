@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: MIT
 /*
- * Events. A wait binds to the latest record, but for one kind: on an ACL_EVENT_SYNC event that has
- * no record since its last reset, it binds to the next record, which may not be queued yet. Records
- * are numbered for this in the order of the calls. So "wait, reset" may be queued any number of
- * times ahead of the records, and no record is lost however the streams run.
+ * Implements events. A wait normally waits for the event's latest record. The exception is an
+ * ACL_EVENT_SYNC event that has not been recorded since its last reset. There the wait is for the
+ * next record, which may not be queued yet. Records are numbered in the order of the calls, so a
+ * program may queue "wait, reset" any number of times ahead of the records, and none is lost
+ * however the streams run.
  */
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/queue.h>
 
 #include "acl/private.h"
+#include "core/base/clock.h"
 #include "core/base/fork.h"
 #include "core/device/ioctl.h"
 #include "core/stream/shared_counter.h"
@@ -26,10 +27,12 @@ enum event_kind {
 	EVENT_IPC,
 };
 
-/* A record that is awaited before it is made. Records finish in any order: each has a counter. */
+/*
+ * A record that is awaited before it is made. Each has a counter, as they may finish in any order.
+ */
 struct coming_record {
 	STAILQ_ENTRY(coming_record) link;
-	struct shim_shared_counter counter; /* the record sets it to 1 */
+	uint32_t counter; /* The record sets it to 1. */
 };
 
 struct event {
@@ -40,7 +43,7 @@ struct event {
 	struct shim_event reset; /* the latest */
 	struct shim_shared_counter counter; /* of an IPC event */
 
-	pthread_mutex_t lock; /* guards the rest */
+	pthread_mutex_t lock; /* It guards the rest. */
 	uint64_t records; /* made so far */
 	uint64_t cleared; /* the number of the record that the latest reset clears */
 	uint64_t awaited; /* the highest number that a wait has bound to before it was made */
@@ -48,7 +51,7 @@ struct event {
 	struct coming_record *last_coming;
 };
 
-/* Only events that are not "Ex" hold a resource of the card for life. */
+/* A card limits the number of events, apart from those of aclrtCreateEventExWithFlag(). */
 static SHIM_PER_PROCESS atomic_uint event_counts[FERRY_MAX_DEVICES];
 
 static bool is_limited(enum event_kind kind)
@@ -64,7 +67,7 @@ static bool awaits_record(const struct event *event)
 /* Queued operations keep the counter alive. */
 static void free_coming(struct coming_record *coming)
 {
-	shim_shared_counter_destroy(&coming->counter);
+	shim_sys_destroy(coming->counter);
 	free(coming);
 }
 
@@ -82,8 +85,8 @@ static void release_event(void *object)
 
 	/* Fail the streams that wait for a record which can no longer come. */
 	while (!STAILQ_EMPTY(&event->coming)) {
-		shim_counter_signal(STAILQ_FIRST(&event->coming)->counter.handle, FERRY_SIGNAL_SET,
-				    1, ECANCELED);
+		shim_counter_signal(STAILQ_FIRST(&event->coming)->counter, FERRY_SIGNAL_SET, 1,
+				    ECANCELED);
 		drop_first_coming(event);
 	}
 	if (event->counter.handle)
@@ -97,22 +100,18 @@ static void release_event(void *object)
 
 const struct shim_object_type acl_event_type = { "event", release_event };
 
-/* An IPC event is opened from @key if there is one. */
-static aclError create_event(const char *call, enum event_kind kind, const struct shim_key *key,
-			     aclrtEvent *handle)
+/* Makes an event on the current device. With a @key, it opens that IPC event instead. */
+static int create_event(enum event_kind kind, const struct shim_key *key, aclrtEvent *handle)
 {
 	struct event *event;
 	uint32_t device;
-	aclError code;
+	int err = handle ? acl_current_device(&device) : acl_null("event");
 
-	if (!handle)
-		return acl_fail_null(call, "event");
-	code = acl_current_device(call, &device);
-	if (code)
-		return code;
+	if (err)
+		return err;
 	event = malloc(sizeof(*event));
 	if (!event)
-		return acl_fail(call, ACL_ERROR_RT_MEMORY_ALLOCATION, "out of memory");
+		return shim_no_memory();
 	*event = (struct event){ .kind = kind, .device = device };
 	pthread_mutex_init(&event->lock, NULL);
 	STAILQ_INIT(&event->coming);
@@ -120,73 +119,56 @@ static aclError create_event(const char *call, enum event_kind kind, const struc
 	shim_event_init(&event->reset, false);
 
 	if (is_limited(kind) && ++event_counts[device] > MAX_EVENTS)
-		code = acl_fail(call, ACL_ERROR_RT_NO_EVENT_RESOURCE,
+		err = shim_fail(-ACL_ERROR_RT_NO_EVENT_RESOURCE,
 				"device %d has %d events, which is its limit",
 				acl_device_id(device), MAX_EVENTS);
 	else if (key)
-		code = acl_share_result(call,
-					shim_shared_counter_import(&event->counter, key,
-								   SHIM_COUNTER_EVENT, device, 0));
+		err = acl_share_error(shim_shared_counter_import(&event->counter, key,
+								 SHIM_COUNTER_EVENT, device, 0));
 	else if (kind == EVENT_IPC)
-		code = acl_result(call, shim_shared_counter_create(&event->counter, device));
-	if (!code)
-		code = acl_result(call, shim_object_publish(event, &acl_event_type));
-	if (code)
+		err = shim_shared_counter_create(&event->counter, device);
+	if (!err)
+		err = shim_object_publish(event, &acl_event_type);
+	if (err)
 		release_event(event);
 	else
 		*handle = event->object.handle;
-	return code;
+	return err;
 }
 
-static aclError check_flags(const char *call, uint32_t flags, bool extended)
+static int check_flags(uint32_t flags, bool extended)
 {
 	if (flags & ~KNOWN_FLAGS)
-		return acl_fail(call, ACL_ERROR_RT_PARAM_INVALID, "unknown flags %#x",
-				flags & ~KNOWN_FLAGS);
+		return shim_fail(-EINVAL, "unknown flags %#x", flags & ~KNOWN_FLAGS);
 	if (flags & ACL_EVENT_IPC && (!extended || flags != ACL_EVENT_IPC))
-		return acl_fail(
-			call, ACL_ERROR_RT_PARAM_INVALID,
+		return shim_fail(
+			-EINVAL,
 			"ACL_EVENT_IPC needs aclrtCreateEventExWithFlag, and no other flag");
-	return ACL_SUCCESS;
+	return 0;
 }
 
 aclError aclrtCreateEvent(aclrtEvent *event)
 {
-	return create_event(__func__, EVENT_PLAIN, NULL, event);
+	return acl_result(create_event(EVENT_PLAIN, NULL, event));
 }
 
 aclError aclrtCreateEventWithFlag(aclrtEvent *event, uint32_t flags)
 {
 	enum event_kind kind = flags & ACL_EVENT_SYNC ? EVENT_SYNC : EVENT_PLAIN;
-	aclError code = check_flags(__func__, flags, false);
 
-	return code ? code : create_event(__func__, kind, NULL, event);
+	return acl_result(check_flags(flags, false) ?: create_event(kind, NULL, event));
 }
 
 aclError aclrtCreateEventExWithFlag(aclrtEvent *event, uint32_t flags)
 {
 	enum event_kind kind = flags & ACL_EVENT_IPC ? EVENT_IPC : EVENT_EXTENDED;
-	aclError code = check_flags(__func__, flags, true);
 
-	return code ? code : create_event(__func__, kind, NULL, event);
-}
-
-static aclError find_event(const char *call, aclrtEvent handle, struct event **event)
-{
-	if (!handle)
-		return acl_fail_null(call, "event");
-	*event = shim_object_get(handle, &acl_event_type);
-	return *event ? ACL_SUCCESS : acl_fail_core(call, -EBADF);
+	return acl_result(check_flags(flags, true) ?: create_event(kind, NULL, event));
 }
 
 aclError aclrtDestroyEvent(aclrtEvent event)
 {
-	SHIM_AUTO struct event *found = NULL;
-	aclError code = find_event(__func__, event, &found);
-
-	if (!code)
-		shim_object_retire(found);
-	return code;
+	return acl_result(acl_destroy(event, &acl_event_type));
 }
 
 static int record_event(struct event *event, struct shim_stream *stream, uint64_t cookie)
@@ -202,7 +184,7 @@ static int record_event(struct event *event, struct shim_stream *stream, uint64_
 	SHIM_LOCKED(&event->lock);
 	err = shim_event_record(&event->record, stream, cookie);
 	if (!err && awaits_record(event)) {
-		signal.dst = STAILQ_FIRST(&event->coming)->counter.handle;
+		signal.dst = STAILQ_FIRST(&event->coming)->counter;
 		err = shim_stream_submit(stream, &signal, 1, NULL);
 		if (!err)
 			drop_first_coming(event);
@@ -218,7 +200,7 @@ static int wait_for(const struct coming_record *coming, struct shim_stream *stre
 		.opcode = FERRY_OP_WAIT,
 		.mode = FERRY_WAIT_GEQ,
 		.cookie = cookie,
-		.src = coming->counter.handle,
+		.src = coming->counter,
 		.value = 1,
 	};
 
@@ -236,9 +218,8 @@ static int wait_for_coming_record(struct event *event, struct shim_stream *strea
 
 	coming = calloc(1, sizeof(*coming));
 	if (!coming)
-		return shim_fail(-ENOMEM, "out of memory");
-	err = shim_shared_counter_create(&coming->counter, event->device) ?:
-		      wait_for(coming, stream, cookie);
+		return shim_no_memory();
+	err = shim_counter_create(&coming->counter) ?: wait_for(coming, stream, cookie);
 	if (err) {
 		free_coming(coming);
 		return err;
@@ -275,32 +256,30 @@ static int reset_event(struct event *event, struct shim_stream *stream, uint64_t
 	return err;
 }
 
-static aclError queue(enum acl_call call, aclrtEvent event_handle, aclrtStream stream_handle,
-		      int (*action)(struct event *, struct shim_stream *, uint64_t))
+/* Finds the event and the stream, and has @action queue the work of @call. */
+static int queue(enum acl_call call, aclrtEvent handle, aclrtStream stream,
+		 int (*action)(struct event *, struct shim_stream *, uint64_t))
 {
-	const char *name = shim_cookie_name(acl_cookie(call));
-	SHIM_AUTO struct shim_stream *stream = NULL;
+	SHIM_AUTO struct shim_stream *found = NULL;
 	SHIM_AUTO struct event *event = NULL;
-	aclError code = find_event(name, event_handle, &event);
+	int err = acl_find(handle, &acl_event_type, &event) ?: acl_stream_for_work(stream, &found);
 
-	if (!code)
-		code = acl_stream_for_work(name, stream_handle, &stream);
-	return code ? code : acl_result(name, action(event, stream, acl_cookie(call)));
+	return err ?: action(event, found, acl_cookie(call));
 }
 
 aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream)
 {
-	return queue(ACL_CALL_RECORD_EVENT, event, stream, record_event);
+	return acl_result(queue(ACL_CALL_RECORD_EVENT, event, stream, record_event));
 }
 
 aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event)
 {
-	return queue(ACL_CALL_WAIT_EVENT, event, stream, wait_event);
+	return acl_result(queue(ACL_CALL_WAIT_EVENT, event, stream, wait_event));
 }
 
 aclError aclrtResetEvent(aclrtEvent event, aclrtStream stream)
 {
-	return queue(ACL_CALL_RESET_EVENT, event, stream, reset_event);
+	return acl_result(queue(ACL_CALL_RESET_EVENT, event, stream, reset_event));
 }
 
 static int wait_on_host(struct event *event, uint64_t deadline)
@@ -310,11 +289,13 @@ static int wait_on_host(struct event *event, uint64_t deadline)
 	if (event->kind != EVENT_IPC)
 		return shim_event_wait(&event->record, deadline);
 	err = shim_shared_event_wait(&event->counter, &event->record, deadline);
+	if (err != -ECANCELED)
+		return err;
 	/* The counter tells of an abort at once, while a kernel before our record may still run. */
-	return err == -ECANCELED ? shim_event_wait(&event->record, deadline) ?: err : err;
+	return shim_event_wait(&event->record, deadline) ?: err;
 }
 
-/* Whether it was never recorded, or the stream has got to the reset of its latest record. */
+/* Tells whether the event was never recorded, or its latest record has been reset by now. */
 static bool is_clear(struct event *event)
 {
 	SHIM_LOCKED(&event->lock);
@@ -322,116 +303,96 @@ static bool is_clear(struct event *event)
 	       (event->records <= event->cleared && !shim_event_wait(&event->reset, 0));
 }
 
-static aclError query(const char *call, aclrtEvent handle, const void *status, bool *complete)
+static int query(aclrtEvent handle, bool *complete)
 {
 	SHIM_AUTO struct event *event = NULL;
-	aclError code = status ? find_event(call, handle, &event) : acl_fail_null(call, "status");
-	int err;
+	int err = acl_find(handle, &acl_event_type, &event) ?: wait_on_host(event, 0);
 
-	if (code)
-		return code;
-	err = wait_on_host(event, 0);
 	*complete = !err && !(is_limited(event->kind) && is_clear(event));
-	return err == -ETIME ? ACL_SUCCESS : acl_result(call, err);
+	return err == -ETIME ? 0 : err;
 }
 
 aclError aclrtQueryEventStatus(aclrtEvent event, aclrtEventRecordedStatus *status)
 {
 	bool complete;
-	aclError code = query(__func__, event, status, &complete);
+	int err = shim_need(status) ?: query(event, &complete);
 
-	if (!code)
+	if (!err)
 		*status = complete ? ACL_EVENT_RECORDED_STATUS_COMPLETE :
 				     ACL_EVENT_RECORDED_STATUS_NOT_READY;
-	return code;
+	return acl_result(err);
 }
 
 aclError aclrtQueryEvent(aclrtEvent event, aclrtEventStatus *status)
 {
 	bool complete;
-	aclError code = query(__func__, event, status, &complete);
+	int err = shim_need(status) ?: query(event, &complete);
 
-	if (!code)
+	if (!err)
 		*status = complete ? ACL_EVENT_STATUS_COMPLETE : ACL_EVENT_STATUS_NOT_READY;
-	return code;
+	return acl_result(err);
 }
 
-static aclError synchronize(const char *call, aclrtEvent handle, uint64_t deadline)
+static int synchronize(aclrtEvent handle, uint64_t deadline)
 {
 	SHIM_AUTO struct shim_stream *stream = NULL;
 	SHIM_AUTO struct event *event = NULL;
-	aclError code = find_event(call, handle, &event);
-	int err;
+	int err = acl_find(handle, &acl_event_type, &event) ?: wait_on_host(event, deadline);
 
-	if (code)
-		return code;
-	err = wait_on_host(event, deadline);
 	if (err == -ETIME)
-		return acl_fail(call, ACL_ERROR_RT_EVENT_SYNC_TIMEOUT,
-				"the event was not reached before the timeout");
+		return shim_fail(-ACL_ERROR_RT_EVENT_SYNC_TIMEOUT,
+				 "the event was not reached before the timeout");
 	if (err)
-		return acl_fail_core(call, err);
-
+		return err;
 	stream = shim_event_failed_stream(&event->record);
-	code = stream ? acl_take_failure(stream) : ACL_SUCCESS;
-	return code ? acl_fail(call, code, "%s", shim_cause()) : ACL_SUCCESS;
+	return stream ? acl_take_failure(stream) : 0;
 }
 
 aclError aclrtSynchronizeEvent(aclrtEvent event)
 {
-	return synchronize(__func__, event, FERRY_FOREVER);
+	return acl_result(synchronize(event, FERRY_FOREVER));
 }
 
 aclError aclrtSynchronizeEventWithTimeout(aclrtEvent event, int32_t timeoutMs)
 {
-	uint64_t deadline;
-	aclError code = acl_deadline(__func__, timeoutMs, &deadline);
+	uint64_t deadline = shim_deadline_ms(timeoutMs);
 
-	return code ? code : synchronize(__func__, event, deadline);
+	return acl_result(acl_check_timeout(timeoutMs) ?: synchronize(event, deadline));
 }
 
-static aclError event_time(const char *call, aclrtEvent handle, uint64_t *nanoseconds)
+static int event_time(aclrtEvent handle, uint64_t *nanoseconds)
 {
 	SHIM_AUTO struct event *event = NULL;
-	aclError code = find_event(call, handle, &event);
-	int err;
+	int err = acl_find(handle, &acl_event_type, &event);
 
-	if (code)
-		return code;
+	if (err)
+		return err;
 	if (event->kind == EVENT_IPC)
-		return acl_fail(call, ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "an IPC event has no time");
+		return shim_fail(-EOPNOTSUPP, "an IPC event has no time");
 	err = shim_event_time(&event->record, nanoseconds);
-	if (err == -EBUSY)
-		return acl_fail(call, ACL_ERROR_RT_EVENT_TIMESTAMP_INVALID, "%s", shim_cause());
-	return acl_result(call, err);
+	return err == -EBUSY ? -ACL_ERROR_RT_EVENT_TIMESTAMP_INVALID : err;
 }
 
 aclError aclrtEventElapsedTime(float *ms, aclrtEvent start, aclrtEvent end)
 {
 	uint64_t from, to;
-	aclError code;
+	int err = shim_need(ms) ?: event_time(start, &from);
 
-	if (!ms)
-		return acl_fail_null(__func__, "ms");
-	code = event_time(__func__, start, &from);
-	if (!code)
-		code = event_time(__func__, end, &to);
-	if (!code)
+	if (!err)
+		err = event_time(end, &to);
+	if (!err)
 		*ms = (float)((double)(int64_t)(to - from) / NSEC_PER_MSEC);
-	return code;
+	return acl_result(err);
 }
 
 aclError aclrtEventGetTimestamp(aclrtEvent event, uint64_t *timestampUs)
 {
 	uint64_t nanoseconds;
-	aclError code;
+	int err = timestampUs ? event_time(event, &nanoseconds) : acl_null("timestamp");
 
-	if (!timestampUs)
-		return acl_fail_null(__func__, "timestamp");
-	code = event_time(__func__, event, &nanoseconds);
-	if (!code)
+	if (!err)
 		*timestampUs = nanoseconds / 1000;
-	return code;
+	return acl_result(err);
 }
 
 union event_handle {
@@ -443,27 +404,22 @@ aclError aclrtIpcGetEventHandle(aclrtEvent event, aclrtIpcEventHandle *handle)
 {
 	union event_handle made = { .handle = { { 0 } } };
 	SHIM_AUTO struct event *found = NULL;
-	aclError code;
+	int err = shim_need(handle) ?: acl_find(event, &acl_event_type, &found);
 
-	if (!handle)
-		return acl_fail_null(__func__, "handle");
-	code = find_event(__func__, event, &found);
-	if (code)
-		return code;
+	if (err)
+		return acl_result(err);
 	if (found->kind != EVENT_IPC)
-		return acl_fail(__func__, ACL_ERROR_RT_PARAM_INVALID,
-				"the event was not created with ACL_EVENT_IPC");
-	code = acl_share_result(__func__,
-				shim_shared_counter_export(&found->counter, SHIM_COUNTER_EVENT,
-							   FERRY_SHARE_ANY_PROCESS, &made.key));
-	if (!code)
+		return acl_fail(-EINVAL, "the event was not created with ACL_EVENT_IPC");
+	err = shim_shared_counter_export(&found->counter, SHIM_COUNTER_EVENT,
+					 FERRY_SHARE_ANY_PROCESS, &made.key);
+	if (!err)
 		*handle = made.handle;
-	return code;
+	return acl_result(acl_share_error(err));
 }
 
 aclError aclrtIpcOpenEventHandle(aclrtIpcEventHandle handle, aclrtEvent *event)
 {
 	union event_handle given = { .handle = handle };
 
-	return create_event(__func__, EVENT_IPC, &given.key, event);
+	return acl_result(create_event(EVENT_IPC, &given.key, event));
 }

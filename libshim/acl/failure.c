@@ -1,35 +1,35 @@
 // SPDX-License-Identifier: MIT
 /*
- * Failure modes. The driver stops the stream that failed. The rest of its context stops when the
- * program next queues work or synchronises there: the other streams are aborted, and every such
- * call returns the failure, until the stream is destroyed or set to continue.
+ * Implements ACL_STOP_ON_FAILURE. The driver stops the stream that failed. The rest of its context
+ * stops when the program next queues work or synchronises there. The other streams are then
+ * aborted, and every such call returns the failure, until the stream is destroyed or set to
+ * continue.
  */
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "acl/private.h"
 #include "core/base/fork.h"
 
 SHIM_PER_PROCESS unsigned int acl_stopping_streams;
 
-static aclError take_own_failure(struct shim_stream *stream)
+static int take_own_failure(struct shim_stream *stream)
 {
 	enum shim_failure_kind kind;
 
-	return shim_stream_take_failure(stream, &kind) ? acl_failure_code(kind) : ACL_SUCCESS;
+	return shim_stream_take_failure(stream, &kind) ? acl_failure_error(kind) : 0;
 }
 
-static void stop_context(struct acl_context *context, struct shim_stream *culprit, aclError code)
+static void stop_context(struct acl_context *context, struct shim_stream *culprit, int err)
 {
 	struct shim_stream *stream;
 	uint32_t cursor = 0;
 
 	context->stopped_by = culprit->object.handle;
-	context->stop_code = code;
+	context->stop_error = err;
 	snprintf(context->stop_cause, sizeof(context->stop_cause),
 		 "stream %u has ACL_STOP_ON_FAILURE, and has stopped its context: %s", culprit->id,
 		 shim_cause());
-	while ((stream = acl_next_stream(context, &cursor))) {
+	while ((stream = acl_next_stream(context->object.handle, &cursor))) {
 		if (stream != culprit && !shim_stream_abort(stream))
 			acl_drop_callbacks(stream, false);
 		shim_object_put(stream);
@@ -38,94 +38,94 @@ static void stop_context(struct acl_context *context, struct shim_stream *culpri
 
 static bool can_stop(const struct acl_context *context)
 {
-	return context && __atomic_load_n(&context->stopping_count, __ATOMIC_RELAXED);
+	return context && __atomic_load_n(&context->stopping.count, __ATOMIC_RELAXED);
 }
 
-/* @code is what the caller has just taken from @taken_from, which may be NULL. */
-static SHIM_RARE aclError look_for_stop(struct acl_context *context,
-					const struct shim_stream *taken_from, aclError code)
+/*
+ * Stops the context if one of its stopping streams has failed. The caller may just have taken the
+ * failure @err from @taken_from. Returns what has stopped the context, or else @err.
+ */
+static SHIM_RARE int look_for_stop(struct acl_context *context,
+				   const struct shim_stream *taken_from, int err)
 {
 	SHIM_LOCKED(&context->lock);
-	for (size_t i = 0; !context->stopped_by && i < context->stopping_count; i++) {
-		SHIM_AUTO struct shim_stream *stream = shim_stream_get(context->stopping[i]);
-		aclError failure;
+	for (size_t i = 0; !context->stopped_by && i < context->stopping.count; i++) {
+		SHIM_AUTO struct shim_stream *stream = shim_stream_get(context->stopping.at[i]);
+		int failure;
 
 		if (!stream)
 			continue;
-		failure = code && stream == taken_from ? code : take_own_failure(stream);
+		failure = err && stream == taken_from ? err : take_own_failure(stream);
 		if (failure)
 			stop_context(context, stream, failure);
 	}
-	return context->stopped_by ? shim_fail(context->stop_code, "%s", context->stop_cause) :
-				     code;
+	if (context->stopped_by)
+		return shim_fail(context->stop_error, "%s", context->stop_cause);
+	return err;
 }
 
-aclError acl_check_stopped(struct acl_context *context)
+int acl_check_stopped(struct acl_context *context)
 {
-	return unlikely(can_stop(context)) ? look_for_stop(context, NULL, ACL_SUCCESS) :
-					     ACL_SUCCESS;
+	return unlikely(can_stop(context)) ? look_for_stop(context, NULL, 0) : 0;
 }
 
-SHIM_RARE aclError acl_check_stream_slowly(const struct shim_stream *stream)
+SHIM_RARE int acl_check_stream_slowly(const struct shim_stream *stream)
 {
 	SHIM_AUTO struct acl_context *context = acl_context_of(stream);
 
 	return acl_check_stopped(context);
 }
 
-aclError acl_take_failure(struct shim_stream *stream)
+int acl_take_failure(struct shim_stream *stream)
 {
 	SHIM_AUTO struct acl_context *context = acl_context_of(stream);
-	aclError code = take_own_failure(stream);
+	int err = take_own_failure(stream);
 
-	return can_stop(context) ? look_for_stop(context, stream, code) : code;
+	return can_stop(context) ? look_for_stop(context, stream, err) : err;
 }
 
-aclError acl_synchronize_with_errno(struct shim_stream *stream, uint64_t deadline, int *error)
+int acl_synchronize(struct shim_stream *stream, uint64_t deadline, int *stream_err)
 {
 	SHIM_AUTO struct acl_context *context = acl_context_of(stream);
 	enum shim_failure_kind kind;
-	aclError code;
+	int err;
 
 	/* A stop that is due aborts the stream, which might otherwise never finish. */
 	acl_check_stopped(context);
-	*error = shim_stream_sync(stream, deadline, &kind);
-	code = *error ? acl_failure_code(kind) : ACL_SUCCESS;
-	if (likely(!can_stop(context)) || code == ACL_ERROR_RT_STREAM_SYNC_TIMEOUT)
-		return code;
-	return look_for_stop(context, stream, code);
-}
-
-aclError acl_synchronize(struct shim_stream *stream, uint64_t deadline)
-{
-	int unwanted;
-
-	return acl_synchronize_with_errno(stream, deadline, &unwanted);
+	err = shim_stream_sync(stream, deadline, &kind);
+	if (stream_err)
+		*stream_err = err;
+	if (err)
+		err = acl_failure_error(kind);
+	if (likely(!can_stop(context)) || err == -ACL_ERROR_RT_STREAM_SYNC_TIMEOUT)
+		return err;
+	return look_for_stop(context, stream, err);
 }
 
 static void remove_stopping(struct acl_context *context, aclrtStream handle)
 {
 	size_t kept = 0;
 
-	for (size_t i = 0; i < context->stopping_count; i++)
-		if (context->stopping[i] != handle)
-			context->stopping[kept++] = context->stopping[i];
-	__atomic_sub_fetch(&acl_stopping_streams, context->stopping_count - kept, __ATOMIC_RELAXED);
-	__atomic_store_n(&context->stopping_count, kept, __ATOMIC_RELAXED);
+	for (size_t i = 0; i < context->stopping.count; i++)
+		if (context->stopping.at[i] != handle)
+			context->stopping.at[kept++] = context->stopping.at[i];
+	__atomic_sub_fetch(&acl_stopping_streams, context->stopping.count - kept, __ATOMIC_RELAXED);
+	__atomic_store_n(&context->stopping.count, kept, __ATOMIC_RELAXED);
 }
 
-static int add_stopping(struct acl_context *context, aclrtStream handle)
+static int add_stopping(struct shim_stream *stream)
 {
-	aclrtStream *grown;
+	SHIM_AUTO struct acl_context *context = acl_context_of(stream);
+
+	if (!context)
+		return 0;
 
 	SHIM_LOCKED(&context->lock);
-	grown = reallocarray(context->stopping, context->stopping_count + 1, sizeof(*grown));
-	if (!grown)
-		return shim_fail(-ENOMEM, "out of memory");
-	context->stopping = grown;
-	remove_stopping(context, handle);
-	grown[context->stopping_count] = handle;
-	__atomic_add_fetch(&context->stopping_count, 1, __ATOMIC_RELAXED);
+	if (shim_array_reserve(&context->stopping, context->stopping.count + 1))
+		return -ENOMEM;
+	remove_stopping(context, stream->object.handle);
+	context->stopping.at[context->stopping.count] = stream->object.handle;
+	__atomic_add_fetch(&context->stopping.count, 1, __ATOMIC_RELAXED);
 	__atomic_add_fetch(&acl_stopping_streams, 1, __ATOMIC_RELAXED);
 	return 0;
 }
@@ -145,23 +145,16 @@ void acl_forget_failure_mode(struct shim_stream *stream)
 
 aclError aclrtSetStreamFailureMode(aclrtStream stream, uint64_t mode)
 {
-	SHIM_AUTO struct acl_context *context = NULL;
 	SHIM_AUTO struct shim_stream *found = NULL;
 	bool stop = mode == ACL_STOP_ON_FAILURE;
-	aclError code;
-	int err = 0;
+	int err;
 
 	if (!stop && mode != ACL_CONTINUE_ON_FAILURE)
-		return acl_fail(__func__, ACL_ERROR_RT_PARAM_INVALID, "unknown mode %llu",
-				(unsigned long long)mode);
-	code = acl_own_stream(__func__, stream, &found);
-	if (code)
-		return code;
-
-	context = acl_context_of(found);
-	if (!stop)
+		return acl_fail(-EINVAL, "unknown mode %llu", (unsigned long long)mode);
+	err = acl_own_stream(stream, &found);
+	if (!err && stop)
+		err = add_stopping(found);
+	else if (!err)
 		acl_forget_failure_mode(found);
-	else if (context)
-		err = add_stopping(context, found->object.handle);
-	return acl_result(__func__, err ? err : shim_stream_stop_on_failure(found, stop));
+	return acl_result(err ?: shim_stream_stop_on_failure(found, stop));
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* aclInit() and aclFinalize(). Neither is needed for the rest to work, as on a card. */
+/* Starts and ends ACL, and warns of leaks. As on a card, the other calls work without aclInit(). */
 #include <stdatomic.h>
 
 #include "acl/private.h"
@@ -19,8 +19,10 @@ enum state {
 
 static SHIM_PER_PROCESS _Atomic enum state state;
 
-/* Its settings are for dumping and profiling, which do not exist here, so only the form counts. */
-static aclError check_config(const char *call, const char *path)
+/*
+ * The file sets up dumping and profiling, which do not exist here, so only its syntax is checked.
+ */
+static int check_config(const char *path)
 {
 	json_error_t error;
 	json_t *root = NULL;
@@ -28,28 +30,25 @@ static aclError check_config(const char *call, const char *path)
 
 	json_decref(root);
 	if (err == -EBADMSG)
-		return acl_fail(call, ACL_ERROR_PARSE_FILE, "%s, line %d: %s", path, error.line,
-				error.text);
+		return shim_fail(-ACL_ERROR_PARSE_FILE, "%s, line %d: %s", path, error.line,
+				 error.text);
 	if (err == -EILSEQ)
-		return acl_fail(call, ACL_ERROR_PARSE_FILE, "%s: %s", path, shim_cause());
+		return shim_fail(-ACL_ERROR_PARSE_FILE, "%s: %s", path, shim_cause());
 	if (err)
-		return acl_fail(call, ACL_ERROR_INVALID_FILE, "cannot read %s: %s", path,
-				shim_cause());
-	return ACL_SUCCESS;
+		return shim_fail(-ACL_ERROR_INVALID_FILE, "cannot read %s: %s", path, shim_cause());
+	return 0;
 }
 
 aclError aclInit(const char *configPath)
 {
-	aclError code = acl_result(__func__, shim_open());
+	int err = shim_open();
 
-	if (!code && state != INITIALIZED && configPath && *configPath)
-		code = check_config(__func__, configPath);
-	if (code)
-		return code;
-	if (atomic_exchange(&state, INITIALIZED) == INITIALIZED)
-		return acl_fail(__func__, ACL_ERROR_REPEAT_INITIALIZE,
+	if (!err && state != INITIALIZED && configPath && *configPath)
+		err = check_config(configPath);
+	if (!err && atomic_exchange(&state, INITIALIZED) == INITIALIZED)
+		err = shim_fail(-ACL_ERROR_REPEAT_INITIALIZE,
 				"ACL is initialised already, and stays so");
-	return ACL_SUCCESS;
+	return acl_result(err);
 }
 
 struct leaks {
@@ -125,14 +124,14 @@ static int warn_of_leaks(void)
 aclError aclFinalize(void)
 {
 	if (atomic_exchange(&state, FINALIZED) == FINALIZED)
-		return acl_fail(__func__, ACL_ERROR_REPEAT_FINALIZE, "ACL is finalised already");
-	return acl_result(__func__, warn_of_leaks());
+		return acl_fail(-ACL_ERROR_REPEAT_FINALIZE, "ACL is finalised already");
+	return acl_result(warn_of_leaks());
 }
 
 aclError aclrtGetVersion(int32_t *majorVersion, int32_t *minorVersion, int32_t *patchVersion)
 {
 	if (!majorVersion || !minorVersion || !patchVersion)
-		return acl_fail_null(__func__, "a place for the version");
+		return acl_result(acl_null("a place for the version"));
 	*majorVersion = ACL_MAJOR_VERSION;
 	*minorVersion = ACL_MINOR_VERSION;
 	*patchVersion = ACL_PATCH_VERSION;
@@ -141,8 +140,8 @@ aclError aclrtGetVersion(int32_t *majorVersion, int32_t *minorVersion, int32_t *
 
 aclError aclrtGetRunMode(aclrtRunMode *runMode)
 {
-	if (!runMode)
-		return acl_fail_null(__func__, "runMode");
+	if (shim_need(runMode))
+		return acl_result(-SHIM_ENULL);
 	*runMode = ACL_HOST;
 	return ACL_SUCCESS;
 }

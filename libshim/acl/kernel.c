@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Argument lists, and launches of AI CPU kernels. */
+/* Builds the argument lists of AI CPU kernels, and launches those kernels as host tasks. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,15 +12,14 @@
 
 struct argument_list {
 	struct shim_object object;
-	struct acl_kernel *kernel; /* referenced */
+	struct acl_kernel *kernel; /* It has a reference. */
 	bool finalized;
-	uint32_t count;
-	uint32_t *ends; /* where each parameter ends; they are not padded */
-	char *bytes;
+	SHIM_ARRAY(char) bytes; /* The parameters follow each other without padding. */
+	SHIM_ARRAY(uint32_t) ends; /* This gives the offset at which each parameter ends. */
 };
 
 struct launch {
-	struct acl_kernel *kernel; /* referenced */
+	struct acl_kernel *kernel; /* It has a reference. */
 	uint32_t blocks;
 	_Alignas(max_align_t) char arguments[];
 };
@@ -37,97 +36,75 @@ static void release_list(void *object)
 	struct argument_list *list = object;
 
 	shim_object_put(list->kernel);
-	free(list->ends);
-	free(list->bytes);
+	free(list->ends.at);
+	free(list->bytes.at);
 	free(list);
 }
 
 static const struct shim_object_type list_type = { "argument list", release_list };
-
-static void drop_list(aclrtArgsHandle handle)
-{
-	SHIM_AUTO struct argument_list *list = handle ? shim_object_get(handle, &list_type) : NULL;
-
-	if (list)
-		shim_object_retire(list);
-}
 
 void acl_kernel_drop_lists(struct acl_kernel *kernel)
 {
 	SHIM_LOCKED(&kernel->lock);
 
 	for (size_t i = 0; i < ACL_LISTS_PER_KERNEL; i++)
-		drop_list(kernel->lists[i]);
+		if (kernel->lists[i])
+			acl_destroy(kernel->lists[i], &list_type);
 }
 
-static aclError get_list(const char *call, aclrtArgsHandle handle, struct argument_list **list)
+static int get_list(aclrtArgsHandle handle, struct argument_list **list)
 {
-	aclError code = handle ? ACL_ERROR_RT_INVALID_HANDLE : ACL_ERROR_INVALID_PARAM;
-
-	*list = shim_object_get(handle, &list_type);
-	if (*list)
-		return ACL_SUCCESS;
-	if (handle)
-		acl_fail(call, code,
-			 "%s (a kernel keeps its latest %d lists, until it is unloaded)",
+	if (!handle)
+		return acl_null("argsHandle");
+	if (!acl_find(handle, &list_type, list))
+		return 0;
+	return shim_fail(-EBADF, "%s (a kernel keeps its latest %d lists, until it is unloaded)",
 			 shim_cause(), ACL_LISTS_PER_KERNEL);
-	else
-		acl_fail_null(call, "argsHandle");
-	return code;
-}
-
-/* Where parameter @index begins. That after the last is the size of them all. */
-static uint32_t offset_of(const struct argument_list *list, uint32_t index)
-{
-	return index ? list->ends[index - 1] : 0;
 }
 
 aclError aclrtKernelArgsInit(aclrtFuncHandle funcHandle, aclrtArgsHandle *argsHandle)
 {
 	SHIM_AUTO struct acl_kernel *kernel = NULL;
-	aclError code = acl_kernel_get(__func__, funcHandle, &kernel);
+	int err = acl_kernel_get(funcHandle, &kernel) ?: shim_need(argsHandle);
 	struct argument_list *list;
 	aclrtArgsHandle *slot;
 
-	if (code)
-		return code;
-	if (!argsHandle)
-		return acl_fail_null(__func__, "argsHandle");
+	if (err)
+		return acl_result(err);
 	list = calloc(1, sizeof(*list));
 	if (!list || shim_object_publish(list, &list_type)) {
 		free(list);
-		return acl_fail(__func__, ACL_ERROR_BAD_ALLOC, "out of memory");
+		return acl_fail(-ACL_ERROR_BAD_ALLOC, "out of memory");
 	}
 	list->kernel = shim_object_ref(kernel);
 
 	SHIM_LOCKED(&kernel->lock);
 	slot = &kernel->lists[kernel->next_list++ % ACL_LISTS_PER_KERNEL];
-	drop_list(*slot);
+	if (*slot)
+		acl_destroy(*slot, &list_type);
 	*argsHandle = *slot = list->object.handle;
 	return ACL_SUCCESS;
 }
 
+/* A parameter's handle is its index plus one. */
 static int append(struct argument_list *list, const void *value, size_t size,
 		  aclrtParamHandle *handle)
 {
 	SHIM_LOCKED(&list->kernel->lock);
-	uint32_t used = offset_of(list, list->count), *ends;
-	char *bytes;
+	size_t used = list->bytes.count;
 
 	if (list->finalized)
 		return shim_fail(-EINVAL, "the list is finalised");
 	if (!size || size > MAX_ARGUMENT_BYTES - used)
-		return shim_fail(-EINVAL, "paramSize is %zu, not 1 to the %u bytes that are left",
+		return shim_fail(-EINVAL, "paramSize is %zu, not 1 to the %zu bytes that are left",
 				 size, MAX_ARGUMENT_BYTES - used);
-	ends = reallocarray(list->ends, list->count + 1, sizeof(*ends));
-	list->ends = ends ?: list->ends;
-	bytes = realloc(list->bytes, used + size);
-	list->bytes = bytes ?: list->bytes;
-	if (!ends || !bytes)
-		return shim_fail(-ENOMEM, "out of memory");
-	memcpy(bytes + used, value, size);
-	ends[list->count++] = used + size;
-	*handle = (aclrtParamHandle)(uintptr_t)list->count;
+	if (shim_array_reserve(&list->bytes, used + size) ||
+	    shim_array_reserve(&list->ends, list->ends.count + 1))
+		return -ENOMEM;
+	memcpy(list->bytes.at + used, value, size);
+	list->bytes.count += size;
+	list->ends.at[list->ends.count++] = list->bytes.count;
+	*handle = (aclrtParamHandle)(uintptr_t)list->ends.count;
 	return 0;
 }
 
@@ -135,11 +112,11 @@ aclError aclrtKernelArgsAppend(aclrtArgsHandle argsHandle, void *param, size_t p
 			       aclrtParamHandle *paramHandle)
 {
 	SHIM_AUTO struct argument_list *list = NULL;
+	int err = shim_need(param) ?: shim_need(paramHandle);
 
-	if (!param || !paramHandle)
-		return acl_fail_null(__func__, param ? "paramHandle" : "param");
-	return get_list(__func__, argsHandle, &list) ?:
-		       acl_result(__func__, append(list, param, paramSize, paramHandle));
+	if (!err)
+		err = get_list(argsHandle, &list);
+	return acl_result(err ?: append(list, param, paramSize, paramHandle));
 }
 
 static int update(struct argument_list *list, aclrtParamHandle handle, const void *value,
@@ -149,13 +126,13 @@ static int update(struct argument_list *list, aclrtParamHandle handle, const voi
 	uintptr_t index = (uintptr_t)handle - 1;
 	uint32_t offset;
 
-	if (index >= list->count)
+	if (index >= list->ends.count)
 		return shim_fail(-EINVAL, "%p is not a parameter of this list", handle);
-	offset = offset_of(list, index);
-	if (size != list->ends[index] - offset)
+	offset = index ? list->ends.at[index - 1] : 0;
+	if (size != list->ends.at[index] - offset)
 		return shim_fail(-EINVAL, "paramSize is %zu, but the parameter has %u bytes", size,
-				 list->ends[index] - offset);
-	memcpy(list->bytes + offset, value, size);
+				 list->ends.at[index] - offset);
+	memcpy(list->bytes.at + offset, value, size);
 	list->finalized = false;
 	return 0;
 }
@@ -164,47 +141,45 @@ aclError aclrtKernelArgsParaUpdate(aclrtArgsHandle argsHandle, aclrtParamHandle 
 				   void *param, size_t paramSize)
 {
 	SHIM_AUTO struct argument_list *list = NULL;
+	int err = shim_need(param) ?: shim_need(paramHandle);
 
-	if (!param || !paramHandle)
-		return acl_fail_null(__func__, param ? "paramHandle" : "param");
-	return get_list(__func__, argsHandle, &list) ?:
-		       acl_result(__func__, update(list, paramHandle, param, paramSize));
+	if (!err)
+		err = get_list(argsHandle, &list);
+	return acl_result(err ?: update(list, paramHandle, param, paramSize));
 }
 
 aclError aclrtKernelArgsFinalize(aclrtArgsHandle argsHandle)
 {
 	SHIM_AUTO struct argument_list *list = NULL;
-	aclError code = get_list(__func__, argsHandle, &list);
+	int err = get_list(argsHandle, &list);
 
-	if (code)
-		return code;
+	if (err)
+		return acl_result(err);
 	SHIM_LOCKED(&list->kernel->lock);
 	list->finalized = true;
 	return ACL_SUCCESS;
 }
 
-static enum shim_failure_kind run_block(struct launch *launch)
-{
-	const char *name = launch->kernel->name;
-	unsigned int result = launch->kernel->entry(launch->arguments);
-
-	/* The thread is the library's, and will run other kernels. */
-	if (return_listener && return_listener(name))
-		return shim_fail(SHIM_FAILURE_CPU_KERNEL, "kernel %s returned %u while %s", name,
-				 result, shim_cause());
-	if (result)
-		return shim_fail(SHIM_FAILURE_CPU_KERNEL, "kernel %s returned %u", name, result);
-	return SHIM_FAILURE_NONE;
-}
-
 static enum shim_failure_kind run_launch(void *argument)
 {
-	enum shim_failure_kind kind = SHIM_FAILURE_NONE;
 	struct launch *launch = argument;
+	const char *name = launch->kernel->name;
 
-	for (uint32_t block = 0; !kind && block < launch->blocks; block++)
-		kind = run_block(launch);
-	return kind;
+	for (uint32_t block = 0; block < launch->blocks; block++) {
+		unsigned int result = launch->kernel->entry(launch->arguments);
+
+		/*
+		 * The thread will run other kernels, so the listener cleans up even after a
+		 * failure.
+		 */
+		if (return_listener && return_listener(name))
+			return shim_fail(SHIM_FAILURE_CPU_KERNEL, "kernel %s returned %u while %s",
+					 name, result, shim_cause());
+		if (result)
+			return shim_fail(SHIM_FAILURE_CPU_KERNEL, "kernel %s returned %u", name,
+					 result);
+	}
+	return SHIM_FAILURE_NONE;
 }
 
 static void release_launch(void *argument)
@@ -215,7 +190,7 @@ static void release_launch(void *argument)
 	free(launch);
 }
 
-/* The other attributes steer AI Cores, and mean nothing to an AI CPU. */
+/* Finds the timeout among the attributes. The others steer AI cores, and mean nothing here. */
 static int read_timeout(const aclrtLaunchKernelCfg *config, uint64_t *timeout_ns)
 {
 	unsigned int timeouts = 0;
@@ -247,20 +222,19 @@ static int copy_arguments(struct acl_kernel *kernel, const struct argument_list 
 			  struct launch **launch)
 {
 	SHIM_LOCKED(&kernel->lock);
-	uint32_t size;
+	size_t size = list->bytes.count;
 
 	if (list->kernel != kernel)
 		return shim_fail(-EINVAL, "the arguments are for kernel %s, not %s",
 				 list->kernel->name, kernel->name);
 	if (!list->finalized)
 		return shim_fail(-EINVAL, "the arguments need aclrtKernelArgsFinalize first");
-	size = offset_of(list, list->count);
 	*launch = malloc(sizeof(**launch) + size);
 	if (!*launch)
-		return shim_fail(-ENOMEM, "out of memory");
+		return shim_no_memory();
 	(*launch)->kernel = shim_object_ref(kernel);
 	if (size)
-		memcpy((*launch)->arguments, list->bytes, size);
+		memcpy((*launch)->arguments, list->bytes.at, size);
 	return 0;
 }
 
@@ -296,12 +270,12 @@ aclError aclrtLaunchKernelWithConfig(aclrtFuncHandle funcHandle, uint32_t blockD
 	SHIM_AUTO struct argument_list *list = NULL;
 	SHIM_AUTO struct acl_kernel *kernel = NULL;
 	SHIM_AUTO struct shim_stream *found = NULL;
-	aclError code;
+	int err;
 
 	if (reserve)
-		return acl_fail(__func__, ACL_ERROR_INVALID_PARAM, "reserve must be NULL");
-	code = acl_kernel_get(__func__, funcHandle, &kernel);
-	code = code ?: get_list(__func__, argsHandle, &list);
-	code = code ?: acl_stream_for_work(__func__, stream, &found);
-	return code ?: acl_result(__func__, launch_kernel(found, kernel, blockDim, cfg, list));
+		return acl_fail(-ACL_ERROR_INVALID_PARAM, "reserve must be NULL");
+	err = acl_kernel_get(funcHandle, &kernel) ?: get_list(argsHandle, &list);
+	if (!err)
+		err = acl_stream_for_work(stream, &found);
+	return acl_result(err ?: launch_kernel(found, kernel, blockDim, cfg, list));
 }

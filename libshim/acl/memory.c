@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Allocating device and host memory, and asking about it. */
+/* Allocates and frees device and host memory, and answers questions about addresses. */
 #include <unistd.h>
 
 #include "acl/private.h"
@@ -11,7 +11,7 @@
 
 char acl_memory_owner;
 
-/* Whether a card would use huge pages, which decides where an export may begin. */
+/* Tells whether a card would use huge pages, which decides where an export may begin. */
 static bool is_huge(aclrtMemMallocPolicy policy, size_t size)
 {
 	switch (policy & POLICY_MASK) {
@@ -28,114 +28,102 @@ static bool is_huge(aclrtMemMallocPolicy policy, size_t size)
 	}
 }
 
-static aclError check_request(const char *call, void **address, size_t size, uint32_t *device)
+static int check_request(void **address, size_t size, uint32_t *device)
 {
 	if (!address)
-		return acl_fail_null(call, "the place for the address");
-	if (!size)
-		return acl_fail(call, ACL_ERROR_INVALID_PARAM, "the size is 0");
-	return acl_current_device(call, device);
+		return acl_null("the place for the address");
+	return acl_check_size(size) ?: acl_current_device(device);
 }
 
-static aclError apply_config(const char *call, const aclrtMallocConfig *config, uint32_t *device)
+static int apply_config(const aclrtMallocConfig *config, uint32_t *device)
 {
-	aclError code = ACL_SUCCESS;
+	int err = 0;
 
 	if (config->numAttrs && !config->attrs)
-		return acl_fail_null(call, "cfg->attrs");
-	for (size_t i = 0; !code && i < config->numAttrs; i++) {
+		return acl_null("cfg->attrs");
+	for (size_t i = 0; !err && i < config->numAttrs; i++) {
 		const aclrtMallocAttribute *attribute = &config->attrs[i];
 
 		if (attribute->attr == ACL_RT_MEM_ATTR_DEVICE_ID)
-			code = acl_physical_device(call, (int32_t)attribute->value.deviceId,
-						   device);
+			err = acl_physical_device((int32_t)attribute->value.deviceId, device);
 		else if ((unsigned int)attribute->attr > ACL_RT_MEM_ATTR_VA_FLAG)
-			code = acl_fail(call, ACL_ERROR_RT_PARAM_INVALID,
-					"attribute %zu has the unknown type %d", i,
+			err = shim_fail(-EINVAL, "attribute %zu has the unknown type %d", i,
 					attribute->attr);
 	}
-	return code;
+	return err;
 }
 
-static aclError allocate(const char *call, void **address, size_t size, aclrtMemMallocPolicy policy,
-			 const aclrtMallocConfig *config)
+static int allocate(void **address, size_t size, aclrtMemMallocPolicy policy,
+		    const aclrtMallocConfig *config)
 {
 	uint32_t flags = SHIM_REGION_GUARDED, device = 0;
-	aclError code = check_request(call, address, size, &device);
+	int err = check_request(address, size, &device);
 
-	if (!code && config)
-		code = apply_config(call, config, &device);
-	if (code)
-		return code;
+	if (!err && config)
+		err = apply_config(config, &device);
+	if (err)
+		return err;
 	if (is_huge(policy, size))
 		flags |= SHIM_REGION_HUGE;
 	if (policy & ACL_MEM_ACCESS_USER_SPACE_READONLY)
 		flags |= SHIM_REGION_READ_ONLY;
-	return acl_result(call, shim_alloc(device, size, flags, &acl_memory_owner, address));
+	return shim_alloc(device, size, flags, &acl_memory_owner, address);
 }
 
 aclError aclrtMalloc(void **devPtr, size_t size, aclrtMemMallocPolicy policy)
 {
-	return allocate(__func__, devPtr, size, policy, NULL);
+	return acl_result(allocate(devPtr, size, policy, NULL));
 }
 
 aclError aclrtMallocAlign32(void **devPtr, size_t size, aclrtMemMallocPolicy policy)
 {
-	return allocate(__func__, devPtr, size, policy, NULL);
+	return acl_result(allocate(devPtr, size, policy, NULL));
 }
 
 aclError aclrtMallocCached(void **devPtr, size_t size, aclrtMemMallocPolicy policy)
 {
-	return allocate(__func__, devPtr, size, policy, NULL);
+	return acl_result(allocate(devPtr, size, policy, NULL));
 }
 
 aclError aclrtMallocWithCfg(void **devPtr, size_t size, aclrtMemMallocPolicy policy,
 			    aclrtMallocConfig *cfg)
 {
-	return allocate(__func__, devPtr, size, policy, cfg);
+	return acl_result(allocate(devPtr, size, policy, cfg));
 }
 
 aclError aclrtFree(void *devPtr)
 {
-	if (!devPtr)
-		return acl_fail_null(__func__, "devPtr");
-	return acl_result(__func__, shim_free(devPtr, SHIM_MEMORY_DEVICE));
+	return acl_result(shim_need(devPtr) ?: shim_free(devPtr, SHIM_MEMORY_DEVICE));
 }
 
 aclError aclrtMallocHost(void **hostPtr, size_t size)
 {
 	uint32_t device;
-	aclError code = check_request(__func__, hostPtr, size, &device);
+	int err = check_request(hostPtr, size, &device);
 
-	if (code)
-		return code;
-	return acl_result(__func__,
-			  shim_alloc(FERRY_DEVICE_HOST, size, 0, &acl_memory_owner, hostPtr));
+	if (!err)
+		err = shim_alloc(FERRY_DEVICE_HOST, size, 0, &acl_memory_owner, hostPtr);
+	return acl_result(err);
 }
 
 aclError aclrtFreeHost(void *hostPtr)
 {
-	if (!hostPtr)
-		return acl_fail_null(__func__, "hostPtr");
-	return acl_result(__func__, shim_free(hostPtr, SHIM_MEMORY_HOST));
+	return acl_result(shim_need(hostPtr) ?: shim_free(hostPtr, SHIM_MEMORY_HOST));
 }
 
 /* Every device and every kind of memory draws on the machine's one pool. */
 aclError aclrtGetMemInfo(aclrtMemAttr attr, size_t *freeBytes, size_t *totalBytes)
 {
 	struct ferry_info info = { .flags = 0 };
-	aclError code;
+	int err;
 
 	if (!freeBytes || !totalBytes)
-		return acl_fail_null(__func__, freeBytes ? "total" : "free");
+		return acl_result(acl_null(freeBytes ? "total" : "free"));
 	if ((unsigned int)attr > ACL_MEM_P2P_HUGE1G)
-		return acl_fail(__func__, ACL_ERROR_RT_PARAM_INVALID, "unknown kind of memory %d",
-				attr);
-	code = acl_need_context(__func__);
-	if (!code)
-		code = acl_result(__func__, shim_sys_info(&info));
-	if (code)
-		return code;
+		return acl_fail(-EINVAL, "unknown kind of memory %d", attr);
+	err = acl_need_context() ?: shim_sys_info(&info);
+	if (err)
+		return acl_result(err);
 	*freeBytes = info.out_memory_available;
 	*totalBytes = info.out_memory_total;
 	return ACL_SUCCESS;
@@ -145,8 +133,8 @@ aclError aclrtPointerGetAttributes(const void *ptr, aclrtPtrAttributes *attribut
 {
 	struct shim_region region;
 
-	if (!ptr || !attributes)
-		return acl_fail_null(__func__, ptr ? "attributes" : "ptr");
+	if (shim_need(ptr) || shim_need(attributes))
+		return acl_result(-SHIM_ENULL);
 	*attributes = (aclrtPtrAttributes){ .location.type = ACL_MEM_LOCATION_TYPE_UNREGISTERED };
 	if (!shim_region_find(ptr, &region))
 		return ACL_SUCCESS;
@@ -167,10 +155,9 @@ aclError aclrtMemGetAddressRange(void *ptr, void **base, size_t *size)
 	struct shim_region region;
 
 	if (!ptr || (!base && !size))
-		return acl_fail_null(__func__, ptr ? "each of base and size" : "ptr");
+		return acl_result(acl_null(ptr ? "each of base and size" : "ptr"));
 	if (!shim_region_find(ptr, &region))
-		return acl_fail(__func__, ACL_ERROR_RT_PARAM_INVALID, "%p is in no allocation",
-				ptr);
+		return acl_fail(-EINVAL, "%p is in no allocation", ptr);
 	if (base)
 		*base = region.base;
 	if (size)

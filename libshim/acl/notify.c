@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* Notifies, within a process and between processes. */
+/*
+ * Implements notifies. A notify is a flag that one stream sets, and another waits for and clears.
+ */
 #include <stdlib.h>
 
 #include "acl/private.h"
@@ -23,15 +25,15 @@ static void release_notify(void *object)
 
 const struct shim_object_type acl_notify_type = { "notify", release_notify };
 
-/* Takes over the counter, also when it fails. */
-static aclError publish(const char *call, struct shim_shared_counter *counter, aclrtNotify *handle)
+/* Makes a notify of a counter. If that fails, the counter is destroyed. */
+static int publish(struct shim_shared_counter *counter, aclrtNotify *handle)
 {
 	struct notify *notify = malloc(sizeof(*notify));
 	int err;
 
 	if (!notify) {
 		shim_shared_counter_destroy(counter);
-		return acl_fail(call, ACL_ERROR_RT_MEMORY_ALLOCATION, "out of memory");
+		return shim_no_memory();
 	}
 	notify->counter = *counter;
 	err = shim_object_publish(notify, &acl_notify_type);
@@ -39,118 +41,88 @@ static aclError publish(const char *call, struct shim_shared_counter *counter, a
 		release_notify(notify);
 	else
 		*handle = notify->object.handle;
-	return acl_result(call, err);
+	return err;
 }
 
-static aclError find_notify(const char *call, aclrtNotify handle, struct notify **notify)
+static int fail_flags(uint64_t flags)
 {
-	if (!handle)
-		return acl_fail_null(call, "notify");
-	*notify = shim_object_get(handle, &acl_notify_type);
-	return *notify ? ACL_SUCCESS : acl_fail_core(call, -EBADF);
-}
-
-static aclError fail_flags(const char *call, uint64_t flags)
-{
-	return acl_fail(call, ACL_ERROR_RT_PARAM_INVALID, "unknown flags %#llx",
-			(unsigned long long)flags);
+	return shim_fail(-EINVAL, "unknown flags %#llx", (unsigned long long)flags);
 }
 
 aclError aclrtCreateNotify(aclrtNotify *notify, uint64_t flags)
 {
 	struct shim_shared_counter counter;
 	uint32_t device;
-	aclError code;
+	int err = shim_need(notify);
 
-	if (!notify)
-		return acl_fail_null(__func__, "notify");
-	if (flags > ACL_NOTIFY_DEVICE_USE_ONLY)
-		return fail_flags(__func__, flags);
-	code = acl_current_device(__func__, &device);
-	if (!code)
-		code = acl_result(__func__, shim_shared_counter_create(&counter, device));
-	return code ? code : publish(__func__, &counter, notify);
+	if (!err && flags > ACL_NOTIFY_DEVICE_USE_ONLY)
+		err = fail_flags(flags);
+	if (!err)
+		err = acl_current_device(&device) ?: shim_shared_counter_create(&counter, device);
+	return acl_result(err ?: publish(&counter, notify));
 }
 
 aclError aclrtDestroyNotify(aclrtNotify notify)
 {
-	SHIM_AUTO struct notify *found = NULL;
-	aclError code = find_notify(__func__, notify, &found);
-
-	if (!code)
-		shim_object_retire(found);
-	return code;
+	return acl_result(acl_destroy(notify, &acl_notify_type));
 }
 
 aclError aclrtRecordNotify(aclrtNotify notify, aclrtStream stream)
 {
-	SHIM_AUTO struct shim_stream *target = NULL;
+	uint64_t cookie = acl_cookie(ACL_CALL_RECORD_NOTIFY);
+	SHIM_AUTO struct shim_stream *queue = NULL;
 	SHIM_AUTO struct notify *found = NULL;
-	aclError code = find_notify(__func__, notify, &found);
+	int err = acl_find(notify, &acl_notify_type, &found) ?: acl_stream_for_work(stream, &queue);
 
-	if (!code)
-		code = acl_stream_for_work(__func__, stream, &target);
-	if (code)
-		return code;
-	return acl_result(__func__, shim_notify_record(&found->counter, target,
-						       acl_cookie(ACL_CALL_RECORD_NOTIFY)));
+	return acl_result(err ?: shim_notify_record(&found->counter, queue, cookie));
 }
 
 aclError aclrtWaitAndResetNotify(aclrtNotify notify, aclrtStream stream, uint32_t timeoutSeconds)
 {
-	SHIM_AUTO struct shim_stream *target = NULL;
+	SHIM_AUTO struct shim_stream *queue = NULL;
 	SHIM_AUTO struct notify *found = NULL;
-	aclError code = find_notify(__func__, notify, &found);
+	int err = acl_find(notify, &acl_notify_type, &found) ?: acl_stream_for_work(stream, &queue);
 
-	if (!code)
-		code = acl_stream_for_work(__func__, stream, &target);
-	if (code)
-		return code;
-	if (found->counter.imported && found->counter.device != target->config.device)
+	if (err)
+		return acl_result(err);
+	if (found->counter.imported && found->counter.device != queue->config.device)
 		return acl_fail(
-			__func__, ACL_ERROR_RT_PARAM_INVALID,
+			-EINVAL,
 			"the notify was created on physical device %u, and cannot be waited for on %u; let the side that waits create it",
-			found->counter.device, target->config.device);
-	return acl_result(__func__, shim_notify_wait(&found->counter, target,
-						     acl_cookie(ACL_CALL_WAIT_NOTIFY),
-						     timeoutSeconds * NSEC_PER_SEC));
+			found->counter.device, queue->config.device);
+	return acl_result(shim_notify_wait(&found->counter, queue, acl_cookie(ACL_CALL_WAIT_NOTIFY),
+					   timeoutSeconds * NSEC_PER_SEC));
 }
 
 aclError aclrtNotifyGetExportKey(aclrtNotify notify, char *key, size_t len, uint64_t flags)
 {
-	SHIM_AUTO struct notify *found = NULL;
-	aclError code = find_notify(__func__, notify, &found);
 	uint32_t share_flags = flags ? FERRY_SHARE_ANY_PROCESS : 0;
+	SHIM_AUTO struct notify *found = NULL;
+	int err = acl_find(notify, &acl_notify_type, &found) ?: acl_check_key_room(key, len);
 	struct shim_key made;
 
-	if (!code)
-		code = acl_check_key_room(__func__, key, len);
-	if (!code && flags && flags != ACL_RT_NOTIFY_EXPORT_FLAG_DISABLE_PID_VALIDATION)
-		code = fail_flags(__func__, flags);
-	if (!code)
-		code = acl_need_context(__func__);
-	if (!code)
-		code = acl_share_result(__func__, shim_shared_counter_export(&found->counter,
-									     SHIM_COUNTER_NOTIFY,
-									     share_flags, &made));
-	if (!code)
+	if (!err && flags && flags != ACL_RT_NOTIFY_EXPORT_FLAG_DISABLE_PID_VALIDATION)
+		err = fail_flags(flags);
+	if (!err)
+		err = acl_need_context();
+	if (err)
+		return acl_result(err);
+	err = shim_shared_counter_export(&found->counter, SHIM_COUNTER_NOTIFY, share_flags, &made);
+	if (!err)
 		shim_key_to_text(&made, key);
-	return code;
+	return acl_result(acl_share_error(err));
 }
 
 aclError aclrtNotifySetImportPid(aclrtNotify notify, int32_t *pids, size_t count)
 {
 	SHIM_AUTO struct notify *found = NULL;
-	aclError code = pids ? find_notify(__func__, notify, &found) :
-			       acl_fail_null(__func__, "pid");
+	int err = pids ? acl_find(notify, &acl_notify_type, &found) : acl_null("pid");
 
-	if (!code && !count)
-		code = acl_fail(__func__, ACL_ERROR_RT_PARAM_INVALID, "the number of pids is 0");
-	if (!code)
-		code = acl_need_context(__func__);
-	if (code)
-		return code;
-	return acl_share_result(__func__, shim_shared_counter_allow(&found->counter, pids, count));
+	if (!err)
+		err = count ? acl_need_context() : shim_fail(-EINVAL, "the number of pids is 0");
+	if (!err)
+		err = acl_share_error(shim_shared_counter_allow(&found->counter, pids, count));
+	return acl_result(err);
 }
 
 aclError aclrtNotifyImportByKey(aclrtNotify *notify, const char *key, uint64_t flags)
@@ -159,19 +131,15 @@ aclError aclrtNotifyImportByKey(aclrtNotify *notify, const char *key, uint64_t f
 	struct shim_shared_counter counter;
 	struct shim_key parsed;
 	uint32_t device;
-	aclError code;
-	int err;
+	int err = shim_need(notify) ?: shim_need(key);
 
-	if (!notify)
-		return acl_fail_null(__func__, "notify");
-	if (key && flags > MAX_IMPORT_FLAGS)
-		return fail_flags(__func__, flags);
-	code = acl_parse_key(__func__, key, &parsed);
-	if (!code)
-		code = acl_current_device(__func__, &device);
-	if (code)
-		return code;
+	if (!err && flags > MAX_IMPORT_FLAGS)
+		err = fail_flags(flags);
+	if (!err)
+		err = acl_parse_key(key, &parsed) ?: acl_current_device(&device);
+	if (err)
+		return acl_result(err);
 	err = shim_shared_counter_import(&counter, &parsed, SHIM_COUNTER_NOTIFY, device,
 					 enable_peer ? FERRY_IMPORT_ENABLE_PEER : 0);
-	return err ? acl_share_result(__func__, err) : publish(__func__, &counter, notify);
+	return acl_result(acl_share_error(err) ?: publish(&counter, notify));
 }

@@ -1,15 +1,35 @@
 /* SPDX-License-Identifier: MIT */
-/* What the files of the ACL runtime share. The rule for errors is that of runtime.h. */
+/*
+ * acl/ translates the ACL runtime's calls into the core's. Its one notion of its own is the
+ * *context*, which stands for a device and owns streams. Each thread has a current context, and
+ * most calls fail without one. The program names a device by an *id*, which
+ * ASCEND_RT_VISIBLE_DEVICES maps to the *physical* device that the core takes.
+ *
+ * The card has two codes for a bad argument. -EINVAL becomes ACL_ERROR_RT_PARAM_INVALID, and
+ * -SHIM_ENULL becomes ACL_ERROR_INVALID_PARAM. error.c has the whole table.
+ *
+ * Locks nest in these orders:
+ *
+ *	an event's lock, then ascendc's scopes_lock, which queueing work may take
+ *	a context's lock, then callbacks_lock (callback.c)
+ *	a binary's lock, then whatever the constructors of a kernel's library take
+ *
+ * A kernel's lock and visible_lock (device.c) nest with no other lock of this folder. The core is
+ * called under all of these, and under devices_lock (context.c). It is the other way round for
+ * registrations_lock (register.c), which the core takes when it tells of a freed region.
+ */
 #ifndef SHIM_ACL_PRIVATE_H
 #define SHIM_ACL_PRIVATE_H
 
+#include <sys/queue.h>
+
 #include "acl/runtime.h"
-#include "core/base/error.h"
+#include "core/base/array.h"
 #include "core/device/share.h"
 
 /* error.c */
 
-/* The calls that queue work, which cookies name. */
+/* These calls queue work, so cookies name them. */
 enum acl_call {
 	ACL_CALL_MEMCPY,
 	ACL_CALL_MEMCPY_2D,
@@ -29,38 +49,44 @@ enum acl_call {
 	ACL_CALLS,
 };
 
-static inline uint64_t acl_cookie(enum acl_call call)
-{
-	return shim_cookie(SHIM_API_ACL, call, SHIM_NO_ITEM);
-}
+#define acl_cookie(call) shim_cookie(SHIM_API_ACL, call, SHIM_NO_ITEM)
 
-/* For what the core returned, which may be success. */
-static inline aclError acl_result(const char *call, int error)
-{
-	return likely(!error) ? ACL_SUCCESS : acl_fail_core(call, error);
-}
+/* Fails with -SHIM_ENULL, where shim_need() would not give the name that the message uses. */
+#define acl_null(name) shim_fail(-SHIM_ENULL, "%s is NULL", name)
 
-/* The same for a call about a share, where the card has one code for nearly every cause. */
-aclError acl_share_result(const char *call, int error);
-
-/* For a NULL where @name must be given. */
-static inline aclError acl_fail_null(const char *call, const char *name)
-{
-	return acl_fail(call, ACL_ERROR_INVALID_PARAM, "%s is NULL", name);
-}
-
-/* Prints nothing, for what a correct program meets again and again. @message is a constant. */
+/* Sets the last error and the recent message, but prints nothing. @message must last for ever. */
 aclError acl_fail_quietly(aclError code, const char *message);
 
-/* The code for what a wait has just met. */
-aclError acl_failure_code(enum shim_failure_kind kind);
+/* Translates the result of a call on a share, where the card has one code for most faults. */
+int acl_share_error(int err);
 
-/* A timeout in milliseconds is positive, or -1 for none. */
-aclError acl_deadline(const char *call, int32_t timeout_ms, uint64_t *deadline);
+/* Returns the error for a kind of failure that a stream has had. */
+int acl_failure_error(enum shim_failure_kind kind);
+
+/* check.c */
+
+/*
+ * Looks a handle up. @found is the address of a SHIM_AUTO pointer, which gets a reference. Fails
+ * with -SHIM_ENULL or -EBADF.
+ */
+int acl_find(const void *handle, const struct shim_object_type *type, void *found);
+
+/* Retires a handle. Fails as acl_find() does. */
+int acl_destroy(const void *handle, const struct shim_object_type *type);
+
+/* These refuse a value other than 0, and a size of 0, with -ACL_ERROR_INVALID_PARAM. */
+int acl_check_zero(const char *name, uint64_t value);
+int acl_check_size(size_t size);
+
+/* Refuses flags other than 0 and 1 with @err. */
+int acl_check_one_flag(uint64_t flags, int err);
+
+/* Refuses a timeout with -EINVAL, unless it is positive or is -1, which means none. */
+int acl_check_timeout(int32_t timeout_ms);
 
 /* device.c */
 
-/* The id by which the program knows a physical device; the physical one if it is hidden. */
+/* Returns the program's id for a physical device. A hidden device keeps its physical number. */
 int32_t acl_device_id(uint32_t device);
 
 /* context.c */
@@ -68,69 +94,99 @@ int32_t acl_device_id(uint32_t device);
 struct acl_context {
 	struct shim_object object;
 	uint32_t device;
-	bool is_default;
+	bool is_default; /* aclrtSetDevice() made it. */
 	aclrtStream default_stream;
 
-	pthread_mutex_t lock; /* guards the rest, which is failure.c's */
-	aclrtStream *stopping; /* the streams that have ACL_STOP_ON_FAILURE */
-	size_t stopping_count; /* also read without the lock */
-	aclrtStream stopped_by;
-	aclError stop_code;
+	pthread_mutex_t lock; /* It guards the rest, which belongs to failure.c. */
+	/* These streams have ACL_STOP_ON_FAILURE. The count is also read without the lock. */
+	SHIM_ARRAY(aclrtStream) stopping;
+	aclrtStream stopped_by; /* This is NULL while the context runs. */
+	int stop_error;
 	char stop_cause[SHIM_MESSAGE_BYTES];
 };
 
-/* These give a reference. The second is NULL for a stream of another API. */
-aclError acl_current_context(const char *call, struct acl_context **context);
+/* Gives the thread's context with a reference. Fails as acl_current_device() does. */
+int acl_current_context(struct acl_context **context);
+
+/* Only checks that the thread has a context, and fails in the same way. */
+int acl_need_context(void);
+
+/* Returns a stream's context with a reference. It is NULL for a stream of another API. */
 struct acl_context *acl_context_of(const struct shim_stream *stream);
 
-aclError acl_need_context(const char *call);
-
-/* The context's next stream, as shim_stream_next() gives it. */
-struct shim_stream *acl_next_stream(const struct acl_context *context, uint32_t *cursor);
+/* Walks over the streams of one context, as shim_stream_next() walks over all. */
+struct shim_stream *acl_next_stream(aclrtContext context, uint32_t *cursor);
 
 /* stream.c */
 
-aclError acl_stream_create(const char *call, struct acl_context *context, aclrtStream *handle);
-void acl_stream_destroy(struct shim_stream *stream, bool force);
+/* Makes a stream in @context, unless its device has as many as a card allows. */
+int acl_stream_create(struct acl_context *context, aclrtStream *handle);
 
-/* As acl_stream_for_work(), but a stopped context passes. */
-aclError acl_own_stream(const char *call, aclrtStream handle, struct shim_stream **stream);
+/* Finds a stream as acl_stream_for_work() does, but also in a context that has stopped. */
+int acl_own_stream(aclrtStream handle, struct shim_stream **stream);
 
-/* Also a stream of another context passes. */
-aclError acl_any_stream(const char *call, aclrtStream handle, struct shim_stream **stream);
+/* failure.c */
 
-/* failure.c. The first two return a code with a cause, and leave the report to the caller. */
+/* Takes a stream's failure, or the one that has stopped its context, without waiting. */
+int acl_take_failure(struct shim_stream *stream);
 
-/* Takes a stream's failure, or that which has stopped its context. */
-aclError acl_take_failure(struct shim_stream *stream);
+/*
+ * Returns the failure that has stopped a context, or 0. It first stops the context if that is due.
+ */
+int acl_check_stopped(struct acl_context *context);
 
-/* The failure that has stopped a context. */
-aclError acl_check_stopped(struct acl_context *context);
-
+/*
+ * Takes ACL_STOP_ON_FAILURE from a stream. If it had stopped its context, the context runs again.
+ */
 void acl_forget_failure_mode(struct shim_stream *stream);
 
 /* callback.c */
 
-/* Drops the callbacks that wait to be processed, so that none holds up the stream. */
+/* Drops the stream's callbacks that no thread has taken yet, so that none blocks the stream. */
 void acl_drop_callbacks(struct shim_stream *stream, bool unsubscribe);
 
 /* memory.c */
 
-/* The owner of the regions that ACL makes. */
+/* Its address is the owner of every region that ACL makes. */
 extern char acl_memory_owner;
 
 /* register.c */
 
-/* Whether memory from aclrtMallocHost() has also been registered. */
+/* Tells whether memory from aclrtMallocHost() has also been registered. */
 bool acl_is_registered(const void *address);
 
 /* ipc.c */
 
-/* Checks the room for a key, or reads one. */
-aclError acl_check_key_room(const char *call, const char *key, size_t length);
-aclError acl_parse_key(const char *call, const char *text, struct shim_key *key);
+/* Checks that the program's buffer of @length bytes can take the text of a key. */
+int acl_check_key_room(const char *key, size_t length);
 
-/* The types whose leftovers aclFinalize() counts. */
+/* Reads the text of a key. As on a card, a missing context is noticed before a bad key. */
+int acl_parse_key(const char *text, struct shim_key *key);
+
+/* binary.c and kernel.c */
+
+/* No call frees an argument list, so a kernel keeps only its latest ones. */
+#define ACL_LISTS_PER_KERNEL 1024
+
+/* An AI CPU kernel, which is a C function in a shared object. */
+struct acl_kernel {
+	struct shim_object object;
+	SLIST_ENTRY(acl_kernel) link; /* in its binary */
+	void *library;
+	unsigned int (*entry)(void *arguments);
+	pthread_mutex_t lock; /* It guards the lists and their contents. */
+	uint32_t next_list;
+	aclrtArgsHandle lists[ACL_LISTS_PER_KERNEL];
+	char name[];
+};
+
+/* Gives a kernel with a reference. Fails with -SHIM_ENULL or -EBADF. */
+int acl_kernel_get(aclrtFuncHandle handle, struct acl_kernel **kernel);
+
+/* Retires the kernel's argument lists, each of which has a reference to it. */
+void acl_kernel_drop_lists(struct acl_kernel *kernel);
+
+/* aclFinalize() counts the objects of these types that the program has leaked. */
 extern const struct shim_object_type acl_event_type;
 extern const struct shim_object_type acl_notify_type;
 

@@ -1,55 +1,35 @@
 // SPDX-License-Identifier: MIT
+/* Implements aclrtReduceAsync(), which combines one range of device memory into another. */
 #include <inttypes.h>
 
 #include "acl/private.h"
 #include "core/memory/region.h"
 
-static enum ferry_element element_of(aclDataType type)
+static int set_arithmetic(struct ferry_op *op, aclrtReduceKind kind, aclDataType type)
 {
-	switch (type) {
-	case ACL_INT8:
-		return FERRY_ELEMENT_S8;
-	case ACL_INT16:
-		return FERRY_ELEMENT_S16;
-	case ACL_INT32:
-		return FERRY_ELEMENT_S32;
-	case ACL_FLOAT16:
-		return FERRY_ELEMENT_F16;
-	case ACL_BF16:
-		return FERRY_ELEMENT_BF16;
-	case ACL_FLOAT:
-		return FERRY_ELEMENT_F32;
-	default:
-		return FERRY_ELEMENT_NONE;
-	}
-}
+	static const uint8_t elements[] = {
+		[ACL_INT8] = FERRY_ELEMENT_S8,	 [ACL_INT16] = FERRY_ELEMENT_S16,
+		[ACL_INT32] = FERRY_ELEMENT_S32, [ACL_FLOAT16] = FERRY_ELEMENT_F16,
+		[ACL_BF16] = FERRY_ELEMENT_BF16, [ACL_FLOAT] = FERRY_ELEMENT_F32,
+	};
+	static const uint8_t modes[] = {
+		[ACL_RT_MEMCPY_SDMA_AUTOMATIC_SUM] = FERRY_REDUCE_SUM,
+		[ACL_RT_MEMCPY_SDMA_AUTOMATIC_MAX] = FERRY_REDUCE_MAX,
+		[ACL_RT_MEMCPY_SDMA_AUTOMATIC_MIN] = FERRY_REDUCE_MIN,
+	};
 
-static aclError set_arithmetic(const char *call, struct ferry_op *op, aclrtReduceKind kind,
-			       aclDataType type)
-{
-	op->element = element_of(type);
-	if (!op->element)
-		return acl_fail(call, ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
-				"type %d is not INT8, INT16, INT32, FLOAT16, FLOAT or BF16", type);
-	switch (kind) {
-	case ACL_RT_MEMCPY_SDMA_AUTOMATIC_SUM:
-		op->mode = FERRY_REDUCE_SUM;
-		break;
-	case ACL_RT_MEMCPY_SDMA_AUTOMATIC_MAX:
-		op->mode = FERRY_REDUCE_MAX;
-		break;
-	case ACL_RT_MEMCPY_SDMA_AUTOMATIC_MIN:
-		op->mode = FERRY_REDUCE_MIN;
-		break;
-	case ACL_RT_MEMCPY_SDMA_AUTOMATIC_EQUAL:
+	if ((unsigned int)type >= ARRAY_SIZE(elements) || !elements[type])
+		return shim_fail(-EOPNOTSUPP,
+				 "type %d is not INT8, INT16, INT32, FLOAT16, FLOAT or BF16", type);
+	if (kind < ACL_RT_MEMCPY_SDMA_AUTOMATIC_SUM || kind > ACL_RT_MEMCPY_SDMA_AUTOMATIC_EQUAL)
+		return shim_fail(-EINVAL, "kind %d is no aclrtReduceKind", kind);
+	if (kind == ACL_RT_MEMCPY_SDMA_AUTOMATIC_EQUAL) {
 		op->opcode = FERRY_OP_COPY;
-		op->element = FERRY_ELEMENT_NONE;
-		break;
-	default:
-		return acl_fail(call, ACL_ERROR_RT_PARAM_INVALID, "kind %d is no aclrtReduceKind",
-				kind);
+	} else {
+		op->element = elements[type];
+		op->mode = modes[kind];
 	}
-	return ACL_SUCCESS;
+	return 0;
 }
 
 static int check_device(const struct shim_stream *stream, const char *name, const void *address)
@@ -68,29 +48,27 @@ aclError aclrtReduceAsync(void *dst, const void *src, uint64_t count, aclrtReduc
 	struct ferry_op op = { .opcode = FERRY_OP_REDUCE, .cookie = acl_cookie(ACL_CALL_REDUCE) };
 	SHIM_AUTO struct shim_stream *found = NULL;
 	size_t size = aclDataTypeSize(type);
-	aclError code;
 	int err;
 
-	if (!dst || !src)
-		return acl_fail_null(__func__, dst ? "src" : "dst");
+	if (shim_need(dst) || shim_need(src))
+		return acl_result(-SHIM_ENULL);
 	if (reserve)
-		return acl_fail(__func__, ACL_ERROR_INVALID_PARAM, "reserve must be NULL");
-	code = set_arithmetic(__func__, &op, kind, type);
-	if (code)
-		return code;
+		return acl_fail(-ACL_ERROR_INVALID_PARAM, "reserve must be NULL");
+	err = set_arithmetic(&op, kind, type);
+	if (err)
+		return acl_result(err);
 	if (!count || count % size)
-		return acl_fail(__func__, ACL_ERROR_RT_PARAM_INVALID,
+		return acl_fail(-EINVAL,
 				"count is %" PRIu64 " bytes, not one or more elements of %zu",
 				count, size);
 	if (((uintptr_t)dst | (uintptr_t)src) % size)
-		return acl_fail(__func__, ACL_ERROR_RT_ADDR_UNALIGNED,
+		return acl_fail(-ACL_ERROR_RT_ADDR_UNALIGNED,
 				"dst (%p) and src (%p) must be aligned to %zu bytes", dst, src,
 				size);
-	code = acl_stream_for_work(__func__, stream, &found);
-	if (code)
-		return code;
-
-	err = check_device(found, "dst", dst) ?: check_device(found, "src", src);
-	err = err ?: shim_op_set_transfer(&op, dst, src, count);
-	return acl_result(__func__, err ?: shim_stream_submit(found, &op, 1, NULL));
+	err = acl_stream_for_work(stream, &found);
+	if (!err)
+		err = check_device(found, "dst", dst) ?: check_device(found, "src", src);
+	if (!err)
+		err = shim_op_set_transfer(&op, dst, src, count);
+	return acl_result(err ?: shim_stream_submit(found, &op, 1, NULL));
 }

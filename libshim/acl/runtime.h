@@ -1,71 +1,79 @@
 /* SPDX-License-Identifier: MIT */
-/* What the libraries that stand on ACL (HCCL, HCOMM, Ascend C) use of its runtime. */
+/*
+ * What HCCL, HCOMM and Ascend C use of the ACL runtime.
+ *
+ * The functions follow core/base/error.h. Where no errno tells a fault apart as the card does, they
+ * return ACL's own code, negated.
+ */
 #ifndef SHIM_ACL_RUNTIME_H
 #define SHIM_ACL_RUNTIME_H
 
 #include <acl/acl.h>
 
+#include "core/base/error.h"
 #include "core/stream/stream.h"
 
 /*
- * Each function here that fails has left its message, which begins with @call, and has set the
- * thread's last ACL error. The caller only returns a code.
+ * Reports the failure @err under the name @call, and returns ACL's code for it. That code also
+ * becomes the thread's last ACL error.
  */
+aclError acl_report(const char *call, int err);
 
-/* Returns @code. */
-#define acl_fail(call, code, ...)                             \
-	({                                                    \
-		aclError failure_ = (code);                   \
-		acl_set_failure(call, failure_, __VA_ARGS__); \
-		failure_;                                     \
-	})
-void acl_set_failure(const char *call, aclError code, const char *format, ...) SHIM_PRINTF(3, 4);
+/* Does the same, but returns ACL_SUCCESS for zero. */
+static inline aclError acl_result_as(const char *call, int err)
+{
+	return likely(!err) ? ACL_SUCCESS : acl_report(call, err);
+}
 
-/* For a negative errno from the core, which has worded the cause: returns ACL's code for it. */
-aclError acl_fail_core(const char *call, int error);
+/* Ends an exported function, under its own name. */
+#define acl_result(err) acl_result_as(__func__, err)
+
+/* Ends one that has found a fault itself. The arguments are those of shim_fail(). */
+#define acl_fail(err, ...) acl_report(__func__, shim_fail(err, __VA_ARGS__))
 
 /*
- * The physical device of the thread's context, which is what the core and the driver take:
- * ASCEND_RT_VISIBLE_DEVICES is already applied. ACL_ERROR_RT_CONTEXT_NULL without a context.
+ * Gives the device of the thread's context. It is the physical one, which the core and the driver
+ * take. Fails with -ACL_ERROR_RT_CONTEXT_NULL if the thread has no context.
  */
-aclError acl_current_device(const char *call, uint32_t *device);
+int acl_current_device(uint32_t *device);
 
-/* Whether the thread has a context. This leaves no message. */
+/* Tells whether the thread has a context. */
 bool acl_has_context(void);
 
-/* The physical device behind an id that a program gave, or ACL_ERROR_RT_INVALID_DEVICEID. */
-aclError acl_physical_device(const char *call, int32_t id, uint32_t *device);
+/* Applies ASCEND_RT_VISIBLE_DEVICES to an id of the program's. -ENXIO: there is no such device. */
+int acl_physical_device(int32_t id, uint32_t *device);
 
 /*
- * The core stream on which to queue work for @handle; NULL is the context's default stream.
- * ACL_ERROR_RT_CONTEXT_NULL without a context, ACL_ERROR_RT_STREAM_CONTEXT for a stream that is
- * another context's or is destroyed, and the first failure's code once a stream has stopped the
- * context. The result has a reference: declare it SHIM_AUTO and NULL.
+ * Finds the stream on which to queue work. A NULL @handle means the context's default stream.
+ * *stream may get a reference even on failure, so declare it SHIM_AUTO and NULL.
+ *
+ * Fails as acl_current_device() and acl_check_stream() do, or with -ACL_ERROR_RT_STREAM_CONTEXT if
+ * the stream is destroyed or belongs to another context.
  */
-aclError acl_stream_for_work(const char *call, aclrtStream handle, struct shim_stream **stream);
+int acl_stream_for_work(aclrtStream handle, struct shim_stream **stream);
 
 /*
- * ACL_STOP_ON_FAILURE, for the libraries that find streams by themselves. A stream of any API may be
- * given. Unlike the above, these only set the cause. Call them with no lock held.
+ * The rest honour ACL_STOP_ON_FAILURE for a caller that has found a stream, of any API, itself.
+ * They may abort other streams, so call them with no lock held.
  */
 
-/* How many streams of the process have that mode. It is usually zero. */
+/* These two serve only acl_check_stream(). The first counts the streams that have that mode. */
 extern unsigned int acl_stopping_streams;
+int acl_check_stream_slowly(const struct shim_stream *stream);
 
-aclError acl_check_stream_slowly(const struct shim_stream *stream);
-
-/* Before work is queued on @stream: the failure that has stopped its context. */
-static inline aclError acl_check_stream(const struct shim_stream *stream)
+/* Returns the failure that has stopped the stream's context, or 0. Call it before queueing work. */
+static inline int acl_check_stream(const struct shim_stream *stream)
 {
 	if (likely(!__atomic_load_n(&acl_stopping_streams, __ATOMIC_RELAXED)))
-		return ACL_SUCCESS;
+		return 0;
 	return acl_check_stream_slowly(stream);
 }
 
-/* Waits for a stream, and takes its failure or that which has stopped its context. */
-aclError acl_synchronize(struct shim_stream *stream, uint64_t deadline);
-
-/* The same. *error gets what shim_stream_sync() gave, which is zero if only the context failed. */
-aclError acl_synchronize_with_errno(struct shim_stream *stream, uint64_t deadline, int *error);
+/*
+ * Waits for a stream, and takes its failure or the one that has stopped its context. A failure is
+ * always one of ACL's codes, negated. Unless @stream_err is NULL, it gets the errno of
+ * shim_stream_sync(), which is zero if only the context has failed.
+ */
+int acl_synchronize(struct shim_stream *stream, uint64_t deadline, int *stream_err);
 
 #endif

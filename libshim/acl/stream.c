@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* Streams, and waits on a word of memory. */
+/* Makes, destroys and waits for streams, and queues stores to and waits on a word of memory. */
 #include <stdatomic.h>
-#include <string.h>
 
 #include "acl/private.h"
 #include "core/base/clock.h"
@@ -13,7 +12,7 @@
 
 static SHIM_PER_PROCESS atomic_uint stream_counts[FERRY_MAX_DEVICES];
 
-/* Any API may destroy the stream. */
+/* This is an observer, because another API may destroy a stream of ACL's, or lend ACL its own. */
 static void forget_stream(struct shim_stream *stream)
 {
 	acl_drop_callbacks(stream, true);
@@ -28,266 +27,256 @@ SHIM_CONSTRUCTOR(watch_streams)
 	shim_observe(stream_destroyed, forget_stream);
 }
 
-aclError acl_stream_create(const char *call, struct acl_context *context, aclrtStream *handle)
+int acl_stream_create(struct acl_context *context, aclrtStream *handle)
 {
 	struct shim_stream_config config = { .api = SHIM_API_ACL,
 					     .device = context->device,
 					     .owner = context->object.handle };
 	struct shim_stream *stream;
-	aclError code;
+	int err;
 
 	if (++stream_counts[context->device] > MAX_STREAMS)
-		code = acl_fail(call, ACL_ERROR_RT_NO_STREAM_RESOURCE,
+		err = shim_fail(-ACL_ERROR_RT_NO_STREAM_RESOURCE,
 				"device %d has %d streams, which is its limit",
 				acl_device_id(context->device), MAX_STREAMS);
 	else
-		code = acl_result(call, shim_stream_create(&config, &stream));
-	if (code)
+		err = shim_stream_create(&config, &stream);
+	if (err)
 		stream_counts[context->device]--;
 	else
 		*handle = stream->object.handle;
-	return code;
+	return err;
 }
 
-void acl_stream_destroy(struct shim_stream *stream, bool force)
+static int find_stream(aclrtStream handle, struct acl_context **context,
+		       struct shim_stream **stream)
 {
-	if (force)
-		acl_drop_callbacks(stream, true);
-	shim_stream_destroy(stream, force);
-}
+	int err = acl_current_context(context);
 
-static aclError find_stream(const char *call, aclrtStream handle, struct acl_context **context,
-			    struct shim_stream **stream)
-{
-	aclError code = acl_current_context(call, context);
-
-	if (code)
-		return code;
+	if (err)
+		return err;
 	*stream = shim_stream_get(handle ? handle : (*context)->default_stream);
-	if (unlikely(!*stream))
-		return acl_fail(call, ACL_ERROR_RT_STREAM_CONTEXT, "%s", shim_cause());
-	return ACL_SUCCESS;
+	return likely(*stream) ? 0 : -ACL_ERROR_RT_STREAM_CONTEXT;
 }
 
-/* A stream of another API is at home in every context of its device. */
-static aclError find_own_stream(const char *call, aclrtStream handle, struct acl_context **context,
-				struct shim_stream **stream)
+/*
+ * Refuses a stream of another context. One of another API belongs to every context of its device.
+ */
+static int find_own_stream(aclrtStream handle, struct acl_context **context,
+			   struct shim_stream **stream)
 {
 	const struct shim_stream_config *config;
-	aclError code = find_stream(call, handle, context, stream);
+	int err = find_stream(handle, context, stream);
 
-	if (code)
-		return code;
+	if (err)
+		return err;
 	config = &(*stream)->config;
 	if (likely(config->api == SHIM_API_ACL ? config->owner == (*context)->object.handle :
 						 config->device == (*context)->device))
-		return ACL_SUCCESS;
-	return acl_fail(
-		call, ACL_ERROR_RT_STREAM_CONTEXT,
+		return 0;
+	return shim_fail(
+		-ACL_ERROR_RT_STREAM_CONTEXT,
 		"stream %u belongs to another context, on device %d, than the thread's current one, on device %d",
 		(*stream)->id, acl_device_id(config->device), acl_device_id((*context)->device));
 }
 
-aclError acl_any_stream(const char *call, aclrtStream handle, struct shim_stream **stream)
+/* Finds a stream of any context, for the calls that only wait or ask. */
+static int find_any_stream(aclrtStream handle, struct shim_stream **stream)
 {
 	SHIM_AUTO struct acl_context *context = NULL;
 
-	return find_stream(call, handle, &context, stream);
+	return find_stream(handle, &context, stream);
 }
 
-aclError acl_own_stream(const char *call, aclrtStream handle, struct shim_stream **stream)
+int acl_own_stream(aclrtStream handle, struct shim_stream **stream)
 {
 	SHIM_AUTO struct acl_context *context = NULL;
 
-	return find_own_stream(call, handle, &context, stream);
+	return find_own_stream(handle, &context, stream);
 }
 
-aclError acl_stream_for_work(const char *call, aclrtStream handle, struct shim_stream **stream)
+int acl_stream_for_work(aclrtStream handle, struct shim_stream **stream)
 {
 	SHIM_AUTO struct acl_context *context = NULL;
-	aclError code = find_own_stream(call, handle, &context, stream);
 
-	if (code)
-		return code;
-	code = acl_check_stopped(context);
-	return likely(!code) ? ACL_SUCCESS : acl_fail(call, code, "%s", shim_cause());
+	return find_own_stream(handle, &context, stream) ?: acl_check_stopped(context);
 }
 
-static aclError create_stream(const char *call, aclrtStream *stream)
+static int create_stream(aclrtStream *stream)
 {
 	SHIM_AUTO struct acl_context *context = NULL;
-	aclError code;
+	int err = shim_need(stream) ?: acl_current_context(&context);
 
-	if (!stream)
-		return acl_fail_null(call, "stream");
-	code = acl_current_context(call, &context);
-	return code ? code : acl_stream_create(call, context, stream);
+	return err ?: acl_stream_create(context, stream);
 }
 
 aclError aclrtCreateStream(aclrtStream *stream)
 {
-	return create_stream(__func__, stream);
+	return acl_result(create_stream(stream));
 }
 
 /* The priority and the flags tune a card's scheduler, and change no result. */
-aclError aclrtCreateStreamWithConfig(aclrtStream *stream, uint32_t priority, uint32_t flags)
+aclError aclrtCreateStreamWithConfig(aclrtStream *stream, uint32_t priority SHIM_UNUSED,
+				     uint32_t flags SHIM_UNUSED)
 {
-	(void)priority;
-	(void)flags;
-	return create_stream(__func__, stream);
+	return acl_result(create_stream(stream));
 }
 
-static aclError destroy_stream(const char *call, aclrtStream handle, bool force)
+static int destroy_stream(aclrtStream handle, bool force)
 {
 	SHIM_AUTO struct acl_context *context = NULL;
 	SHIM_AUTO struct shim_stream *stream = NULL;
-	aclError code;
+	int err = handle ? find_own_stream(handle, &context, &stream) : acl_null("stream");
 
-	if (!handle)
-		return acl_fail_null(call, "stream");
-	code = find_own_stream(call, handle, &context, &stream);
-	if (code)
-		return code;
+	if (err)
+		return err;
 	if (handle == context->default_stream)
-		return acl_fail(call, ACL_ERROR_RT_PARAM_INVALID,
-				"a default stream ends only with its context");
-	acl_stream_destroy(stream, force);
-	return ACL_SUCCESS;
+		return shim_fail(-EINVAL, "a default stream ends only with its context");
+	if (force)
+		acl_drop_callbacks(stream, true);
+	shim_stream_destroy(stream, force);
+	return 0;
 }
 
 aclError aclrtDestroyStream(aclrtStream stream)
 {
-	return destroy_stream(__func__, stream, false);
+	return acl_result(destroy_stream(stream, false));
 }
 
 aclError aclrtDestroyStreamForce(aclrtStream stream)
 {
-	return destroy_stream(__func__, stream, true);
+	return acl_result(destroy_stream(stream, true));
 }
 
-static aclError synchronize(const char *call, struct shim_stream *stream, uint64_t deadline)
-{
-	aclError code = acl_synchronize(stream, deadline);
-
-	return likely(!code) ? ACL_SUCCESS : acl_fail(call, code, "%s", shim_cause());
-}
-
-static aclError synchronize_stream(const char *call, aclrtStream handle, uint64_t deadline)
+static int synchronize_stream(aclrtStream handle, uint64_t deadline)
 {
 	SHIM_AUTO struct shim_stream *stream = NULL;
-	aclError code = acl_any_stream(call, handle, &stream);
 
-	return code ? code : synchronize(call, stream, deadline);
+	return find_any_stream(handle, &stream) ?: acl_synchronize(stream, deadline, NULL);
 }
 
 aclError aclrtSynchronizeStream(aclrtStream stream)
 {
-	return synchronize_stream(__func__, stream, FERRY_FOREVER);
+	return acl_result(synchronize_stream(stream, FERRY_FOREVER));
 }
 
 aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t timeoutMs)
 {
-	uint64_t deadline;
-	aclError code = acl_deadline(__func__, timeoutMs, &deadline);
+	uint64_t deadline = shim_deadline_ms(timeoutMs);
 
-	return code ? code : synchronize_stream(__func__, stream, deadline);
+	return acl_result(acl_check_timeout(timeoutMs) ?: synchronize_stream(stream, deadline));
 }
 
-/* The first failure is returned. The other streams still finish, and keep theirs for later. */
-static aclError synchronize_device(const char *call, uint64_t deadline)
+/*
+ * A wait for all streams of a context. It has two parts, so that the first failure is reported at
+ * once, even if a later stream never finishes.
+ */
+struct context_wait {
+	uint64_t deadline;
+	uint32_t cursor;
+	aclrtContext unfinished; /* This is set if a failure has ended the first part. */
+};
+
+static int synchronize_until_failure(struct context_wait *wait)
 {
 	SHIM_AUTO struct acl_context *context = NULL;
-	aclError code = acl_current_context(call, &context);
+	int err = acl_current_context(&context);
 	struct shim_stream *stream;
-	uint32_t cursor = 0;
 
-	if (code)
-		return code;
-	for (; (stream = acl_next_stream(context, &cursor)); shim_object_put(stream)) {
-		if (!code)
-			code = synchronize(call, stream, deadline);
-		else if (!shim_current_task_stream())
-			shim_stream_wait(stream, deadline);
+	while (!err && (stream = acl_next_stream(context->object.handle, &wait->cursor))) {
+		err = acl_synchronize(stream, wait->deadline, NULL);
+		if (err)
+			wait->unfinished = context->object.handle;
+		shim_object_put(stream);
 	}
-	return code;
+	return err;
+}
+
+/* These streams keep their failures for later. A host task does not wait, as its own may be one. */
+static void wait_for_the_rest(struct context_wait *wait)
+{
+	struct shim_stream *stream;
+
+	if (!wait->unfinished || shim_current_task_stream())
+		return;
+	for (; (stream = acl_next_stream(wait->unfinished, &wait->cursor)); shim_object_put(stream))
+		shim_stream_wait(stream, wait->deadline);
 }
 
 aclError aclrtSynchronizeDevice(void)
 {
-	return synchronize_device(__func__, FERRY_FOREVER);
+	struct context_wait wait = { .deadline = FERRY_FOREVER };
+	aclError code = acl_result(synchronize_until_failure(&wait));
+
+	wait_for_the_rest(&wait);
+	return code;
 }
 
 aclError aclrtSynchronizeDeviceWithTimeout(int32_t timeoutMs)
 {
+	struct context_wait wait = { .deadline = shim_deadline_ms(timeoutMs) };
+	aclError code;
+
 	if (timeoutMs < -1)
-		return acl_fail(__func__, ACL_ERROR_RT_PARAM_INVALID,
-				"the timeout of %d ms is below -1", timeoutMs);
-	return synchronize_device(__func__, shim_deadline_ms(timeoutMs));
+		return acl_fail(-EINVAL, "the timeout of %d ms is below -1", timeoutMs);
+	code = acl_result(synchronize_until_failure(&wait));
+	wait_for_the_rest(&wait);
+	return code;
 }
 
 aclError aclrtStreamQuery(aclrtStream stream, aclrtStreamStatus *status)
 {
 	SHIM_AUTO struct shim_stream *found = NULL;
-	aclError code;
+	int err = shim_need(status) ?: find_any_stream(stream, &found);
 
-	if (!status)
-		return acl_fail_null(__func__, "status");
-	code = acl_any_stream(__func__, stream, &found);
-	if (!code)
-		*status = !shim_stream_wait(found, 0) ? ACL_STREAM_STATUS_COMPLETE :
-							ACL_STREAM_STATUS_NOT_READY;
-	return code;
+	if (!err)
+		*status = shim_stream_wait(found, 0) ? ACL_STREAM_STATUS_NOT_READY :
+						       ACL_STREAM_STATUS_COMPLETE;
+	return acl_result(err);
 }
 
 aclError aclrtStreamAbort(aclrtStream stream)
 {
 	SHIM_AUTO struct shim_stream *found = NULL;
-	aclError code = acl_own_stream(__func__, stream, &found);
+	int err = acl_own_stream(stream, &found) ?: shim_stream_abort(found);
 
-	if (!code)
-		code = acl_result(__func__, shim_stream_abort(found));
-	if (!code)
+	if (!err)
 		acl_drop_callbacks(found, false);
-	return code;
+	return acl_result(err);
 }
 
 aclError aclrtStreamGetId(aclrtStream stream, int32_t *streamId)
 {
 	SHIM_AUTO struct shim_stream *found = NULL;
-	aclError code;
+	int err = shim_need(streamId) ?: find_any_stream(stream, &found);
 
-	if (!streamId)
-		return acl_fail_null(__func__, "streamId");
-	code = acl_any_stream(__func__, stream, &found);
-	if (!code)
+	if (!err)
 		*streamId = (int32_t)found->id;
-	return code;
+	return acl_result(err);
 }
 
-/* Queues a STORE or a WAIT, of which only the operand is missing. */
-static aclError submit_on_word(const char *call, struct ferry_op *op, void *address,
-			       aclrtStream handle)
+/* Makes the word at @address the operand of a STORE or a WAIT, and queues that. */
+static int submit_on_word(struct ferry_op *op, void *address, aclrtStream handle)
 {
 	SHIM_AUTO struct shim_stream *stream = NULL;
 	bool store = op->opcode == FERRY_OP_STORE;
 	struct shim_span span;
-	aclError code;
+	int err;
 
 	if (!address)
-		return acl_fail_null(call, "devAddr");
+		return acl_null("devAddr");
 	if ((uintptr_t)address % sizeof(uint64_t))
-		return acl_fail(call, ACL_ERROR_RT_PARAM_INVALID, "%p is not aligned to 8 bytes",
-				address);
-	code = acl_stream_for_work(call, handle, &stream);
-	if (!code)
-		code = acl_result(call, shim_resolve(address, sizeof(uint64_t),
-						     store ? SHIM_WRITE : SHIM_READ, &span));
-	if (code)
-		return code;
+		return shim_fail(-EINVAL, "%p is not aligned to 8 bytes", address);
+	err = acl_stream_for_work(handle, &stream);
+	if (!err)
+		err = shim_resolve(address, sizeof(uint64_t), store ? SHIM_WRITE : SHIM_READ,
+				   &span);
+	if (err)
+		return err;
 
 	*(store ? &op->dst : &op->src) = span.handle;
 	*(store ? &op->dst_offset : &op->src_offset) = span.offset;
-	return acl_result(call, shim_stream_submit(stream, op, 1, NULL));
+	return shim_stream_submit(stream, op, 1, NULL);
 }
 
 aclError aclrtValueWrite(void *devAddr, uint64_t value, uint32_t flag, aclrtStream stream)
@@ -297,9 +286,8 @@ aclError aclrtValueWrite(void *devAddr, uint64_t value, uint32_t flag, aclrtStre
 			       .value = value };
 
 	if (flag)
-		return acl_fail(__func__, ACL_ERROR_RT_PARAM_INVALID, "flag must be 0, not %u",
-				flag);
-	return submit_on_word(__func__, &op, devAddr, stream);
+		return acl_fail(-EINVAL, "flag must be 0, not %u", flag);
+	return acl_result(submit_on_word(&op, devAddr, stream));
 }
 
 aclError aclrtValueWait(void *devAddr, uint64_t value, uint32_t flag, aclrtStream stream)
@@ -315,8 +303,7 @@ aclError aclrtValueWait(void *devAddr, uint64_t value, uint32_t flag, aclrtStrea
 			       .value = value };
 
 	if (flag >= ARRAY_SIZE(modes))
-		return acl_fail(__func__, ACL_ERROR_RT_PARAM_INVALID,
-				"flag %u is not an ACL_STREAM_WAIT_VALUE mode", flag);
+		return acl_fail(-EINVAL, "flag %u is not an ACL_STREAM_WAIT_VALUE mode", flag);
 	op.mode = modes[flag];
-	return submit_on_word(__func__, &op, devAddr, stream);
+	return acl_result(submit_on_word(&op, devAddr, stream));
 }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * The split barrier between the members of a SuperKernel.
+ * Implements the barrier between the members of a SuperKernel, and checks how kernels use it.
  *
- * In each member, every core of the task first waits for the previous barrier and then arrives at
+ * In each member, every core of the launch first waits for the previous barrier and then arrives at
  * the next, whether the kernel does that itself or has it supplied. Nobody can therefore arrive at
  * barrier n + 1 before barrier n is open, and one running total serves them all. A core that has
  * to wait for long sleeps on the driver's counter, which the last arrival then brings up to date.
@@ -11,7 +11,6 @@
 #include <stdlib.h>
 
 #include "ascendc/private.h"
-#include "core/base/error.h"
 #include "core/base/fork.h"
 #include "core/device/ioctl.h"
 #include "core/device/wait.h"
@@ -47,61 +46,62 @@ struct kernel *kernel_find(void (*address)(void))
 	return NULL;
 }
 
-int barrier_create(struct task *task)
+int barrier_create(struct launch *launch)
 {
-	if (task->member_count < 2 || task->core_count < 2)
+	if (launch->members.count < 2 || launch->core_count < 2)
 		return 0;
-	return shim_counter_create(&task->counter);
+	return shim_counter_create(&launch->counter);
 }
 
-static int open_barriers(struct task *task, uint64_t count)
+static int open_barriers(struct launch *launch, uint64_t count)
 {
-	return task->counter ? shim_counter_signal(task->counter, FERRY_SIGNAL_ADD, count, 0) : 0;
+	return launch->counter ? shim_counter_signal(launch->counter, FERRY_SIGNAL_ADD, count, 0) :
+				 0;
 }
 
-void barrier_break(struct task *task)
+void barrier_break(struct launch *launch)
 {
-	open_barriers(task, task->member_count);
+	open_barriers(launch, launch->members.count);
 }
 
 static void arrive(struct core *core)
 {
-	struct task *task = core->task;
+	struct launch *launch = core->launch;
 
-	if (core->arrived || core->member + 1 == task->member_count)
+	if (core->arrived || core->member + 1 == launch->members.count)
 		return;
 	core->arrived = true;
-	if (++task->arrivals % task->core_count || !task->sleepers)
+	if (++launch->arrivals % launch->core_count || !launch->sleepers)
 		return;
 	/* The next barrier cannot open until this core arrives there, so this needs no lock. */
-	if (open_barriers(task, core->member + 1 - task->counted))
-		core_fail(core, core->index, "%s", shim_cause());
-	task->counted = core->member + 1;
+	if (open_barriers(launch, core->member + 1 - launch->counted))
+		core_abandon(core, core->index);
+	launch->counted = core->member + 1;
 }
 
 static bool previous_barrier_is_open(void *argument)
 {
 	const struct core *core = argument;
 
-	return core->task->arrivals >= (uint64_t)core->member * core->task->core_count ||
-	       core->task->failed;
+	return core->launch->arrivals >= (uint64_t)core->member * core->launch->core_count ||
+	       core->launch->failed;
 }
 
 /* Either the last arrival sees the sleeper, or the sleeper sees that arrival. */
 static void sleep_at_barrier(struct core *core)
 {
 	struct ferry_counter_wait args = {
-		.handle = core->task->counter,
+		.handle = core->launch->counter,
 		.mode = FERRY_WAIT_GEQ,
 		.value = core->member,
 		.deadline_ns = FERRY_FOREVER,
 	};
 
-	core->task->sleepers++;
+	core->launch->sleepers++;
 	while (!previous_barrier_is_open(core))
 		if (shim_wait_counter(&args))
-			core_fail(core, core->index, "%s", shim_cause());
-	core->task->sleepers--;
+			core_abandon(core, core->index);
+	core->launch->sleepers--;
 }
 
 static void wait_for_previous(struct core *core)
@@ -114,7 +114,7 @@ static void wait_for_previous(struct core *core)
 	core->waited = true;
 }
 
-/* The first core to reach a member decides for all, before the member itself can show anything. */
+/* The first core to reach a member decides for all, because a run may change what is known. */
 static bool starts_early(struct member *member)
 {
 	enum start undecided = START_UNDECIDED;
@@ -156,7 +156,7 @@ static void call_half(enum half half)
 			kernel->starts_early = true;
 		wait_for_previous(core);
 	}
-	/* An arrival that is called for before the wait follows it. */
+	/* If SetNextTaskStart came before the wait, the arrival is put off until after the wait. */
 	if (calls[HALF_SET] && core->waited)
 		arrive(core);
 }
@@ -174,7 +174,7 @@ void ferry_ascendc_set_next_task_start(void)
 static void check_cores_agree(struct core *core, const bool *calls)
 {
 	for (uint32_t i = 1; i < core_member(core)->blocks; i++) {
-		const bool *others = core_visit(core->task->cores[i], core->member)->calls;
+		const bool *others = core_visit(core->launch->cores[i], core->member)->calls;
 
 		for (enum half half = 0; half < HALVES; half++)
 			if (others[half] != calls[half])
@@ -221,10 +221,10 @@ static void check_runs_agree(struct core *core, const bool *calls)
 void barrier_leave_member(struct core *core)
 {
 	struct member *member = core_member(core);
-	struct task *task = core->task;
+	struct launch *launch = core->launch;
 
-	if (member->kernel && ++member->finished == task->core_count) {
-		const bool *calls = core_visit(task->cores[0], core->member)->calls;
+	if (member->kernel && ++member->finished == launch->core_count) {
+		const bool *calls = core_visit(launch->cores[0], core->member)->calls;
 
 		check_cores_agree(core, calls);
 		check_runs_agree(core, calls);

@@ -3,13 +3,16 @@
  * Finds tensor accesses of two members that the split barrier leaves unordered. It compares what
  * the cores did, not when, so the verdict is the same for any timing and for a first run.
  */
-#include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "ascendc/private.h"
 
-/* A loop over a few tensors extends one of the last entries. */
+/*
+ * A loop over a few tensors mostly continues a recent access, so this many are tried for a merge.
+ */
 #define RECENT_ACCESSES 8
+#define MIN_CAPACITY 65
 
 /* Accesses with all of these flags, in the earlier and in the later member, can be concurrent. */
 struct window {
@@ -29,7 +32,7 @@ static int by_start(const void *left, const void *right)
 {
 	const struct access *a = left, *b = right;
 
-	return a->start != b->start ? (a->start > b->start ? 1 : -1) : a->core - b->core;
+	return (a->start > b->start) - (a->start < b->start) ?: a->core - b->core;
 }
 
 static int by_flags_and_start(const void *left, const void *right)
@@ -39,16 +42,17 @@ static int by_flags_and_start(const void *left, const void *right)
 	return a->flags - b->flags ?: by_start(a, b);
 }
 
+/* Merges @new into @old, if they touch and have the same flags. */
 static bool absorb(struct access *old, const struct access *new)
 {
 	if (old->flags != new->flags || new->start > old->end || old->start > new->end)
 		return false;
-	old->start = new->start < old->start ? new->start : old->start;
-	old->end = new->end > old->end ? new->end : old->end;
+	old->start = MIN(old->start, new->start);
+	old->end = MAX(old->end, new->end);
 	return true;
 }
 
-static void compact(struct access_list *list)
+static void compact(access_list *list)
 {
 	size_t last = 0;
 
@@ -59,24 +63,10 @@ static void compact(struct access_list *list)
 	list->count = last + 1;
 }
 
-static bool reserve(struct access_list *list, size_t count)
-{
-	struct access *grown;
-
-	if (count <= list->capacity)
-		return true;
-	grown = reallocarray(list->at, count + 64, sizeof(*grown));
-	if (!grown)
-		return false;
-	list->at = grown;
-	list->capacity = count + 64;
-	return true;
-}
-
 void hazard_record(struct core *core, const void *address, size_t bytes, bool write)
 {
 	struct visit *visit = core_visit(core, core->member);
-	struct access_list *list = &visit->accesses;
+	access_list *list = &visit->accesses;
 	const struct access access = {
 		.start = (uintptr_t)address,
 		.end = (uintptr_t)address + bytes,
@@ -86,7 +76,7 @@ void hazard_record(struct core *core, const void *address, size_t bytes, bool wr
 		.core = core->index,
 	};
 
-	if (!core_member(core)->kernel || core->task->member_count < 2)
+	if (!core_member(core)->kernel || core->launch->members.count < 2)
 		return;
 	visit->flags |= access.flags;
 	for (size_t back = 1; back <= RECENT_ACCESSES && back <= list->count; back++)
@@ -97,19 +87,20 @@ void hazard_record(struct core *core, const void *address, size_t bytes, bool wr
 	if (list->count == list->capacity) {
 		if (list->count)
 			compact(list);
-		if (!reserve(list, list->count * 2 + 1))
+		if (shim_array_reserve(list, MAX(list->count * 2 + 1, MIN_CAPACITY)))
 			ferry_ascendc_fail("out of memory for the record of its accesses");
 	}
 	list->at[list->count++] = access;
 }
 
-static bool may_have(const struct task *task, uint32_t member, uint8_t flags)
+/* Tells, without a search, whether a member may have an access with all of @flags. */
+static bool may_have(const struct launch *launch, uint32_t member, uint8_t flags)
 {
 	/* A kernel that never waits has the wait supplied before its first access. */
-	if (flags & ACCESS_BEFORE_WAIT && !task->members[member].kernel->calls[HALF_WAIT])
+	if (flags & ACCESS_BEFORE_WAIT && !launch->members.at[member].kernel->calls[HALF_WAIT])
 		return false;
-	for (uint32_t i = 0; i < task->members[member].blocks; i++) {
-		const struct visit *visit = core_visit(task->cores[i], member);
+	for (uint32_t i = 0; i < launch->members.at[member].blocks; i++) {
+		const struct visit *visit = core_visit(launch->cores[i], member);
 
 		if (visit->accesses.count && (visit->flags & flags) == flags)
 			return true;
@@ -117,13 +108,14 @@ static bool may_have(const struct task *task, uint32_t member, uint8_t flags)
 	return false;
 }
 
-static bool gather(struct access_list *all, const struct task *task, uint32_t member, uint8_t flags,
+/* Appends a member's accesses that have all of @flags. It returns false without memory. */
+static bool gather(access_list *all, const struct launch *launch, uint32_t member, uint8_t flags,
 		   bool later)
 {
-	for (uint32_t i = 0; i < task->members[member].blocks; i++) {
-		const struct access_list *list = &core_visit(task->cores[i], member)->accesses;
+	for (uint32_t i = 0; i < launch->members.at[member].blocks; i++) {
+		const access_list *list = &core_visit(launch->cores[i], member)->accesses;
 
-		if (!reserve(all, all->count + list->count))
+		if (shim_array_reserve(all, all->count + list->count))
 			return false;
 		for (size_t k = 0; k < list->count; k++) {
 			if ((list->at[k].flags & flags) != flags)
@@ -135,10 +127,10 @@ static bool gather(struct access_list *all, const struct task *task, uint32_t me
 	return true;
 }
 
-/* Sweeps by address. @pair gets the earlier member's access, and then the later one's. */
-static bool find_conflict(struct access_list *all, struct access pair[2])
+/* Finds two accesses that overlap, of which one writes. pair[0] is the earlier member's. */
+static bool find_conflict(access_list *all, struct access pair[2])
 {
-	struct access furthest[2][2] = {}; /* By member, and by whether it writes. */
+	struct access furthest[2][2] = {}; /* The indexes are "later" and "writes". */
 
 	if (!all->count)
 		return false;
@@ -165,11 +157,11 @@ static const char *verb(const struct access *access)
 	return access->flags & ACCESS_WRITE ? "writes" : "reads";
 }
 
-static _Noreturn void report(struct core *core, const struct window *window,
-			     const struct access pair[2])
+static _Noreturn void fail_conflict(struct core *core, const struct window *window,
+				    const struct access pair[2])
 {
-	uintptr_t start = pair[0].start > pair[1].start ? pair[0].start : pair[1].start;
-	uintptr_t end = pair[0].end < pair[1].end ? pair[0].end : pair[1].end;
+	uintptr_t start = MAX(pair[0].start, pair[1].start);
+	uintptr_t end = MIN(pair[0].end, pair[1].end);
 	const uint32_t members[2] = { core->member - window->distance, core->member };
 	const bool blamed = window->later;
 	const struct access *other = &pair[!blamed];
@@ -179,28 +171,28 @@ static _Noreturn void report(struct core *core, const struct window *window,
 		  "it %s %zu bytes at %#lx %s, which kernel %s (member %u) %s on core %u%s",
 		  verb(&pair[blamed]), (size_t)(end - start), (unsigned long)start,
 		  blamed ? "before WaitPreTaskEnd" : "after SetNextTaskStart",
-		  core->task->members[members[!blamed]].name, members[!blamed], verb(other),
+		  core->launch->members.at[members[!blamed]].name, members[!blamed], verb(other),
 		  other->core, blamed && window->earlier ? " after SetNextTaskStart" : "");
 }
 
 static void check_window(struct core *core, const struct window *window)
 {
 	const uint32_t later = core->member, earlier = later - window->distance;
-	const struct task *task = core->task;
-	struct access_list all = {};
+	const struct launch *launch = core->launch;
+	access_list all = {};
 	struct access pair[2];
 	bool gathered, found;
 
-	if (!may_have(task, later, window->later) || !may_have(task, earlier, window->earlier))
+	if (!may_have(launch, later, window->later) || !may_have(launch, earlier, window->earlier))
 		return;
-	gathered = gather(&all, task, earlier, window->earlier, false) &&
-		   gather(&all, task, later, window->later, true);
+	gathered = gather(&all, launch, earlier, window->earlier, false) &&
+		   gather(&all, launch, later, window->later, true);
 	found = gathered && find_conflict(&all, pair);
 	free(all.at);
 	if (!gathered)
 		core_fail(core, core->index, "out of memory for comparing its accesses");
 	if (found)
-		report(core, window, pair);
+		fail_conflict(core, window, pair);
 }
 
 /* Every core has by now finished the earlier members too, so their records are complete. */

@@ -1,214 +1,271 @@
 // SPDX-License-Identifier: MIT
-/* The host's side: launches, SuperKernel scopes, and the memory of ICPU_RUN_KF. */
+/* Runs a launch's members on its cores, and gets every core out again when one fails. */
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <ferry/superkernel.h>
 
-#include "acl/runtime.h"
 #include "ascendc/private.h"
-#include "core/base/error.h"
-#include "core/base/fork.h"
-#include "core/device/open.h"
-#include "core/memory/alloc.h"
-#include "core/stream/task.h"
+#include "core/base/clock.h"
+#include "core/base/product.h"
+#include "core/device/ioctl.h"
+#include "core/memory/guard.h"
 
-enum call {
-	CALL_LAUNCH,
-	CALL_SUPERKERNEL
-};
+#define MAX_BLOCKS 65535
 
-static const char *const call_names[] = { "kernel launch", "SuperKernel" };
+/* Kernels know these as block_idx and block_num. */
+__thread int64_t ferry_ascendc_block_idx;
+__thread int64_t ferry_ascendc_block_num;
 
-/* A stream has one, and its flush hook, from the begin call to the end call. */
-struct scope {
-	struct task *task; /* The members that are not yet submitted. */
-	aclError lost; /* Why members could not be submitted, for the end call. */
-};
+static __thread struct core *this_core;
 
-/* Guards every scope. Recursive, because submitting a task calls the stream's flush. */
-static SHIM_PER_PROCESS pthread_mutex_t scopes_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-static __thread uint64_t tiling_key;
-
-void ferry_ascendc_set_tiling_key(unsigned long long key)
+bool inside_kernel(void)
 {
-	tiling_key = key;
+	return this_core;
 }
 
-/* Takes the task, whatever happens. */
-static aclError submit(struct task *task)
+struct core *current_core(void)
 {
-	const enum call call = task->fused ? CALL_SUPERKERNEL : CALL_LAUNCH;
-	const struct shim_task host_task = {
-		.cookie = shim_cookie(SHIM_API_ASCENDC, call, SHIM_NO_ITEM),
-		.run = task_run,
-		.release = task_release,
-		.argument = task,
-		.kernel = true,
+	if (unlikely(!this_core)) {
+		shim_print(
+			"an Ascend C call was made outside a kernel; launch the kernel with <<<>>>, ACLRT_LAUNCH_KERNEL or ICPU_RUN_KF");
+		abort();
+	}
+	return this_core;
+}
+
+struct launch *launch_create(struct shim_stream *stream, bool fused)
+{
+	struct launch *launch = calloc(1, sizeof(*launch));
+
+	if (!launch)
+		return shim_fail(NULL, "out of memory for a launch");
+	launch->stream = stream;
+	launch->fused = fused;
+	pthread_mutex_init(&launch->lock, NULL);
+	pthread_cond_init(&launch->sync_changed, NULL);
+	return launch;
+}
+
+void launch_release(void *argument)
+{
+	struct launch *launch = argument;
+
+	if (!launch)
+		return;
+	for (uint32_t i = 0; i < launch->members.count; i++)
+		launch->members.at[i].call.release(launch->members.at[i].call.arguments);
+	pthread_cond_destroy(&launch->sync_changed);
+	pthread_mutex_destroy(&launch->lock);
+	free(launch->members.at);
+	free(launch->cause);
+	free(launch);
+}
+
+int launch_check_blocks(const struct launch *launch, const char *name, long long blocks)
+{
+	uint32_t limit = launch->fused ? pool_core_limit() : MAX_BLOCKS;
+
+	if (blocks < 1 || blocks > limit)
+		return shim_fail(-EINVAL, "kernel %s: %lld blocks; a %s takes 1 to %u", name,
+				 blocks, launch->fused ? "SuperKernel member" : "launch", limit);
+	return 0;
+}
+
+int launch_add(struct launch *launch, const struct ferry_ascendc_config *config,
+	       const struct ferry_ascendc_call *call, uint64_t tiling_key)
+{
+	bool has_halves = launch->fused && shim_has(SHIM_FEATURE_EARLY_START);
+	struct kernel *kernel = has_halves ? kernel_find(call->kernel) : NULL;
+
+	if ((has_halves && !kernel) ||
+	    shim_array_reserve(&launch->members, launch->members.count + 1))
+		return shim_fail(-ENOMEM, "out of memory for a launch");
+	launch->members.at[launch->members.count++] = (struct member){
+		.call = *call,
+		.name = config->name,
+		.kernel = kernel,
+		.tiling_key = tiling_key,
+		.blocks = config->blocks,
 	};
-	int err = shim_stream_launch(task->stream, &host_task);
-
-	if (!err)
-		return ACL_SUCCESS;
-	task_release(task);
-	return acl_fail_core(call_names[call], err);
+	return 0;
 }
 
-static void flush_scope(struct shim_stream *stream)
+/* Keeps the thread's cause if it is the launch's first, and wakes the cores that wait. */
+static void record_failure(struct core *core, uint32_t index)
 {
-	SHIM_LOCKED(&scopes_lock);
-	struct scope *scope = stream->data[SHIM_API_ASCENDC];
-	struct task *task = scope ? scope->task : NULL;
+	struct launch *launch = core->launch;
+	char place[32] = "";
 
-	if (!task)
+	SHIM_LOCKED(&launch->lock);
+	if (launch->failed)
 		return;
-	scope->task = NULL;
-	if (task->member_count)
-		scope->lost = submit(task) ?: scope->lost;
-	else
-		task_release(task);
+	if (launch->fused)
+		snprintf(place, sizeof(place), " (member %u)", core->member);
+	if (asprintf(&launch->cause, "kernel %s%s, core %u: %s", core_member(core)->name, place,
+		     index, shim_cause()) < 0)
+		launch->cause = NULL;
+	launch->failed = true;
+	pthread_cond_broadcast(&launch->sync_changed);
+	barrier_break(launch);
 }
 
-static void drop_scope(struct shim_stream *stream)
+/* Abandons the kernel's frames, as the card does, and ends a transfer that is under way. */
+static _Noreturn void escape(struct core *core)
 {
-	SHIM_LOCKED(&scopes_lock);
-	struct scope *scope = stream->data[SHIM_API_ASCENDC];
+	core->transfers += core->transfers % 2;
+	_longjmp(core->escape, 1);
+}
 
-	if (!scope)
+void core_abandon(struct core *core, uint32_t index)
+{
+	record_failure(core, index);
+	escape(core);
+}
+
+void ferry_ascendc_fail(const char *format, ...)
+{
+	char cause[SHIM_MESSAGE_BYTES];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(cause, sizeof(cause), format, arguments);
+	va_end(arguments);
+	core_fail(current_core(), ferry_ascendc_block_idx, "%s", cause);
+}
+
+void core_check_failure(struct core *core)
+{
+	if (unlikely(core->launch->failed))
+		escape(core);
+}
+
+/* Waits for all cores of a member. It returns false if some can never come. */
+static bool meet_other_cores(struct launch *launch, struct member *member)
+{
+	SHIM_LOCKED(&launch->lock);
+	uint32_t round = member->sync_round;
+
+	if (++member->syncing == member->blocks) {
+		member->syncing = 0;
+		member->sync_round++;
+		pthread_cond_broadcast(&launch->sync_changed);
+	}
+	while (member->sync_round == round && !member->returned && !launch->failed)
+		pthread_cond_wait(&launch->sync_changed, &launch->lock);
+	return member->sync_round != round;
+}
+
+void ferry_ascendc_sync_all(void)
+{
+	struct core *core = current_core();
+	struct member *member = core_member(core);
+	struct launch *launch = core->launch;
+
+	if (member->blocks > launch->core_count)
+		ferry_ascendc_fail("SyncAll would hang: only %u of the %lld blocks run at a time",
+				   launch->core_count, member->blocks);
+	if (member->blocks < launch->core_count)
+		ferry_ascendc_fail(
+			"SyncAll would hang: this member has %lld of the SuperKernel's %u cores",
+			member->blocks, launch->core_count);
+	if (meet_other_cores(launch, member))
 		return;
-	__atomic_store_n(&stream->flush, NULL, __ATOMIC_RELEASE);
-	stream->data[SHIM_API_ASCENDC] = NULL;
-	if (scope->task)
-		task_release(scope->task);
-	free(scope);
+	core_check_failure(core);
+	core_fail(core, member->returned - 1,
+		  "it returned without the SyncAll in which core %u waits", core->index);
 }
 
-SHIM_CONSTRUCTOR(register_ascendc)
+/* Lets the cores that wait in SyncAll know that this one will never come. */
+static void remember_return(struct core *core, struct member *member)
 {
-	static const struct shim_api_info info = { call_names, ARRAY_SIZE(call_names), NULL, NULL };
+	SHIM_LOCKED(&core->launch->lock);
 
-	shim_register_api(SHIM_API_ASCENDC, &info);
-	shim_observe(stream_destroyed, drop_scope);
+	if (!member->returned)
+		member->returned = core->index + 1;
+	if (member->syncing)
+		pthread_cond_broadcast(&core->launch->sync_changed);
 }
 
-int ferry_superkernel_begin(void *handle)
+static void run_block(struct core *core, struct member *member, int64_t block)
 {
-	SHIM_AUTO struct shim_stream *stream = NULL;
-	aclError code = acl_stream_for_work(__func__, handle, &stream);
+	struct shim_stream *stream = core->launch->stream;
+	uint64_t start = stream && shim_is_observed(block_ended) ? shim_now() : 0;
 
-	if (code)
-		return code;
-
-	SHIM_LOCKED(&scopes_lock);
-	if (stream->data[SHIM_API_ASCENDC])
-		return acl_fail(__func__, ACL_ERROR_RT_PARAM_INVALID,
-				"stream %u is in a SuperKernel scope already; scopes do not nest",
-				stream->id);
-	stream->data[SHIM_API_ASCENDC] = calloc(1, sizeof(struct scope));
-	if (!stream->data[SHIM_API_ASCENDC])
-		return acl_fail(__func__, ACL_ERROR_BAD_ALLOC, "out of memory");
-	__atomic_store_n(&stream->flush, flush_scope, __ATOMIC_RELEASE);
-	return ACL_SUCCESS;
+	core_check_failure(core);
+	ferry_ascendc_block_idx = block;
+	ferry_ascendc_block_num = member->blocks;
+	core->local_top = 0;
+	core->local_used = 0;
+	member->call.run(member->call.arguments);
+	remember_return(core, member);
+	if (start)
+		shim_tell(block_ended, stream, core->index, member->name, start);
 }
 
-int ferry_superkernel_end(void *handle)
+static void run_members(struct core *core)
 {
-	SHIM_AUTO struct shim_stream *stream = NULL;
-	aclError code = acl_stream_for_work(__func__, handle, &stream);
-	struct scope *scope;
+	struct launch *launch = core->launch;
 
-	if (code)
-		return code;
+	for (core->member = 0; core->member < launch->members.count; core->member++) {
+		struct member *member = core_member(core);
 
-	SHIM_LOCKED(&scopes_lock);
-	scope = stream->data[SHIM_API_ASCENDC];
-	if (!scope)
-		return acl_fail(__func__, ACL_ERROR_RT_PARAM_INVALID,
-				"stream %u is not in a SuperKernel scope", stream->id);
-	flush_scope(stream);
-	code = scope->lost;
-	drop_scope(stream);
-	return code;
+		pool_spread(core);
+		barrier_enter_member(core);
+		for (int64_t block = core->index; block < member->blocks;
+		     block += launch->core_count)
+			run_block(core, member, block);
+		barrier_leave_member(core);
+	}
 }
 
-/* Takes the call, whatever happens. @task is NULL if it could not be created. */
-static aclError add_member(struct task *task, const struct ferry_ascendc_config *config,
-			   const struct ferry_ascendc_call *call)
+void launch_run_core(struct core *core)
 {
-	aclError code = ACL_ERROR_BAD_ALLOC;
+	const bool was_allowed = shim_guard_allow(true);
 
-	/* Chevrons return nothing, so their task is queued, and fails when it makes this check. */
-	if (task && config->form != FERRY_ASCENDC_CHEVRONS &&
-	    task_check_blocks(config->name, config->blocks, task->fused))
-		code = ACL_ERROR_RT_PARAM_INVALID;
-	else if (task && !task_add(task, config, call, tiling_key))
-		return ACL_SUCCESS;
-	call->release(call->arguments);
-	acl_fail(call_names[CALL_LAUNCH], code, "%s", shim_cause());
-	return code;
+	this_core = core;
+	if (!_setjmp(core->escape))
+		run_members(core);
+	this_core = NULL;
+	shim_guard_allow(was_allowed);
 }
 
-static aclError launch_alone(struct shim_stream *stream, const struct ferry_ascendc_config *config,
-			     const struct ferry_ascendc_call *call)
+enum shim_failure_kind launch_run(void *argument)
 {
-	struct task *task = task_create(stream, false);
-	aclError code = add_member(task, config, call);
-
-	if (!code && stream)
-		return submit(task);
-	if (!code && task_run(task))
-		code = acl_fail("ICPU_RUN_KF", ACL_ERROR_RT_AICORE_EXCEPTION, "%s", shim_cause());
-	if (task)
-		task_release(task);
-	return code;
-}
-
-static aclError choose_stream(const struct ferry_ascendc_config *config,
-			      struct shim_stream **stream)
-{
+	struct launch *launch = argument;
+	uint32_t limit = pool_core_limit();
 	int err;
 
-	if (inside_kernel())
-		return acl_fail(config->name, ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
-				"a kernel cannot launch another");
-	if (config->form != FERRY_ASCENDC_SYNCHRONOUS)
-		return acl_stream_for_work(config->name, config->stream, stream);
-	err = shim_open();
-	return err ? acl_fail_core("ICPU_RUN_KF", err) : ACL_SUCCESS;
-}
+	for (uint32_t i = 0; i < launch->members.count; i++) {
+		const struct member *member = &launch->members.at[i];
 
-int ferry_ascendc_launch(const struct ferry_ascendc_config *config,
-			 const struct ferry_ascendc_call *call)
-{
-	SHIM_AUTO struct shim_stream *stream = NULL;
-	aclError code = choose_stream(config, &stream);
-
-	if (code) {
-		call->release(call->arguments);
-		return code;
+		if (launch_check_blocks(launch, member->name, member->blocks))
+			return SHIM_FAILURE_KERNEL;
+		if (member->blocks > launch->core_count)
+			launch->core_count = member->blocks < limit ? member->blocks : limit;
 	}
-	if (stream && __atomic_load_n(&stream->flush, __ATOMIC_ACQUIRE)) {
-		SHIM_LOCKED(&scopes_lock);
-		struct scope *scope = stream->data[SHIM_API_ASCENDC];
 
-		if (scope) {
-			scope->task = scope->task ?: task_create(stream, true);
-			return add_member(scope->task, config, call);
-		}
-	}
-	return launch_alone(stream, config, call);
+	err = barrier_create(launch) ?: pool_run(launch);
+	shim_sys_destroy(launch->counter);
+	if (err)
+		return shim_fail(SHIM_FAILURE_OTHER, "kernel %s: %s", launch->members.at[0].name,
+				 shim_cause());
+	if (launch->failed)
+		return shim_fail(SHIM_FAILURE_KERNEL, "%s", launch->cause ?: "a kernel failed");
+	return SHIM_FAILURE_NONE;
 }
 
-void *ferry_ascendc_gm_alloc(size_t bytes)
+uint64_t ferry_ascendc_tiling_key(void)
 {
-	void *address;
-
-	/* Programs ask for a workspace of size zero, and expect a pointer. */
-	if (shim_alloc(0, bytes ?: 1, 0, NULL, &address))
-		return shim_report(NULL, "GmAlloc: %s", shim_cause());
-	return address;
+	return core_member(current_core())->tiling_key;
 }
 
-void ferry_ascendc_gm_free(void *address)
+/* The text is flushed at once, so that it appears even if the program never synchronises. */
+void ferry_ascendc_printf(const char *format, ...)
 {
-	if (address && shim_free(address, SHIM_MEMORY_DEVICE))
-		shim_set_message("GmFree: %s", shim_cause());
+	va_list arguments;
+
+	va_start(arguments, format);
+	vprintf(format, arguments);
+	va_end(arguments);
+	fflush(stdout);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A core's local memory, and the queues of buffers in it. */
+/* Manages a core's local memory, and the queues of buffers in it. */
 #include <string.h>
 
 #include "ascendc/private.h"
@@ -31,7 +31,9 @@ ferry_ascendc_local_alloc(const char *call, struct ferry_ascendc_arena *arena, u
 	return (struct ferry_ascendc_local){ core->local + offset, bytes };
 }
 
-/* Memory under that of another arena comes back when that one is released too. */
+/*
+ * Local memory is a stack. Bytes below another arena come back only once all arenas are released.
+ */
 void ferry_ascendc_local_release(struct ferry_ascendc_arena *arena)
 {
 	struct core *core;
@@ -125,9 +127,9 @@ struct ferry_ascendc_local ferry_ascendc_queue_alloc(struct ferry_ascendc_queue 
 	return buffer(queue, slot);
 }
 
-/* The buffer at @address, which the kernel must hold. */
-static unsigned int held_slot(const char *call, const struct ferry_ascendc_queue *queue,
-			      const void *address)
+/* Returns the slot of the buffer at @address, which must be allocated and not in the queue. */
+static unsigned int owned_slot(const char *call, const struct ferry_ascendc_queue *queue,
+			       const void *address)
 {
 	size_t slot;
 
@@ -146,7 +148,7 @@ void ferry_ascendc_queue_free(struct ferry_ascendc_queue *queue, const void *add
 {
 	uint8_t *live = &current_core()->live_tensors[queue->position];
 
-	queue->live &= ~(1ULL << held_slot("FreeTensor", queue, address));
+	queue->live &= ~(1ULL << owned_slot("FreeTensor", queue, address));
 	if (*live)
 		--*live;
 }
@@ -158,7 +160,7 @@ bool ferry_ascendc_queue_push(struct ferry_ascendc_queue *queue, const void *add
 	check_initialised("EnQue", queue);
 	if (queue->length == queue->depth)
 		return false;
-	slot = held_slot("EnQue", queue, address);
+	slot = owned_slot("EnQue", queue, address);
 	queue->fifo[(queue->head + queue->length++) % queue->depth] = slot;
 	queue->queued |= 1ULL << slot;
 	return true;

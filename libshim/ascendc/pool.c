@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: MIT
-/* Cores and their threads. The pool grows until every running task has all that it needs. */
+/* Keeps the cores and their threads. The pool grows until every running launch has all it needs. */
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "ascendc/private.h"
 #include "core/base/clock.h"
-#include "core/base/error.h"
 #include "core/base/fork.h"
 #include "core/base/product.h"
 #include "core/base/thread.h"
 #include "core/memory/region.h"
 
-/* Every product runs what the largest common card does. */
+/* Even a product with fewer cores offers this many, so that kernels for the common cards run. */
 #define MIN_CORE_LIMIT 48
 #define POLL_NS 100000
 #define POLL_WITHOUT_YIELD_NS 3000
@@ -24,9 +24,7 @@ static SHIM_PER_PROCESS struct core *_Atomic all_cores;
 
 uint32_t pool_core_limit(void)
 {
-	uint32_t cores = shim_product()->vector_cores;
-
-	return cores < MIN_CORE_LIMIT ? MIN_CORE_LIMIT : cores < MAX_CORES ? cores : MAX_CORES;
+	return MIN(MAX(shim_product()->vector_cores, MIN_CORE_LIMIT), MAX_CORES);
 }
 
 /* It soon starts to yield, because cores often outnumber CPUs. */
@@ -64,13 +62,13 @@ static void take_semaphore(sem_t *semaphore)
  * A thread that is woken while the host's still polls often lands beside core 0, and the two then
  * take turns at every barrier. Nothing moves them apart, since they never sleep.
  */
-static void leave_first_cpu(const struct task *task)
+static void leave_first_cpu(const struct launch *launch)
 {
-	int cpu = task->first_cpu;
+	int cpu = launch->first_cpu;
 	cpu_set_t allowed, others;
 
 	if (sched_getcpu() != cpu || sched_getaffinity(0, sizeof(allowed), &allowed) ||
-	    (uint32_t)CPU_COUNT(&allowed) < task->core_count)
+	    (uint32_t)CPU_COUNT(&allowed) < launch->core_count)
 		return;
 	others = allowed;
 	CPU_CLR(cpu, &others);
@@ -78,17 +76,19 @@ static void leave_first_cpu(const struct task *task)
 		sched_setaffinity(0, sizeof(allowed), &allowed);
 }
 
-/* Two members later, the barrier ensures that core 0 has said where it is. */
+/*
+ * The others look two members after core 0 has stored its CPU, when the barrier has ordered that.
+ */
 void pool_spread(struct core *core)
 {
-	struct task *task = core->task;
+	struct launch *launch = core->launch;
 
-	if (task->member_count - core->member < MEMBERS_WORTH_A_MOVE)
+	if (launch->members.count - core->member < MEMBERS_WORTH_A_MOVE)
 		return;
 	if (!core->index && core->member % MEMBERS_PER_LOOK == 0)
-		task->first_cpu = sched_getcpu();
+		launch->first_cpu = sched_getcpu();
 	else if (core->index && core->member % MEMBERS_PER_LOOK == 2)
-		leave_first_cpu(task);
+		leave_first_cpu(launch);
 }
 
 static void *serve(void *argument)
@@ -97,7 +97,7 @@ static void *serve(void *argument)
 
 	for (;;) {
 		take_semaphore(&core->start);
-		task_run_core(core);
+		launch_run_core(core);
 		sem_post(&core->done);
 	}
 	return NULL;
@@ -137,51 +137,53 @@ static struct core *borrow_core(bool with_thread)
 	return core;
 }
 
-static void return_cores(struct task *task, uint32_t count)
+static void return_cores(struct launch *launch, uint32_t count)
 {
 	for (uint32_t i = 0; i < count; i++)
-		task->cores[i]->borrowed = false;
+		launch->cores[i]->borrowed = false;
 }
 
-static int borrow_cores(struct task *task)
+static int borrow_cores(struct launch *launch)
 {
 	SHIM_LOCKED(&pool_lock);
 
-	for (uint32_t i = 0; i < task->core_count; i++) {
+	for (uint32_t i = 0; i < launch->core_count; i++) {
 		struct core *core = borrow_core(i > 0);
 
 		if (!core) {
-			return_cores(task, i);
+			return_cores(launch, i);
 			return -ENOMEM;
 		}
-		core->task = task;
+		core->launch = launch;
 		core->index = i;
-		task->cores[i] = core;
+		launch->cores[i] = core;
 	}
 	return 0;
 }
 
-int pool_run(struct task *task)
+int pool_run(struct launch *launch)
 {
-	int err = borrow_cores(task);
+	int err = borrow_cores(launch);
 
 	if (err)
 		return err;
-	for (uint32_t i = 1; i < task->core_count; i++)
-		sem_post(&task->cores[i]->start);
-	task_run_core(task->cores[0]);
-	for (uint32_t i = 1; i < task->core_count; i++)
-		take_semaphore(&task->cores[i]->done);
+	for (uint32_t i = 1; i < launch->core_count; i++)
+		sem_post(&launch->cores[i]->start);
+	launch_run_core(launch->cores[0]);
+	for (uint32_t i = 1; i < launch->core_count; i++)
+		take_semaphore(&launch->cores[i]->done);
 
 	SHIM_LOCKED(&pool_lock);
-	return_cores(task, task->core_count);
+	return_cores(launch, launch->core_count);
 	return 0;
 }
 
-/* A transfer that found the region ends before its pages go. A later one fails its launch. */
-static void outwait_transfers(const struct shim_region *region)
+/*
+ * Keeps a freed region's pages until the transfers under way have ended. Later ones miss it, and
+ * fail.
+ */
+static void outwait_transfers(const struct shim_region *region SHIM_UNUSED)
 {
-	(void)region;
 	atomic_thread_fence(memory_order_seq_cst);
 	for (struct core *core = all_cores; core; core = core->next) {
 		unsigned int seen = core->transfers;

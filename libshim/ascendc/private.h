@@ -1,12 +1,25 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The Ascend C runtime.
+ * ascendc/ runs Ascend C kernels on the host's CPUs.
  *
- * A *task* is one launch, or the launches of a SuperKernel, which are its *members*. It borrows
- * *cores* from a pool, and every core goes through all members in order.
+ * A *launch* is a set of kernels that run together, as one host task. They are its *members*. A
+ * plain launch has one member, and a SuperKernel has all that were launched in its scope. A launch
+ * borrows *cores* from a pool. A core stands for one of the card's AI cores, and has a thread and
+ * local memory. Every core goes through all members in order, and runs its share of their blocks.
+ *
+ * Between two members lies a barrier with two *halves*. SetNextTaskStart arrives at the next
+ * barrier, and WaitPreTaskEnd waits for the previous one. A half that the kernel does not call is
+ * supplied for it.
+ *
+ * A kernel's calls return no errors. A fault fails the whole launch, and every core then leaves its
+ * kernel by longjmp. So no lock may be held across a call that can fail a launch.
+ *
+ * scopes_lock (host.c) is held while a launch is queued, so it comes before the locks of
+ * core/stream. It also comes before kernels_lock (barrier.c). A launch's lock and pool_lock
+ * (pool.c) nest with no other lock of this folder.
  */
-#ifndef SHIM_ASCENDC_H
-#define SHIM_ASCENDC_H
+#ifndef SHIM_ASCENDC_PRIVATE_H
+#define SHIM_ASCENDC_PRIVATE_H
 
 #include <semaphore.h>
 #include <setjmp.h>
@@ -14,6 +27,8 @@
 #include <ascendc/core_abi.h>
 #include <ascendc/launch_abi.h>
 
+#include "core/base/array.h"
+#include "core/base/error.h"
 #include "core/stream/stream.h"
 
 /* The two halves of the barrier between members. */
@@ -27,11 +42,12 @@ enum half {
 struct kernel {
 	void (*address)(void);
 	atomic_bool starts_early;
-	atomic_bool known; /* The rest is then constant. */
+	atomic_bool known; /* Once this is set, the rest never changes. */
 	bool calls[HALVES];
 	uint64_t tiling_key;
 };
 
+/* Whether a member begins before the previous barrier is open. All its cores must do the same. */
 enum start {
 	START_UNDECIDED,
 	START_AFTER_BARRIER,
@@ -41,12 +57,12 @@ enum start {
 struct member {
 	struct ferry_ascendc_call call;
 	const char *name;
-	struct kernel *kernel; /* NULL where the two calls do nothing. */
+	struct kernel *kernel; /* This is NULL where calling a half does nothing. */
 	uint64_t tiling_key;
 	long long blocks;
 	_Atomic enum start start;
-	atomic_uint finished; /* Cores. */
-	/* For SyncAll, under the task's lock. */
+	atomic_uint finished; /* So many cores have finished it. */
+	/* The rest serve SyncAll, and the launch's lock guards them. */
 	uint32_t syncing;
 	uint32_t sync_round;
 	uint32_t returned; /* The number of a core that has left the kernel, plus one. */
@@ -54,19 +70,17 @@ struct member {
 
 #define MAX_CORES 64
 
-struct task {
-	struct member *members;
-	uint32_t member_count;
-	uint32_t capacity;
-	bool fused;
-	struct shim_stream *stream; /* NULL for ICPU_RUN_KF. */
+struct launch {
+	SHIM_ARRAY(struct member) members;
+	bool fused; /* It is a SuperKernel. */
+	struct shim_stream *stream; /* This is NULL for ICPU_RUN_KF. */
 
 	struct core *cores[MAX_CORES];
 	uint32_t core_count;
-	atomic_int first_cpu; /* Where core 0 was seen last. */
-	atomic_ullong arrivals; /* Of all cores, at all barriers. */
-	uint32_t counter; /* In the driver: how many barriers are open, as sleepers last needed. */
-	uint32_t counted; /* What has been added to it. */
+	atomic_int first_cpu; /* Core 0 was last seen on this CPU. */
+	atomic_ullong arrivals; /* It counts those of all cores at all barriers. */
+	uint32_t counter; /* Cores sleep on this driver counter of the open barriers. */
+	uint32_t counted; /* This is the counter's value. It lags while no core sleeps. */
 	atomic_uint sleepers;
 
 	pthread_mutex_t lock;
@@ -86,20 +100,16 @@ struct access {
 	uintptr_t end;
 	uint8_t flags;
 	uint8_t core;
-	bool later; /* While two members are compared: it is the later one's. */
+	bool later; /* While two members are compared, this marks the accesses of the later one. */
 };
 
-struct access_list {
-	struct access *at;
-	size_t count;
-	size_t capacity;
-};
+typedef SHIM_ARRAY(struct access) access_list;
 
 /* What one core did in one member. */
 struct visit {
 	bool calls[HALVES];
-	uint8_t flags; /* Of all its accesses together. */
-	struct access_list accesses;
+	uint8_t flags; /* This is the union of the flags of its accesses. */
+	access_list accesses;
 };
 
 /*
@@ -109,18 +119,18 @@ struct visit {
 #define VISITS 8
 
 struct core {
-	struct core *next; /* In the list of all cores, which only grows. */
-	bool borrowed; /* Under the pool's lock. */
+	struct core *next; /* The list of all cores only grows, so it is read without a lock. */
+	bool borrowed; /* pool_lock guards it. */
 	bool has_thread;
 	sem_t start;
 	sem_t done;
-	atomic_uint transfers; /* Odd while it moves global memory. */
+	atomic_uint transfers; /* This is odd while the core moves global memory. */
 
-	struct task *task;
+	struct launch *launch;
 	uint32_t index;
 	uint32_t member;
-	bool waited;
-	bool arrived;
+	bool waited; /* It has passed the barrier before this member. */
+	bool arrived; /* It has arrived at the barrier after this member. */
 	jmp_buf escape;
 	struct visit visits[VISITS];
 
@@ -132,7 +142,7 @@ struct core {
 
 static inline struct member *core_member(const struct core *core)
 {
-	return &core->task->members[core->member];
+	return &core->launch->members.at[core->member];
 }
 
 static inline struct visit *core_visit(struct core *core, uint32_t member)
@@ -146,45 +156,85 @@ static inline uint64_t round_up_to_unit(uint64_t bytes)
 }
 
 /* pool.c */
+
+/* Returns how many cores one launch may use. */
 uint32_t pool_core_limit(void);
-/* Runs task_run_core() on @task->core_count cores, the first of them on this thread. */
-int pool_run(struct task *task);
-/* At the start of a member: keeps a core off the CPU of core 0, where there are enough. */
+
+/* Runs launch_run_core() on all the launch's cores, and waits for them. Core 0 uses this thread. */
+int pool_run(struct launch *launch);
+
+/* Moves a core that is starting a member off the CPU of core 0, if there are enough CPUs. */
 void pool_spread(struct core *core);
-/* Polls for about as long as a sleep and a wake-up would take. Returns whether it came true. */
+
+/*
+ * Polls @ready for about as long as a sleep and a wake-up would take. Tells whether it came true.
+ */
 bool poll_briefly(bool (*ready)(void *), void *argument);
 
-/* task.c */
-struct task *task_create(struct shim_stream *stream, bool fused);
-/* On success the task owns the call. */
-int task_add(struct task *task, const struct ferry_ascendc_config *config,
-	     const struct ferry_ascendc_call *call, uint64_t tiling_key);
-int task_check_blocks(const char *name, long long blocks, bool fused);
-enum shim_failure_kind task_run(void *argument);
-void task_release(void *argument);
-void task_run_core(struct core *core);
-/* Ends the process if the caller is not a kernel. */
+/* launch.c */
+
+/* Returns a launch without members, or NULL with a cause. */
+struct launch *launch_create(struct shim_stream *stream, bool fused);
+
+/* Adds a member. On success the launch owns the arguments of @call. Fails with -ENOMEM. */
+int launch_add(struct launch *launch, const struct ferry_ascendc_config *config,
+	       const struct ferry_ascendc_call *call, uint64_t tiling_key);
+
+/* Refuses, with -EINVAL, a number of blocks that the kernel @name cannot have in this launch. */
+int launch_check_blocks(const struct launch *launch, const char *name, long long blocks);
+
+/* These run a launch and free it. They are its host task's functions. The second ignores NULL. */
+enum shim_failure_kind launch_run(void *argument);
+void launch_release(void *argument);
+
+/* Takes one core through all members. It returns early if the launch fails. */
+void launch_run_core(struct core *core);
+
+/* Returns the core that this thread runs. It ends the process if the caller is not a kernel. */
 struct core *current_core(void);
+
+/* Tells whether the caller is a kernel. */
 bool inside_kernel(void);
-/* Fails the task, blaming core @index in the current member, and leaves it. */
-_Noreturn void core_fail(struct core *core, uint32_t index, const char *format, ...)
-	SHIM_PRINTF(3, 4);
-/* Leaves the task if another core has failed it. */
+
+/* Fails the launch with the thread's cause, blames core @index, and leaves the kernel. */
+_Noreturn void core_abandon(struct core *core, uint32_t index);
+
+/* Sets the cause from a format, and then does the same. */
+#define core_fail(core, index, ...) (shim_set_cause(__VA_ARGS__), core_abandon(core, index))
+
+/* Leaves the kernel if another core has failed the launch. */
 void core_check_failure(struct core *core);
 
 /* barrier.c */
+
+/*
+ * Returns the record of the kernel at @address, which it makes if need be, or NULL without memory.
+ */
 struct kernel *kernel_find(void (*address)(void));
-int barrier_create(struct task *task);
-void barrier_break(struct task *task);
+
+/* Makes the counter on which cores sleep, if the launch needs one. The caller destroys it. */
+int barrier_create(struct launch *launch);
+
+/* Wakes all cores that sleep at a barrier of a launch that has failed. */
+void barrier_break(struct launch *launch);
+
+/*
+ * Every core calls these around every member. They supply missing halves, and may fail the launch.
+ */
 void barrier_enter_member(struct core *core);
 void barrier_leave_member(struct core *core);
 
 /* hazard.c */
+
+/* Remembers an access to global memory, for hazard_check(). */
 void hazard_record(struct core *core, const void *address, size_t bytes, bool write);
-/* For the last core to finish a member. */
+
+/* Fails the launch if a member races with an earlier one. The last core to finish it calls this. */
 void hazard_check(struct core *core);
 
 /* local.c */
+
+/* Fails the launch unless @view is aligned and has @bytes. The message names @call and @role. */
 void local_check(const char *call, const char *role, struct ferry_ascendc_local view,
 		 uint64_t bytes);
 

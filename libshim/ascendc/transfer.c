@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Tensor accesses to global memory: DataCopy, DataCopyPad, GetValue and SetValue. */
+/* Implements a kernel's accesses to global memory: DataCopy, DataCopyPad, GetValue and SetValue. */
 #include <string.h>
 
 #include "ascendc/private.h"
-#include "core/base/error.h"
 #include "core/memory/copy.h"
 
 static const char *role(enum shim_access access)
@@ -82,7 +81,9 @@ void ferry_ascendc_set_value(const void *base, void *address, const void *value,
 	move_value("SetValue", base, address, value, bytes, SHIM_WRITE);
 }
 
-/* What one block takes up. In local memory that is whole units, with the padding. */
+/*
+ * Returns the bytes that one block takes up. In local memory it is padded, and fills whole units.
+ */
 static uint64_t footprint(const struct ferry_ascendc_transfer *copy,
 			  const struct ferry_ascendc_side *side)
 {

@@ -187,7 +187,7 @@ HcclResult hccl_comm_get_by_name(const char *call, const char *name, struct hccl
 		return hccl_finish(call, hccl_need(name, "the communicator's name"));
 	if (task_stream)
 		key.device = task_stream->config.device;
-	else if (acl_has_context() && acl_current_device(call, &key.device))
+	else if (acl_has_context() && acl_result_as(call, acl_current_device(&key.device)))
 		return HCCL_E_RUNTIME;
 	found = search(has_name, &key);
 	key.device = FERRY_DEVICE_HOST;

@@ -224,7 +224,7 @@ static HcclResult init_root_info(const char *call, struct recipe *recipe, const 
 {
 	if (hccl_need(info, "rootInfo") || hccl_need(comm, "comm"))
 		return hccl_report(call, HCCL_E_PTR);
-	if (acl_current_device(call, &recipe->device))
+	if (acl_result_as(call, acl_current_device(&recipe->device)))
 		return HCCL_E_RUNTIME;
 	return hccl_finish(call, read_root_info(info, recipe) ?: create(recipe, NULL, comm));
 }
@@ -258,7 +258,7 @@ static HcclResult init_cluster(const char *call, const char *path, uint32_t rank
 
 	if (hccl_need(path, "clusterInfo") || hccl_need(comm, "comm"))
 		return hccl_report(call, HCCL_E_PTR);
-	if (acl_current_device(call, &recipe.device))
+	if (acl_result_as(call, acl_current_device(&recipe.device)))
 		return HCCL_E_RUNTIME;
 	result = hccl_read_settings(&named, config) ?: hccl_read_rank_table(path, &table);
 	if (result)
@@ -334,7 +334,7 @@ HcclResult HcclCommInitAll(uint32_t ndev, int32_t *devices, HcclComm *comms)
 	if (hccl_need(devices, "devices") || hccl_need(comms, "comms"))
 		return hccl_report(__func__, HCCL_E_PTR);
 	for (uint32_t i = 0; i < ndev; i++) {
-		if (acl_physical_device(__func__, devices[i], &physical[i]))
+		if (acl_result(acl_physical_device(devices[i], &physical[i])))
 			return HCCL_E_PARA;
 		if (taken[physical[i]])
 			return hccl_report(__func__,

@@ -217,7 +217,7 @@ static HcclResult synchronize(aclrtStream handle)
 {
 	SHIM_AUTO struct shim_stream *stream = shim_stream_get(handle);
 
-	return stream ? hccl_from_acl(acl_synchronize(stream, FERRY_FOREVER)) : HCCL_SUCCESS;
+	return stream ? hccl_from_acl(acl_synchronize(stream, FERRY_FOREVER, NULL)) : HCCL_SUCCESS;
 }
 
 static void end_collectives(struct group *group, HcclResult *first)

@@ -93,11 +93,11 @@ static inline HcclResult hccl_from_errno(int error)
 }
 
 /* For a stream's failure, as ACL numbers it. */
-static inline HcclResult hccl_from_acl(aclError code)
+static inline HcclResult hccl_from_acl(int err)
 {
-	if (likely(!code))
+	if (likely(!err))
 		return HCCL_SUCCESS;
-	return code == ACL_ERROR_RT_TASK_TIMEOUT ? HCCL_E_TIMEOUT : HCCL_E_RUNTIME;
+	return err == -ACL_ERROR_RT_TASK_TIMEOUT ? HCCL_E_TIMEOUT : HCCL_E_RUNTIME;
 }
 
 /* comm.c */

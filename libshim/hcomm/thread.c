@@ -267,7 +267,7 @@ HcommResult HcommThreadAlloc(CommEngine engine, uint32_t threadNum,
 
 	if (shim_need(notifyNumPerThread) || shim_need(threads))
 		return hcomm_result(-SHIM_ENULL);
-	if (acl_current_device(__func__, &device))
+	if (acl_result(acl_current_device(&device)))
 		return HCCL_E_RUNTIME;
 	return hcomm_result(alloc_threads(engine, device, threadNum, *notifyNumPerThread, threads));
 }
@@ -301,7 +301,7 @@ static int join(const struct hcomm_thread *thread, uint64_t deadline)
 
 	if (thread->owns_stream)
 		return hcomm_queue_sync(thread->stream, deadline);
-	if (acl_synchronize_with_errno(thread->stream, deadline, &err))
+	if (acl_synchronize(thread->stream, deadline, &err))
 		return err ?: -ECANCELED;
 	return 0;
 }
