@@ -1,39 +1,37 @@
 // SPDX-License-Identifier: MIT
-/* Copies and fills. */
+/* Copies and fills. The synchronous calls use the NULL stream, and then synchronise it. */
 #include "core/stream/copy.h"
-#include "hip/runtime.h"
+#include "hip/private.h"
 
 /* The addresses tell the direction, so any valid kind will do. */
-static hipError_t copy(enum hip_call call, void *dst, const void *src, size_t size,
-		       hipMemcpyKind kind, hipStream_t handle)
+static int copy(enum hip_call call, void *dst, const void *src, size_t size, hipMemcpyKind kind,
+		hipStream_t handle)
 {
 	SHIM_AUTO struct shim_stream *stream = NULL;
-	const char *name = shim_cookie_name(hip_cookie(call));
 	int err = hip_stream_get(handle, &stream);
 
 	if (err || !size)
-		return hip_result(name, err);
+		return err;
 	if (!dst || !src)
-		return hip_result(name, shim_fail(-EINVAL, "%s is NULL", dst ? "src" : "dst"));
+		return shim_need(dst) ?: shim_need(src);
 	if ((unsigned int)kind > hipMemcpyDefault)
-		return hip_report(name, shim_fail(hipErrorInvalidMemcpyDirection,
-						  "%d is not a hipMemcpyKind", kind));
+		return shim_fail(-HIP_EDIRECTION, "%d is not a hipMemcpyKind", kind);
 
 	err = shim_stream_copy(stream, hip_cookie(call), dst, src, size);
 	if (!err && call == HIP_CALL_MEMCPY)
 		err = shim_stream_sync(stream, FERRY_FOREVER, NULL);
-	return hip_result(name, err);
+	return err;
 }
 
 hipError_t hipMemcpy(void *dst, const void *src, size_t sizeBytes, hipMemcpyKind kind)
 {
-	return copy(HIP_CALL_MEMCPY, dst, src, sizeBytes, kind, NULL);
+	return hip_result(copy(HIP_CALL_MEMCPY, dst, src, sizeBytes, kind, NULL));
 }
 
 hipError_t hipMemcpyAsync(void *dst, const void *src, size_t sizeBytes, hipMemcpyKind kind,
 			  hipStream_t stream)
 {
-	return copy(HIP_CALL_MEMCPY_ASYNC, dst, src, sizeBytes, kind, stream);
+	return hip_result(copy(HIP_CALL_MEMCPY_ASYNC, dst, src, sizeBytes, kind, stream));
 }
 
 static int fill(enum hip_call call, void *dst, int value, size_t size, hipStream_t handle)
@@ -54,10 +52,10 @@ static int fill(enum hip_call call, void *dst, int value, size_t size, hipStream
 
 hipError_t hipMemset(void *dst, int value, size_t sizeBytes)
 {
-	return hip_result(__func__, fill(HIP_CALL_MEMSET, dst, value, sizeBytes, NULL));
+	return hip_result(fill(HIP_CALL_MEMSET, dst, value, sizeBytes, NULL));
 }
 
 hipError_t hipMemsetAsync(void *dst, int value, size_t sizeBytes, hipStream_t stream)
 {
-	return hip_result(__func__, fill(HIP_CALL_MEMSET_ASYNC, dst, value, sizeBytes, stream));
+	return hip_result(fill(HIP_CALL_MEMSET_ASYNC, dst, value, sizeBytes, stream));
 }

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* The thread's device. */
+/* Starting the runtime, and choosing the thread's device. */
 #include "core/base/fork.h"
 #include "core/base/product.h"
 #include "core/device/open.h"
-#include "hip/runtime.h"
+#include "hip/private.h"
 
 static __thread uint32_t current_device;
 
@@ -39,8 +39,8 @@ uint32_t hip_current_device(void)
 hipError_t hipInit(unsigned int flags)
 {
 	if (flags)
-		return hip_fail(hipErrorInvalidValue, "flags is %#x, and must be 0", flags);
-	return hip_result(__func__, shim_open());
+		return hip_fail(-EINVAL, "flags is %#x, and must be 0", flags);
+	return hip_result(shim_open());
 }
 
 hipError_t hipGetDeviceCount(int *count)
@@ -48,18 +48,18 @@ hipError_t hipGetDeviceCount(int *count)
 	int err;
 
 	if (!count)
-		return hip_fail(hipErrorInvalidValue, "count is NULL");
+		return hip_fail(-EINVAL, "count is NULL");
 	err = shim_open();
 	*count = err ? 0 : (int)shim_device_count();
-	return hip_result(__func__, err);
+	return hip_result(err);
 }
 
 hipError_t hipGetDevice(int *deviceId)
 {
 	if (!deviceId)
-		return hip_fail(hipErrorInvalidValue, "deviceId is NULL");
+		return hip_fail(-EINVAL, "deviceId is NULL");
 	*deviceId = (int)current_device;
-	return hip_result(__func__, shim_open());
+	return hip_result(shim_open());
 }
 
 hipError_t hipSetDevice(int deviceId)
@@ -67,10 +67,10 @@ hipError_t hipSetDevice(int deviceId)
 	int err = shim_open();
 
 	if (deviceId < 0)
-		return hip_fail(hipErrorInvalidDevice, "there is no device %d", deviceId);
+		return hip_fail(-ENXIO, "there is no device %d", deviceId);
 	if (!err)
 		err = shim_check_device(deviceId);
 	if (!err)
 		current_device = deviceId;
-	return hip_result(__func__, err);
+	return hip_result(err);
 }

@@ -1,39 +1,45 @@
 // SPDX-License-Identifier: MIT
-/* Error codes, their texts, and the thread's last one. */
+/* The error codes with their texts and their errnos, and the thread's last error. */
 #include "core/base/fork.h"
-#include "hip/runtime.h"
+#include "hip/private.h"
 
 struct error_text {
 	hipError_t code;
 	const char *name;
 	const char *text;
+	int errnos[10]; /* These give the code. A zero ends the list. */
 };
 
-#define ERROR(code, text)         \
-	{                         \
-		code, #code, text \
-	}
+#define CODE(value) .code = (value), .name = #value
 
-/* The last row also serves unknown codes. */
+/* The last row also serves the codes and the errnos that no row has. */
 static const struct error_text errors[] = {
-	ERROR(hipSuccess, "no error"),
-	ERROR(hipErrorInvalidValue, "invalid argument"),
-	ERROR(hipErrorOutOfMemory, "out of memory"),
-	ERROR(hipErrorNotInitialized, "the runtime could not start"),
-	ERROR(hipErrorInvalidDevicePointer, "invalid device pointer"),
-	ERROR(hipErrorInvalidMemcpyDirection, "invalid direction of a copy"),
-	ERROR(hipErrorNoDevice, "there is no device"),
-	ERROR(hipErrorInvalidDevice, "invalid device number"),
-	ERROR(hipErrorInvalidContext, "invalid context"),
-	ERROR(hipErrorMapFailed, "the memory could not be mapped"),
-	ERROR(hipErrorInvalidHandle, "invalid handle"),
-	ERROR(hipErrorNotFound, "not found"),
-	ERROR(hipErrorNotReady, "the work has not finished"),
-	ERROR(hipErrorIllegalAddress, "queued work met memory that it may not use"),
-	ERROR(hipErrorHostMemoryAlreadyRegistered, "the host memory is registered already"),
-	ERROR(hipErrorHostMemoryNotRegistered, "the host memory is not registered"),
-	ERROR(hipErrorNotSupported, "not supported"),
-	ERROR(hipErrorUnknown, "unknown error"),
+	{ CODE(hipSuccess), "no error" },
+	{ CODE(hipErrorInvalidValue),
+	  "invalid argument",
+	  { SHIM_ENULL, EINVAL, EFAULT, ERANGE, EOVERFLOW, EROFS, EACCES, EMEDIUMTYPE, ENOKEY } },
+	{ CODE(hipErrorOutOfMemory), "out of memory", { ENOMEM, EDQUOT, EMFILE, ENOSPC, EAGAIN } },
+	{ CODE(hipErrorNotInitialized), "the runtime could not start" },
+	{ CODE(hipErrorInvalidDevicePointer), "invalid device pointer", { HIP_EPOINTER } },
+	{ CODE(hipErrorInvalidMemcpyDirection), "invalid direction of a copy", { HIP_EDIRECTION } },
+	{ CODE(hipErrorNoDevice), "there is no device", { ENODEV } },
+	{ CODE(hipErrorInvalidDevice), "invalid device number", { ENXIO } },
+	{ CODE(hipErrorInvalidContext), "invalid context", { HIP_ECONTEXT } },
+	{ CODE(hipErrorMapFailed), "the memory could not be mapped" },
+	{ CODE(hipErrorInvalidHandle), "invalid handle", { EBADF, ENODATA } },
+	{ CODE(hipErrorNotFound), "not found", { HIP_ENOTFOUND } },
+	{ CODE(hipErrorNotReady), "the work has not finished" },
+	{ CODE(hipErrorIllegalAddress),
+	  "queued work met memory that it may not use",
+	  { EKEYREVOKED } },
+	{ CODE(hipErrorHostMemoryAlreadyRegistered),
+	  "the host memory is registered already",
+	  { EEXIST } },
+	{ CODE(hipErrorHostMemoryNotRegistered),
+	  "the host memory is not registered",
+	  { HIP_ENOTREGISTERED } },
+	{ CODE(hipErrorNotSupported), "not supported", { EDEADLK } },
+	{ CODE(hipErrorUnknown), "unknown error" },
 };
 
 static __thread hipError_t last_error;
@@ -75,49 +81,19 @@ hipError_t hipPeekAtLastError(void)
 	return last_error;
 }
 
-hipError_t hip_report(const char *call, hipError_t code)
+static hipError_t code_of(int err)
 {
-	last_error = code;
-	return shim_report(code, "%s: %s", call, shim_cause());
+	for (size_t row = 0; row < ARRAY_SIZE(errors); row++)
+		for (const int *number = errors[row].errnos; *number; number++)
+			if (*number == -err)
+				return errors[row].code;
+	return hipErrorUnknown;
 }
 
-static hipError_t code_of(int error)
+hipError_t hip_finish(const char *call, int err)
 {
-	switch (error) {
-	case EINVAL:
-	case EFAULT:
-	case ERANGE:
-	case EOVERFLOW:
-	case EROFS:
-	case EACCES:
-	case EMEDIUMTYPE:
-	case ENOKEY:
-		return hipErrorInvalidValue;
-	case ENOMEM:
-	case EDQUOT:
-	case EMFILE:
-	case ENOSPC:
-	case EAGAIN:
-		return hipErrorOutOfMemory;
-	case ENODEV:
-		return hipErrorNoDevice;
-	case ENXIO:
-		return hipErrorInvalidDevice;
-	case EBADF:
-	case ENODATA:
-		return hipErrorInvalidHandle;
-	case EEXIST:
-		return hipErrorHostMemoryAlreadyRegistered;
-	case EKEYREVOKED:
-		return hipErrorIllegalAddress;
-	case EDEADLK:
-		return hipErrorNotSupported;
-	default:
-		return hipErrorUnknown;
-	}
-}
-
-hipError_t hip_result(const char *call, int err)
-{
-	return err ? hip_report(call, code_of(-err)) : hipSuccess;
+	if (likely(!err))
+		return hipSuccess;
+	last_error = code_of(err);
+	return shim_report(last_error, "%s: %s", call, shim_cause());
 }

@@ -1,36 +1,34 @@
 // SPDX-License-Identifier: MIT
-/* Events. */
+/* HIP's events, which are the core's with a handle. */
 #include "core/device/open.h"
 #include "core/stream/event.h"
-#include "hip/runtime.h"
+#include "hip/private.h"
 
 static const struct shim_object_type event_type = { "HIP event", shim_event_object_release };
 
-static int create_event(hipEvent_t *handle, unsigned int flags)
+static int create_event(hipEvent_t *event, unsigned int flags)
 {
-	struct shim_event_object *event;
-	int err = shim_open();
+	struct shim_event_object *created;
+	int err = shim_open() ?: shim_need(event);
 
 	if (err)
 		return err;
-	if (!handle)
-		return shim_fail(-EINVAL, "event is NULL");
 	if (flags & ~(hipEventBlockingSync | hipEventDisableTiming))
 		return shim_fail(-EINVAL, "flags %#x has unknown bits", flags);
-	err = shim_event_object_create(&event_type, !(flags & hipEventDisableTiming), &event);
+	err = shim_event_object_create(&event_type, !(flags & hipEventDisableTiming), &created);
 	if (!err)
-		*handle = event->object.handle;
+		*event = created->object.handle;
 	return err;
 }
 
 hipError_t hipEventCreate(hipEvent_t *event)
 {
-	return hip_result(__func__, create_event(event, hipEventDefault));
+	return hip_result(create_event(event, hipEventDefault));
 }
 
 hipError_t hipEventCreateWithFlags(hipEvent_t *event, unsigned int flags)
 {
-	return hip_result(__func__, create_event(event, flags));
+	return hip_result(create_event(event, flags));
 }
 
 hipError_t hipEventDestroy(hipEvent_t handle)
@@ -39,7 +37,7 @@ hipError_t hipEventDestroy(hipEvent_t handle)
 
 	if (event)
 		shim_object_retire(event);
-	return hip_result(__func__, event ? 0 : -EBADF);
+	return hip_result(event ? 0 : -EBADF);
 }
 
 hipError_t hipEventRecord(hipEvent_t handle, hipStream_t stream_handle)
@@ -50,7 +48,7 @@ hipError_t hipEventRecord(hipEvent_t handle, hipStream_t stream_handle)
 
 	if (!err)
 		err = shim_event_record(&event->event, stream, hip_cookie(HIP_CALL_EVENT_RECORD));
-	return hip_result(__func__, err);
+	return hip_result(err);
 }
 
 hipError_t hipStreamWaitEvent(hipStream_t stream_handle, hipEvent_t handle, unsigned int flags)
@@ -64,25 +62,26 @@ hipError_t hipStreamWaitEvent(hipStream_t stream_handle, hipEvent_t handle, unsi
 	if (!err)
 		err = shim_stream_wait_event(stream, hip_cookie(HIP_CALL_WAIT_EVENT),
 					     &event->event);
-	return hip_result(__func__, err);
+	return hip_result(err);
 }
 
-static hipError_t wait_for_event(const char *call, hipEvent_t handle, uint64_t deadline)
+static int wait_for_event(hipEvent_t handle, uint64_t deadline)
 {
 	SHIM_AUTO struct shim_event_object *event = shim_object_get(handle, &event_type);
-	int err = event ? shim_event_wait(&event->event, deadline) : -EBADF;
 
-	return err == -ETIME ? hipErrorNotReady : hip_result(call, err);
+	return event ? shim_event_wait(&event->event, deadline) : -EBADF;
 }
 
 hipError_t hipEventQuery(hipEvent_t event)
 {
-	return wait_for_event(__func__, event, 0);
+	int err = wait_for_event(event, 0);
+
+	return err == -ETIME ? hipErrorNotReady : hip_result(err);
 }
 
 hipError_t hipEventSynchronize(hipEvent_t event)
 {
-	return wait_for_event(__func__, event, FERRY_FOREVER);
+	return hip_result(wait_for_event(event, FERRY_FOREVER));
 }
 
 static int time_of(hipEvent_t handle, uint64_t *nanoseconds)
@@ -95,14 +94,11 @@ static int time_of(hipEvent_t handle, uint64_t *nanoseconds)
 hipError_t hipEventElapsedTime(float *ms, hipEvent_t start, hipEvent_t stop)
 {
 	uint64_t began, ended;
-	int err;
+	int err = shim_need(ms) ?: time_of(stop, &ended);
 
-	if (!ms)
-		return hip_fail(hipErrorInvalidValue, "ms is NULL");
-	err = time_of(stop, &ended);
 	if (!err)
 		err = time_of(start, &began);
 	if (!err)
 		*ms = (float)(int64_t)(ended - began) / NSEC_PER_MSEC;
-	return err == -EBUSY ? hipErrorNotReady : hip_result(__func__, err);
+	return err == -EBUSY ? hipErrorNotReady : hip_result(err);
 }

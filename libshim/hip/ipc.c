@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "core/memory/ipc.h"
-#include "hip/runtime.h"
+#include "hip/private.h"
 
-/* What a hipIpcMemHandle_t holds. The share is the whole allocation. */
+/* What a hipIpcMemHandle_t contains. The whole allocation is shared, and @offset points into it. */
 struct ipc_handle {
 	struct shim_key key;
 	uint64_t offset;
@@ -20,13 +20,15 @@ hipError_t hipIpcGetMemHandle(hipIpcMemHandle_t *handle, void *devPtr)
 	int err;
 
 	if (!handle)
-		return hip_fail(hipErrorInvalidValue, "handle is NULL");
+		return hip_fail(-EINVAL, "handle is NULL");
 	if (!shim_region_find(devPtr, &region) || !hip_is_device_memory(&region))
-		return hip_fail(hipErrorInvalidValue, "%p is not device memory", devPtr);
-	/* HIP has no call that ends an export, so an allocation has one until it is freed. */
+		return hip_fail(-EINVAL, "%p is not device memory", devPtr);
+	/*
+	 * HIP has no call that ends an export, so all calls share one, which ends with the memory.
+	 */
 	err = shim_memory_export_once(devPtr, FERRY_SHARE_ANY_PROCESS, &content.key);
 	if (err)
-		return hip_result(__func__, err);
+		return hip_result(err);
 	content.offset = (char *)devPtr - (char *)region.base;
 	memset(handle, 0, sizeof(*handle));
 	memcpy(handle, &content, sizeof(content));
@@ -42,18 +44,18 @@ hipError_t hipIpcOpenMemHandle(void **devPtr, hipIpcMemHandle_t handle, unsigned
 	int err;
 
 	if (!devPtr)
-		return hip_fail(hipErrorInvalidValue, "devPtr is NULL");
+		return hip_fail(-EINVAL, "devPtr is NULL");
 	if (flags & ~hipIpcMemLazyEnablePeerAccess)
-		return hip_fail(hipErrorInvalidValue, "flags %#x has unknown bits", flags);
+		return hip_fail(-EINVAL, "flags %#x has unknown bits", flags);
 	memcpy(&content, &handle, sizeof(content));
 	if (shim_share_is_own(&content.key))
-		return hip_fail(hipErrorInvalidContext, "the handle is this process's own");
+		return hip_fail(-HIP_ECONTEXT, "the handle is this process's own");
 	err = shim_memory_import(&content.key, &config, &base);
 	if (err)
-		return hip_result(__func__, err);
+		return hip_result(err);
 	if (!shim_region_find(base, &region) || content.offset >= region.length) {
 		shim_memory_close_import(base);
-		return hip_fail(hipErrorInvalidValue, "the handle is damaged");
+		return hip_fail(-EINVAL, "the handle is damaged");
 	}
 	*devPtr = (char *)base + content.offset;
 	return hipSuccess;
@@ -65,7 +67,7 @@ hipError_t hipIpcCloseMemHandle(void *devPtr)
 	int err;
 
 	if (!shim_region_find(devPtr, &region) || region.kind != SHIM_MEMORY_IMPORT)
-		return hip_fail(hipErrorInvalidValue, "%p is not from hipIpcOpenMemHandle", devPtr);
+		return hip_fail(-EINVAL, "%p is not from hipIpcOpenMemHandle", devPtr);
 	err = hip_wait_for_device(FERRY_DEVICE_HOST);
-	return hip_result(__func__, err ? err : shim_memory_close_import(region.base));
+	return hip_result(err ?: shim_memory_close_import(region.base));
 }

@@ -3,11 +3,11 @@
 #include "core/device/ioctl.h"
 #include "core/device/open.h"
 #include "core/memory/alloc.h"
-#include "hip/runtime.h"
+#include "hip/private.h"
 
 #define HOST_FLAGS (hipHostMallocPortable | hipHostMallocMapped)
 
-/* A region's owner points at one of these, which tells that HIP made it, and how. */
+/* If HIP made a region, its owner points at one of these, which tells how it was made. */
 struct origin {
 	hipMemoryType type;
 	unsigned int flags;
@@ -31,7 +31,7 @@ static struct origin *find_origin(hipMemoryType type, unsigned int flags)
 	return shim_fail(NULL, "flags %#x is not valid", flags);
 }
 
-/* NULL for the memory of another API. */
+/* Returns NULL for memory that HIP did not allocate or register. */
 static const struct origin *origin_of(const struct shim_region *region)
 {
 	uintptr_t offset = (uintptr_t)region->owner - (uintptr_t)origins;
@@ -68,17 +68,17 @@ static int allocate(void **pointer, size_t size, hipMemoryType type, unsigned in
 
 hipError_t hipMalloc(void **ptr, size_t size)
 {
-	return hip_result(__func__, allocate(ptr, size, hipMemoryTypeDevice, 0));
+	return hip_result(allocate(ptr, size, hipMemoryTypeDevice, 0));
 }
 
 hipError_t hipMallocManaged(void **ptr, size_t size, unsigned int flags)
 {
-	return hip_result(__func__, allocate(ptr, size, hipMemoryTypeManaged, flags));
+	return hip_result(allocate(ptr, size, hipMemoryTypeManaged, flags));
 }
 
 hipError_t hipHostMalloc(void **ptr, size_t size, unsigned int flags)
 {
-	return hip_result(__func__, allocate(ptr, size, hipMemoryTypeHost, flags));
+	return hip_result(allocate(ptr, size, hipMemoryTypeHost, flags));
 }
 
 hipError_t hipHostRegister(void *hostPtr, size_t sizeBytes, unsigned int flags)
@@ -86,46 +86,40 @@ hipError_t hipHostRegister(void *hostPtr, size_t sizeBytes, unsigned int flags)
 	struct origin *origin = find_origin(hipMemoryTypeHost, flags);
 
 	if (!hostPtr || !sizeBytes)
-		return hip_fail(hipErrorInvalidValue, "hostPtr is NULL, or sizeBytes is 0");
-	return hip_result(__func__, origin ? shim_pin(hostPtr, sizeBytes, 0, origin) : -EINVAL);
+		return hip_fail(-EINVAL, "hostPtr is NULL, or sizeBytes is 0");
+	return hip_result(origin ? shim_pin(hostPtr, sizeBytes, 0, origin) : -EINVAL);
 }
 
-/* Frees memory that HIP made as one of @kinds. Any other pointer gives @refusal. */
-static hipError_t release(const char *call, void *base, uint32_t kinds, hipError_t refusal)
+/* Frees memory that HIP made as one of @kinds, after HIP's work. Other pointers give @refusal. */
+static int release(void *base, uint32_t kinds, int refusal)
 {
 	struct shim_region region;
-	int err;
 
 	if (!shim_region_find(base, &region))
-		return hip_report(call,
-				  shim_fail(refusal, "%p is unknown, or was freed already", base));
+		return shim_fail(refusal, "%p is unknown, or was freed already", base);
 	if (region.base != base)
-		return hip_report(call,
-				  shim_fail(refusal, "%p is inside the memory that begins at %p",
-					    base, region.base));
+		return shim_fail(refusal, "%p is inside the memory that begins at %p", base,
+				 region.base);
 	if (!origin_of(&region) || !(region.kind & kinds))
-		return hip_report(call, shim_fail(refusal, "%p is freed by another call", base));
-
-	err = hip_wait_for_device(region.device);
-	return hip_result(call, err ? err : shim_free(base, kinds));
+		return shim_fail(refusal, "%p is freed by another call", base);
+	return hip_wait_for_device(region.device) ?: shim_free(base, kinds);
 }
 
 hipError_t hipFree(void *ptr)
 {
 	if (!ptr)
-		return hip_result(__func__, shim_open());
-	return release(__func__, ptr, SHIM_MEMORY_DEVICE | SHIM_MEMORY_HOST,
-		       hipErrorInvalidDevicePointer);
+		return hip_result(shim_open());
+	return hip_result(release(ptr, SHIM_MEMORY_DEVICE | SHIM_MEMORY_HOST, -HIP_EPOINTER));
 }
 
 hipError_t hipHostFree(void *ptr)
 {
-	return ptr ? release(__func__, ptr, SHIM_MEMORY_HOST, hipErrorInvalidValue) : hipSuccess;
+	return hip_result(ptr ? release(ptr, SHIM_MEMORY_HOST, -EINVAL) : 0);
 }
 
 hipError_t hipHostUnregister(void *hostPtr)
 {
-	return release(__func__, hostPtr, SHIM_MEMORY_PINNED, hipErrorHostMemoryNotRegistered);
+	return hip_result(release(hostPtr, SHIM_MEMORY_PINNED, -HIP_ENOTREGISTERED));
 }
 
 hipError_t hipMemGetInfo(size_t *free, size_t *total)
@@ -137,7 +131,7 @@ hipError_t hipMemGetInfo(size_t *free, size_t *total)
 		*free = info.out_memory_available;
 	if (!err && total)
 		*total = info.out_memory_total;
-	return hip_result(__func__, err);
+	return hip_result(err);
 }
 
 hipError_t hipMemGetAddressRange(hipDeviceptr_t *pbase, size_t *psize, hipDeviceptr_t dptr)
@@ -145,7 +139,7 @@ hipError_t hipMemGetAddressRange(hipDeviceptr_t *pbase, size_t *psize, hipDevice
 	struct shim_region region;
 
 	if (!shim_region_find(dptr, &region))
-		return hip_fail(hipErrorNotFound, "%p is not in any allocation", dptr);
+		return hip_fail(-HIP_ENOTFOUND, "%p is not in any allocation", dptr);
 	if (pbase)
 		*pbase = region.base;
 	if (psize)
@@ -160,7 +154,7 @@ hipError_t hipPointerGetAttributes(hipPointerAttribute_t *attributes, const void
 	hipMemoryType type;
 
 	if (!attributes || !ptr)
-		return hip_fail(hipErrorInvalidValue, "%s is NULL", ptr ? "attributes" : "ptr");
+		return hip_fail(-EINVAL, "%s is NULL", ptr ? "attributes" : "ptr");
 	if (!shim_region_find(ptr, &region)) {
 		*attributes =
 			(hipPointerAttribute_t){ .type = hipMemoryTypeUnregistered, .device = -1 };

@@ -7,9 +7,9 @@
 #include "core/base/fork.h"
 #include "core/device/open.h"
 #include "core/stream/task.h"
-#include "hip/runtime.h"
+#include "hip/private.h"
 
-/* Beside hipStreamNonBlocking in a stream's flags. */
+/* A stream's flags have these bits beside hipStreamNonBlocking. */
 #define STREAM_NULL 0x100
 #define STREAM_PER_THREAD 0x200
 
@@ -62,7 +62,7 @@ static int for_each_stream(uint32_t device, uint32_t unless,
 	return err;
 }
 
-/* Calls @action for the blocking streams beside @stream, if that is a NULL stream. */
+/* If @stream is a NULL stream, this calls @action for the other blocking streams of its device. */
 static int for_each_blocking_stream(struct shim_stream *stream,
 				    int (*action)(struct shim_stream *other, void *stream))
 {
@@ -78,7 +78,10 @@ static int put_before(struct shim_stream *earlier, void *later)
 				     shim_stream_mark(earlier));
 }
 
-/* Runs before any API queues work on a blocking stream. */
+/*
+ * Runs before any API queues work on a blocking stream. A NULL stream waits for the other blocking
+ * streams of its device, and each of those waits for the NULL stream.
+ */
 static int keep_null_stream_order(struct shim_stream *stream)
 {
 	struct shim_stream *null_stream = null_streams[stream->config.device];
@@ -126,7 +129,7 @@ static int find_thread_stream(struct shim_stream **stream)
 		streams = calloc(FERRY_MAX_DEVICES, sizeof(struct shim_stream *));
 		if (!streams || pthread_setspecific(thread_streams_key, streams)) {
 			free(streams);
-			return shim_fail(-ENOMEM, "out of memory");
+			return shim_no_memory();
 		}
 	}
 	if (!streams[device])
@@ -135,7 +138,7 @@ static int find_thread_stream(struct shim_stream **stream)
 	return err;
 }
 
-int hip_stream_get(hipStream_t handle, struct shim_stream **stream)
+int hip_stream_get(void *handle, struct shim_stream **stream)
 {
 	int err;
 
@@ -173,13 +176,9 @@ int hip_wait_for_device(uint32_t device)
 hipError_t hipDeviceSynchronize(void)
 {
 	uint32_t device = hip_current_device();
-	int err = shim_open();
+	int err = shim_open() ?: hip_wait_for_device(device);
 
-	if (!err)
-		err = hip_wait_for_device(device);
-	if (!err)
-		err = for_each_stream(device, 0, take_failure, NULL);
-	return hip_result(__func__, err);
+	return hip_result(err ?: for_each_stream(device, 0, take_failure, NULL));
 }
 
 static int create_for_program(hipStream_t *handle, unsigned int flags)
@@ -199,12 +198,12 @@ static int create_for_program(hipStream_t *handle, unsigned int flags)
 
 hipError_t hipStreamCreate(hipStream_t *stream)
 {
-	return hip_result(__func__, create_for_program(stream, hipStreamDefault));
+	return hip_result(create_for_program(stream, hipStreamDefault));
 }
 
 hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned int flags)
 {
-	return hip_result(__func__, create_for_program(stream, flags));
+	return hip_result(create_for_program(stream, flags));
 }
 
 hipError_t hipStreamDestroy(hipStream_t handle)
@@ -213,15 +212,15 @@ hipError_t hipStreamDestroy(hipStream_t handle)
 	int err;
 
 	if (hip_stream_is_implicit(handle))
-		return hip_fail(hipErrorInvalidHandle, "a default stream cannot be destroyed");
+		return hip_fail(-EBADF, "a default stream cannot be destroyed");
 	if (!stream)
-		return hip_result(__func__, -EBADF);
+		return hip_result(-EBADF);
 	if (stream->config.api != SHIM_API_HIP)
-		return hip_fail(hipErrorInvalidHandle, "another API made stream %u", stream->id);
+		return hip_fail(-EBADF, "another API made stream %u", stream->id);
 	err = wait_for(stream, NULL);
 	if (!err)
 		shim_stream_destroy(stream, false);
-	return hip_result(__func__, err);
+	return hip_result(err);
 }
 
 hipError_t hipStreamQuery(hipStream_t handle)
@@ -230,10 +229,10 @@ hipError_t hipStreamQuery(hipStream_t handle)
 	int err = hip_stream_get(handle, &stream);
 
 	if (err)
-		return hip_result(__func__, err);
+		return hip_result(err);
 	if (is_busy(stream, NULL) || for_each_blocking_stream(stream, is_busy))
 		return hipErrorNotReady;
-	return hip_result(__func__, take_failure(stream, NULL));
+	return hip_result(take_failure(stream, NULL));
 }
 
 hipError_t hipStreamSynchronize(hipStream_t handle)
@@ -245,7 +244,7 @@ hipError_t hipStreamSynchronize(hipStream_t handle)
 		err = for_each_blocking_stream(stream, wait_for);
 	if (!err)
 		err = shim_stream_sync(stream, FERRY_FOREVER, NULL);
-	return hip_result(__func__, err);
+	return hip_result(err);
 }
 
 hipError_t hipLaunchHostFunc(hipStream_t handle, hipHostFn_t fn, void *userData)
@@ -253,10 +252,9 @@ hipError_t hipLaunchHostFunc(hipStream_t handle, hipHostFn_t fn, void *userData)
 	SHIM_AUTO struct shim_stream *stream = NULL;
 	int err = hip_stream_get(handle, &stream);
 
-	if (err)
-		return hip_result(__func__, err);
-	if (!fn)
-		return hip_fail(hipErrorInvalidValue, "fn is NULL");
-	return hip_result(__func__,
-			  shim_stream_call(stream, hip_cookie(HIP_CALL_HOST_FUNC), fn, userData));
+	if (!err)
+		err = shim_need(fn);
+	if (!err)
+		err = shim_stream_call(stream, hip_cookie(HIP_CALL_HOST_FUNC), fn, userData);
+	return hip_result(err);
 }

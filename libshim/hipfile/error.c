@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Error codes and their texts. */
+/* The texts of the error codes, and the way from an errno to a code. */
 #include "hipfile/private.h"
 
 #define TEXT(name, text) [hipFile##name - HIPFILE_BASE_ERR] = text
@@ -53,30 +53,54 @@ const char *hipFileGetOpErrorString(hipFileOpError_t status)
 	return index < ARRAY_SIZE(texts) && texts[index] ? texts[index] : "unknown hipFile error";
 }
 
-hipFileOpError_t hipfile_code(int err)
+static const struct {
+	int error;
+	hipFileOpError_t code;
+} codes[] = {
+	{ EINVAL, hipFileInvalidValue },
+	{ ESHUTDOWN, hipFileInvalidValue },
+	{ EBUSY, hipFileBatchFull },
+	{ EBADF, hipFileHipDriverError },
+	{ ENODEV, hipFileDriverNotInitialized },
+	{ SHIM_ENULL, hipFileInvalidValue },
+	{ SHIM_ECLOSED, hipFileDriverNotInitialized },
+	{ SHIM_ENOFILE, hipFileHandleNotRegistered },
+	{ SHIM_EFILEEXISTS, hipFileHandleAlreadyRegistered },
+	{ SHIM_ENOBUFFER, hipFileMemoryNotRegistered },
+	{ SHIM_EBUFFEREXISTS, hipFileMemoryAlreadyRegistered },
+	{ SHIM_EBUFFERRANGE, hipFileHipPointerRangeError },
+	{ SHIM_ENOTDEVICE, hipFileHipMemoryTypeInvalid },
+	{ SHIM_EREQUEST, hipFileInvalidValue },
+};
+
+static hipFileOpError_t code_of(int err)
 {
-	switch (-err) {
-	case 0:
-		return hipFileSuccess;
-	case EINVAL:
-	case ESHUTDOWN:
-		return hipFileInvalidValue;
-	case EBUSY:
-		return hipFileBatchFull;
-	case EBADF:
-		return hipFileHipDriverError;
-	case ENODEV:
-		return hipFileDriverNotInitialized;
-	default:
-		return hipFileInternalError;
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(codes); i++)
+		if (codes[i].error == -err)
+			return codes[i].code;
+	return IS_HIPFILE_ERR(err) ? -err : hipFileInternalError;
 }
 
-hipFileError_t hipfile_result(const char *call, hipFileOpError_t code)
+hipFileError_t hipfile_finish(const char *call, int err)
 {
-	if (code)
-		shim_set_message("%s: %s", call, shim_cause());
-	/* A bad stream is the one failure that is HIP's. */
-	return (hipFileError_t){ code, code == hipFileHipDriverError ? hipErrorInvalidHandle :
-								       hipSuccess };
+	hipFileOpError_t code;
+
+	if (likely(!err))
+		return (hipFileError_t){ hipFileSuccess, hipSuccess };
+	code = shim_report(code_of(err), "%s: %s", call, shim_cause());
+	/* A bad stream handle is the only failure that comes with a code of HIP's. */
+	return (hipFileError_t){ code, err == -EBADF ? hipErrorInvalidHandle : hipSuccess };
+}
+
+ssize_t hipfile_finish_transfer(const char *call, ssize_t result)
+{
+	hipFileOpError_t code;
+
+	if (likely(result >= 0))
+		return result;
+	code = hipfile_finish(call, (int)result).err;
+	if (result <= -SHIM_ENULL)
+		return -(ssize_t)code;
+	errno = (int)-result;
+	return -1;
 }

@@ -4,64 +4,23 @@
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-static hipFileError_t refuse(const char *call)
-{
-	shim_set_cause("hipFile 0.5 has no properties or parameters on AMD devices");
-	return hipfile_result(call, hipFileInternalError);
-}
+#define REFUSAL "hipFile 0.5 has no properties or parameters on AMD devices"
 
-hipFileError_t hipFileDriverGetProperties(hipFileDriverProps_t *props)
-{
-	return refuse(__func__);
-}
+/* Defines a call that always fails. */
+#define REFUSED(call, ...)                                           \
+	hipFileError_t call(__VA_ARGS__)                             \
+	{                                                            \
+		return hipfile_fail(-hipFileInternalError, REFUSAL); \
+	}
 
-hipFileError_t hipFileDriverSetPollMode(bool poll, size_t poll_threshold_size)
-{
-	return refuse(__func__);
-}
-
-hipFileError_t hipFileDriverSetMaxDirectIOSize(size_t max_direct_io_size)
-{
-	return refuse(__func__);
-}
-
-hipFileError_t hipFileDriverSetMaxCacheSize(size_t max_cache_size)
-{
-	return refuse(__func__);
-}
-
-hipFileError_t hipFileDriverSetMaxPinnedMemSize(size_t max_pinned_size)
-{
-	return refuse(__func__);
-}
-
-hipFileError_t hipFileGetParameterSizeT(hipFileSizeTConfigParameter_t param, size_t *value)
-{
-	return refuse(__func__);
-}
-
-hipFileError_t hipFileGetParameterBool(hipFileBoolConfigParameter_t param, bool *value)
-{
-	return refuse(__func__);
-}
-
-hipFileError_t hipFileGetParameterString(hipFileStringConfigParameter_t param, char *desc_str,
-					 int len)
-{
-	return refuse(__func__);
-}
-
-hipFileError_t hipFileSetParameterSizeT(hipFileSizeTConfigParameter_t param, size_t value)
-{
-	return refuse(__func__);
-}
-
-hipFileError_t hipFileSetParameterBool(hipFileBoolConfigParameter_t param, bool value)
-{
-	return refuse(__func__);
-}
-
-hipFileError_t hipFileSetParameterString(hipFileStringConfigParameter_t param, const char *desc_str)
-{
-	return refuse(__func__);
-}
+REFUSED(hipFileDriverGetProperties, hipFileDriverProps_t *props)
+REFUSED(hipFileDriverSetPollMode, bool poll, size_t poll_threshold_size)
+REFUSED(hipFileDriverSetMaxDirectIOSize, size_t max_direct_io_size)
+REFUSED(hipFileDriverSetMaxCacheSize, size_t max_cache_size)
+REFUSED(hipFileDriverSetMaxPinnedMemSize, size_t max_pinned_size)
+REFUSED(hipFileGetParameterSizeT, hipFileSizeTConfigParameter_t param, size_t *value)
+REFUSED(hipFileGetParameterBool, hipFileBoolConfigParameter_t param, bool *value)
+REFUSED(hipFileGetParameterString, hipFileStringConfigParameter_t param, char *desc_str, int len)
+REFUSED(hipFileSetParameterSizeT, hipFileSizeTConfigParameter_t param, size_t value)
+REFUSED(hipFileSetParameterBool, hipFileBoolConfigParameter_t param, bool value)
+REFUSED(hipFileSetParameterString, hipFileStringConfigParameter_t param, const char *desc_str)

@@ -1,77 +1,13 @@
 // SPDX-License-Identifier: MIT
-/* Statistics. The fields that hipFile 0.5 leaves at zero on AMD devices are zero here too. */
+/*
+ * Statistics in hipFile's form. The fields that hipFile 0.5 leaves at zero on AMD devices are zero
+ * here too.
+ */
 #include <stdio.h>
-#include <string.h>
 
-#include "core/base/fork.h"
 #include "hipfile/private.h"
 
 #define NSEC_PER_USEC 1000
-
-/* Of one direction on one device. */
-struct tally {
-	uint64_t direct;
-	uint64_t buffered;
-	uint64_t unaligned;
-	uint64_t failed;
-	uint64_t bytes;
-	uint64_t nanoseconds;
-};
-
-static SHIM_PER_PROCESS pthread_mutex_t counts_lock = PTHREAD_MUTEX_INITIALIZER;
-static SHIM_PER_PROCESS struct {
-	struct tally reads[FERRY_MAX_DEVICES];
-	struct tally writes[FERRY_MAX_DEVICES];
-	hipFileOpCounter_t files;
-	hipFileOpCounter_t buffers;
-} counts;
-
-static void count_transfer(const struct shim_io *io)
-{
-	struct tally *tally = &(io->write ? counts.writes : counts.reads)[io->memory.device];
-
-	if (io->result < 0) {
-		tally->failed += io->result != -ECANCELED;
-		return;
-	}
-	if (io->mode & FERRY_IO_DIRECT)
-		tally->direct++;
-	else
-		tally->buffered++;
-	if (!io->aligned)
-		tally->unaligned++;
-	tally->bytes += io->result;
-	tally->nanoseconds += io->duration_ns;
-}
-
-void hipfile_count_transfers(const struct shim_io *ios, unsigned int count)
-{
-	if (!count || !hipfile_settings.statistics)
-		return;
-
-	SHIM_LOCKED(&counts_lock);
-
-	for (unsigned int i = 0; i < count; i++)
-		count_transfer(&ios[i]);
-}
-
-static void count_outcome(hipFileOpCounter_t *counter, hipFileOpError_t code)
-{
-	SHIM_LOCKED(&counts_lock);
-
-	if (hipfile_settings.statistics)
-		++*(code ? &counter->err : &counter->ok);
-}
-
-void hipfile_count_file_registration(hipFileOpError_t code)
-{
-	count_outcome(&counts.files, code);
-}
-
-void hipfile_count_buffer_registration(hipFileOpError_t code)
-{
-	count_outcome(&counts.buffers, code);
-}
 
 struct summary {
 	hipFileOpCounter_t transfers;
@@ -79,11 +15,11 @@ struct summary {
 	uint64_t microseconds;
 };
 
-static struct summary summarise(const struct tally *tallies, size_t count)
+static struct summary summarise(const struct shim_io_tally *tallies, size_t count)
 {
 	struct summary sum = {};
 
-	for (const struct tally *tally = tallies; tally < tallies + count; tally++) {
+	for (const struct shim_io_tally *tally = tallies; tally < tallies + count; tally++) {
 		sum.transfers.ok += tally->direct + tally->buffered;
 		sum.transfers.err += tally->failed;
 		sum.bytes += tally->bytes;
@@ -92,7 +28,7 @@ static struct summary summarise(const struct tally *tallies, size_t count)
 	return sum;
 }
 
-/* Rates are over the time spent in transfers, not over the life of the process. */
+/* Rates are over the time spent in transfers, and not over the life of the process. */
 static uint64_t per_second(uint64_t amount, const struct summary *sum)
 {
 	return sum->microseconds ? (uint64_t)((double)amount * 1e6 / (double)sum->microseconds) : 0;
@@ -103,16 +39,16 @@ static uint64_t mean_latency(const struct summary *sum)
 	return sum->transfers.ok ? sum->microseconds / sum->transfers.ok : 0;
 }
 
-static hipFileStatsLevel1_t totals(void)
+static hipFileStatsLevel1_t totals(const struct shim_storage_stats *counts)
 {
-	struct summary reads = summarise(counts.reads, FERRY_MAX_DEVICES);
-	struct summary writes = summarise(counts.writes, FERRY_MAX_DEVICES);
+	struct summary reads = summarise(counts->reads, FERRY_MAX_DEVICES);
+	struct summary writes = summarise(counts->writes, FERRY_MAX_DEVICES);
 
 	return (hipFileStatsLevel1_t){
 		.read_ops = reads.transfers,
 		.write_ops = writes.transfers,
-		.hdl_register_ops = counts.files,
-		.buf_register_ops = counts.buffers,
+		.hdl_register_ops = { counts->files.succeeded, counts->files.failed },
+		.buf_register_ops = { counts->buffers.succeeded, counts->buffers.failed },
 		.read_bytes = reads.bytes,
 		.write_bytes = writes.bytes,
 		.read_bw_bytes_per_sec = per_second(reads.bytes, &reads),
@@ -126,10 +62,12 @@ static hipFileStatsLevel1_t totals(void)
 	};
 }
 
-/* Returns whether the device has been used. */
-static bool describe_device(int device, hipFilePerGpuStats_t *stats)
+/* Fills in @stats and returns true, unless the device has had no transfer. */
+static bool describe_device(const struct shim_storage_stats *counts, int device,
+			    hipFilePerGpuStats_t *stats)
 {
-	const struct tally *read = &counts.reads[device], *written = &counts.writes[device];
+	const struct shim_io_tally *read = &counts->reads[device],
+				   *written = &counts->writes[device];
 	struct summary reads = summarise(read, 1), writes = summarise(written, 1);
 
 	if (!reads.transfers.ok && !reads.transfers.err && !writes.transfers.ok &&
@@ -157,37 +95,34 @@ static bool describe_device(int device, hipFilePerGpuStats_t *stats)
 	return true;
 }
 
-static hipFileOpError_t check_output(const void *stats)
+/* Each level contains the one below it. */
+static hipFileStatsLevel3_t all_levels(void)
 {
-	return stats ? hipFileSuccess : shim_fail(hipFileInvalidValue, "stats is NULL");
+	struct shim_storage_stats counts = shim_storage_stats(&hipfile_storage);
+	hipFileStatsLevel3_t stats = { .detailed.basic = totals(&counts) };
+
+	for (int device = 0; device < HIPFILE_MAX_GPUS; device++)
+		stats.num_gpus += describe_device(&counts, device, &stats.per_gpu_stats[device]);
+	return stats;
 }
 
 hipFileError_t hipFileGetStatsL1(hipFileStatsLevel1_t *stats)
 {
-	SHIM_LOCKED(&counts_lock);
-
 	if (stats)
-		*stats = totals();
-	return hipfile_result(__func__, check_output(stats));
+		*stats = all_levels().detailed.basic;
+	return hipfile_result(shim_need(stats));
 }
 
 hipFileError_t hipFileGetStatsL2(hipFileStatsLevel2_t *stats)
 {
-	SHIM_LOCKED(&counts_lock);
-
 	if (stats)
-		*stats = (hipFileStatsLevel2_t){ .basic = totals() };
-	return hipfile_result(__func__, check_output(stats));
+		*stats = all_levels().detailed;
+	return hipfile_result(shim_need(stats));
 }
 
 hipFileError_t hipFileGetStatsL3(hipFileStatsLevel3_t *stats)
 {
-	SHIM_LOCKED(&counts_lock);
-
-	if (stats) {
-		*stats = (hipFileStatsLevel3_t){ .detailed.basic = totals() };
-		for (int device = 0; device < HIPFILE_MAX_GPUS; device++)
-			stats->num_gpus += describe_device(device, &stats->per_gpu_stats[device]);
-	}
-	return hipfile_result(__func__, check_output(stats));
+	if (stats)
+		*stats = all_levels();
+	return hipfile_result(shim_need(stats));
 }

@@ -1,138 +1,100 @@
 // SPDX-License-Identifier: MIT
 /* The functions of <ferry/file.h>. */
-#include <stdlib.h>
-
 #include "core/base/clock.h"
 #include "core/io/queue.h"
 #include "native/private.h"
 
-struct native_file {
-	struct shim_object object;
-	struct shim_file file;
-};
+static const struct shim_object_type file_type = { "file", shim_file_release };
 
-static void free_file(void *object)
+int ferry_file_register(int fd, ferry_file_t *file)
 {
-	struct native_file *file = object;
+	struct shim_file *registered;
+	int err = shim_need(file) ?: shim_file_register(fd, &file_type, NULL, &registered);
 
-	shim_file_close(&file->file);
-	free(file);
-}
-
-static const struct shim_object_type file_type = { "file", free_file };
-
-int ferry_file_register(int fd, ferry_file_t *handle)
-{
-	struct native_file *file;
-	int err;
-
-	if (!handle)
-		return shim_report(-EINVAL, "%s: file is NULL", __func__);
-	file = calloc(1, sizeof(*file));
-	if (!file)
-		return shim_report(-ENOMEM, "%s: out of memory", __func__);
-	err = shim_file_open(fd, &file->file);
 	if (!err)
-		err = shim_object_publish(file, &file_type);
-	if (err) {
-		free_file(file);
-		return native_result(err);
-	}
-	*handle = file->object.handle;
-	return 0;
+		*file = registered->registration.object.handle;
+	return native_result(err);
 }
 
 int ferry_file_unregister(ferry_file_t handle)
 {
-	SHIM_AUTO struct native_file *file = shim_object_get(handle, &file_type);
+	SHIM_AUTO struct shim_file *file = shim_object_get(handle, &file_type);
 
-	if (!file)
-		return native_result(-EBADF);
-	shim_object_retire(file);
-	return 0;
+	if (file)
+		shim_object_retire(file);
+	return native_result(file ? 0 : -EBADF);
 }
 
-/* On success the transfer holds a reference to its file. */
+/* On success the transfer has a reference to its file, which release() drops. */
 static int prepare(const struct ferry_io_request *request, struct shim_io *io)
 {
-	SHIM_AUTO struct native_file *file = shim_object_get(request->file, &file_type);
+	struct shim_file *file = shim_object_get(request->file, &file_type);
 	int err;
 
 	if (!file)
 		return -EBADF;
-	*io = (struct shim_io){
-		.file = &file->file,
-		.write = request->write,
-		.cookie = request->cookie,
-	};
-	err = shim_io_set_range(io, request->memory, request->length, request->offset);
-	if (!err)
-		err = shim_io_resolve(io, request->memory, request->length);
+	*io = (struct shim_io){ .file = file, .write = request->write, .cookie = request->cookie };
+	err = shim_io_set_range(io, request->memory, request->length, request->offset) ?:
+		      shim_io_resolve(io, request->memory, request->length);
 	if (err)
-		return err;
-	if (io->aligned && !file->file.alignment_guessed)
+		shim_object_put(file);
+	else if (io->aligned && !file->alignment_guessed)
 		io->mode = FERRY_IO_DIRECT;
-	io->owner = shim_object_ref(file);
-	return 0;
+	return err;
 }
 
 static void release(const struct shim_io *ios, unsigned int count)
 {
 	for (unsigned int i = 0; i < count; i++)
-		shim_object_put(ios[i].owner);
+		shim_object_put(ios[i].file);
 }
 
 static ssize_t run(const struct ferry_io_request *request, enum native_call call)
 {
-	uint64_t cookie = native_cookie(call);
 	struct shim_io io;
-	ssize_t result = prepare(request, &io);
+	int err = prepare(request, &io);
 
-	if (!result) {
-		shim_io_run(&io, cookie);
-		result = io.result;
-		release(&io, 1);
-	}
-	return result < 0 ? native_finish(shim_cookie_name(cookie), (int)result) : result;
+	if (err)
+		return err;
+	shim_io_run(&io, native_cookie(call));
+	release(&io, 1);
+	return io.result;
 }
 
 ssize_t ferry_file_read(ferry_file_t file, void *memory, size_t length, uint64_t offset)
 {
 	struct ferry_io_request request = { file, memory, length, offset, false, NULL };
+	ssize_t result = run(&request, NATIVE_FILE_READ);
 
-	return run(&request, NATIVE_FILE_READ);
+	return result < 0 ? native_result((int)result) : result;
 }
 
 ssize_t ferry_file_write(ferry_file_t file, const void *memory, size_t length, uint64_t offset)
 {
 	struct ferry_io_request request = { file, (void *)memory, length, offset, true, NULL };
+	ssize_t result = run(&request, NATIVE_FILE_WRITE);
 
-	return run(&request, NATIVE_FILE_WRITE);
+	return result < 0 ? native_result((int)result) : result;
 }
 
-int ferry_io_queue_create(uint32_t depth, ferry_io_queue_t *handle)
+int ferry_io_queue_create(uint32_t depth, ferry_io_queue_t *queue)
 {
 	struct shim_io_queue_config config = {
 		.depth = depth,
 		.cookie = shim_cookie(SHIM_API_NATIVE, NATIVE_IO_SUBMIT, 0),
 		.discard = release,
 	};
-	int err;
 
-	if (!handle)
-		return shim_report(-EINVAL, "%s: queue is NULL", __func__);
-	err = shim_io_queue_create(&config, handle);
-	return native_result(err);
+	return native_result(shim_need(queue) ?: shim_io_queue_create(&config, queue));
 }
 
 int ferry_io_queue_destroy(ferry_io_queue_t handle)
 {
 	SHIM_AUTO struct shim_io_queue *queue = shim_io_queue_get(handle, SHIM_API_NATIVE);
 
-	if (!queue)
-		return native_result(-EBADF);
-	shim_io_queue_destroy(queue);
-	return 0;
+	if (queue)
+		shim_io_queue_destroy(queue);
+	return native_result(queue ? 0 : -EBADF);
 }
 
 int ferry_io_submit(ferry_io_queue_t handle, const struct ferry_io_request *requests,
@@ -146,7 +108,8 @@ int ferry_io_submit(ferry_io_queue_t handle, const struct ferry_io_request *requ
 	if (!queue)
 		return native_result(-EBADF);
 	if (count && !requests)
-		return shim_report(-EINVAL, "%s: requests is NULL", __func__);
+		return native_result(shim_need(requests));
+	/* A count beyond the array is beyond any queue too, so the submit refuses it unread. */
 	for (prepared = 0; prepared < count && prepared < ARRAY_SIZE(ios); prepared++) {
 		err = prepare(&requests[prepared], &ios[prepared]);
 		if (err) {
@@ -171,8 +134,8 @@ int ferry_io_collect(ferry_io_queue_t handle, struct ferry_io_result *results, u
 	if (!queue)
 		return native_result(-EBADF);
 	if (!results || !capacity || minimum > capacity)
-		return shim_report(-EINVAL, "%s: results has no room for %u", __func__,
-				   minimum ? minimum : 1);
+		return native_result(
+			shim_fail(-EINVAL, "results has no room for %u", minimum ?: 1));
 	count = shim_io_collect(queue, ios, minimum, capacity, shim_deadline_ms(timeout_ms));
 	for (int i = 0; i < count; i++) {
 		results[i] = (struct ferry_io_result){ ios[i].cookie, ios[i].result };
@@ -184,7 +147,6 @@ int ferry_io_collect(ferry_io_queue_t handle, struct ferry_io_result *results, u
 int ferry_io_cancel(ferry_io_queue_t handle)
 {
 	SHIM_AUTO struct shim_io_queue *queue = shim_io_queue_get(handle, SHIM_API_NATIVE);
-	int err = queue ? shim_io_cancel(queue) : -EBADF;
 
-	return native_result(err);
+	return native_result(queue ? shim_io_cancel(queue) : -EBADF);
 }

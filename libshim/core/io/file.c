@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
+/* Registers files with the driver, and puts the failure of a transfer into words. */
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -8,16 +10,17 @@
 #include "core/device/ioctl.h"
 #include "core/io/file.h"
 
+/* This is assumed where statx() does not tell what direct I/O needs. */
 #define GUESSED_ALIGNMENT 4096
 
-int shim_file_open(int fd, struct shim_file *file)
+static int open_file(int fd, struct shim_file *file)
 {
 	struct ferry_file_register args = { .fd = fd };
 	struct statx status;
 	bool told;
 	int err;
 
-	/* AT_FDCWD is negative, and would name a folder. */
+	/* AT_FDCWD is negative, and statx() would take it for the current directory. */
 	if (fd < 0)
 		return shim_fail(-EBADF, "descriptor %d is not open", fd);
 	if (statx(fd, "", AT_EMPTY_PATH, STATX_TYPE | STATX_DIOALIGN, &status)) {
@@ -27,6 +30,7 @@ int shim_file_open(int fd, struct shim_file *file)
 
 	told = status.stx_mask & STATX_DIOALIGN;
 	*file = (struct shim_file){
+		.registration.key = fd,
 		.fd = fd,
 		.type = status.stx_mode & S_IFMT,
 		.device = makedev(status.stx_dev_major, status.stx_dev_minor),
@@ -42,9 +46,31 @@ int shim_file_open(int fd, struct shim_file *file)
 	return err;
 }
 
-void shim_file_close(struct shim_file *file)
+int shim_file_register(int fd, const struct shim_object_type *type, struct shim_storage *storage,
+		       struct shim_file **registered)
 {
+	struct shim_file *file = calloc(1, sizeof(*file));
+	int err;
+
+	if (!file)
+		return shim_no_memory();
+	err = open_file(fd, file);
+	file->storage = storage;
+	if (!err || (err == -EMEDIUMTYPE && storage))
+		err = shim_object_publish(file, type);
+	if (err)
+		shim_file_release(file);
+	else
+		*registered = file;
+	return err;
+}
+
+void shim_file_release(void *object)
+{
+	struct shim_file *file = object;
+
 	shim_sys_destroy(file->handle);
+	free(file);
 }
 
 static const char *explain(const struct shim_io *io)

@@ -1,54 +1,85 @@
 /* SPDX-License-Identifier: MIT */
-/* Files that the driver holds, and transfers between them and memory. */
+/* Registered files, and transfers between them and memory. */
 #ifndef SHIM_CORE_IO_FILE_H
 #define SHIM_CORE_IO_FILE_H
 
+#include <stdatomic.h>
 #include <sys/types.h>
 
 #include "core/base/error.h"
+#include "core/base/object.h"
 #include "core/memory/region.h"
 
-struct shim_file {
-	uint32_t handle;
-	int fd; /* the number it was registered by, for messages only */
-	mode_t type; /* S_IFREG and so on */
-	dev_t device; /* of its file system */
-	/* What direct I/O needs: powers of two, or zero if the file says that it has none. */
-	uint32_t offset_alignment;
-	uint32_t memory_alignment;
-	bool alignment_guessed; /* the file says nothing either way */
+struct shim_storage;
+
+/* A registered file, buffer or stream. All but the object serves only storage.h. */
+struct shim_registration {
+	struct shim_object object;
+	uintptr_t key; /* the descriptor, the buffer's base or the stream's handle */
+	size_t length; /* of a buffer */
+	unsigned int fixed; /* a stream's enum shim_io_fixed bits */
+	atomic_int uses; /* This many transfers use the file or the buffer. */
 };
 
-/* -EBADF. -EMEDIUMTYPE: the driver takes no such file; all but the handle is still filled in. */
-int shim_file_open(int fd, struct shim_file *file);
-void shim_file_close(struct shim_file *file);
+/* The driver keeps the file open, so the program may close its descriptor. */
+struct shim_file {
+	struct shim_registration registration;
+	struct shim_storage
+		*storage; /* It is NULL unless a direct-storage API registered the file. */
+	uint32_t handle; /* This is the driver's, or zero if the driver does not take the file. */
+	int fd; /* After the registration, only messages use it. */
+	mode_t type; /* S_IFREG and so on */
+	dev_t device; /* of its file system */
+	/* Direct I/O needs these, which are powers of two. They are zero if it is not supported. */
+	uint32_t offset_alignment;
+	uint32_t memory_alignment;
+	bool alignment_guessed; /* The kernel did not tell whether direct I/O is supported. */
+	bool direct_file_system; /* Only a direct-storage API sets and reads this. */
+};
+
+/*
+ * Makes and publishes a file. The caller gets no reference, and may use it until it is retired. The
+ * API defines @type, with the release function below. Fails with -EBADF if @fd is not open.
+ *
+ * The driver takes only stored files and block devices, and any other fails with -EMEDIUMTYPE. With
+ * a @storage such a file is accepted, and its transfers fail instead.
+ */
+int shim_file_register(int fd, const struct shim_object_type *type, struct shim_storage *storage,
+		       struct shim_file **registered);
+void shim_file_release(void *object);
 
 /* What FERRY_FAULT has done to a transfer. */
 enum shim_io_effect {
 	SHIM_IO_NORMAL,
 	SHIM_IO_ERROR, /* It fails with an errno, and moves nothing. */
-	SHIM_IO_SHORT, /* It moves half of its bytes, and must not be retried. */
-	SHIM_IO_TIMEOUT,
-	SHIM_IO_INVALID,
+	SHIM_IO_SHORT, /* It moves half of its bytes, and the rest is not tried again. */
+	SHIM_IO_TIMEOUT, /* It fails with -ETIMEDOUT, and an API may give it a status of its own. */
+	SHIM_IO_INVALID, /* It fails with -EINVAL, and an API may give it a status of its own. */
 };
 
+/* A transfer. */
 struct shim_io {
-	const struct shim_file *file; /* the caller keeps it open until the transfer is collected */
+	struct shim_file *file; /* The caller keeps it alive until the transfer is collected. */
+	struct shim_registration *buffer; /* Only storage.h uses this, and it may be NULL. */
 	struct shim_span memory;
 	uint64_t offset;
 	uint64_t length;
 	bool write;
-	bool aligned; /* for direct I/O */
+	bool aligned; /* Its offset, length and address suit direct I/O. */
 	uint8_t mode; /* enum ferry_io_mode bits */
-	enum shim_io_effect effect; /* what FERRY_FAULT did to it */
-	/* Bytes moved, or a negative code. One that is set before the submit stands, with no I/O. */
+	enum shim_io_effect effect;
+	/*
+	 * It gets the bytes moved, or a negative errno. If it is set at the submit, no I/O is done.
+	 */
 	int64_t result;
 	uint64_t duration_ns;
-	void *cookie; /* the caller's, as is the next */
-	void *owner;
+	void *cookie; /* This is the caller's own. */
 };
 
-/* Sets a transfer's place in its file. -EOVERFLOW: it ends beyond the largest file offset. */
+/*
+ * Sets the offset and the length of a transfer that has its file, and finds out whether it is
+ * aligned. Fails with -EOVERFLOW if it ends beyond the largest file offset.
+ */
 static inline int shim_io_set_range(struct shim_io *io, const void *memory, size_t length,
 				    uint64_t offset)
 {
@@ -69,13 +100,16 @@ static inline int shim_io_set_range(struct shim_io *io, const void *memory, size
 	return 0;
 }
 
-/* Sets its memory. Fails as shim_resolve() does. */
+/* Sets the memory of a transfer that has its direction. Fails as shim_resolve() does. */
 static inline int shim_io_resolve(struct shim_io *io, const void *memory, size_t length)
 {
 	return shim_resolve(memory, length, io->write ? SHIM_READ : SHIM_WRITE, &io->memory);
 }
 
-/* Sets the cause to "writing 512 bytes at offset 0 of descriptor 3: @why". NULL: the errno's text. */
+/*
+ * Sets the cause of a failed transfer, as in "writing 512 bytes at offset 0 of descriptor 3: @why".
+ * If @why is NULL, the transfer's result is put into words.
+ */
 void shim_io_set_cause(const struct shim_io *io, const char *why);
 
 #endif

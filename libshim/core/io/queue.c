@@ -1,38 +1,37 @@
 // SPDX-License-Identifier: MIT
 /*
- * A transfer waits in a slot while the driver runs its operation, whose cookie has the slot's
- * number as its extra. One whose result is known beforehand runs as a NOP, so that the driver's
- * records alone decide when a wait ends.
+ * I/O queues. A transfer waits in a slot while the driver runs its operation, whose cookie has the
+ * slot's number in its extra bits. A transfer whose result is known beforehand runs as a NOP, so
+ * that the driver's records alone decide when a wait ends.
  */
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/queue.h>
 
 #include "core/base/fork.h"
 #include "core/io/queue.h"
 
-/* submit_lock is taken before slot_lock. */
 struct shim_io_queue {
 	struct shim_object object;
 	struct shim_io_queue_config config;
 	struct shim_stream *stream;
-	struct shim_io_queue *next_idle;
+	SLIST_ENTRY(shim_io_queue) idle_link;
 
-	pthread_mutex_t submit_lock;
+	pthread_mutex_t submit_lock; /* It guards @closed, and keeps a cancel out of a submit. */
 	bool closed;
 	atomic_uint submits; /* Raising it publishes the slots to a collector. */
 
-	pthread_mutex_t slot_lock;
+	pthread_mutex_t slot_lock; /* It guards the stack of free slots. */
 	uint32_t free_count;
 	uint8_t free_slots[FERRY_IO_MAX_DEPTH];
 
 	struct shim_io slots[];
 };
 
-/* shim_io_run() borrows these queues of one slot. */
+/* shim_io_run() borrows these queues, which have one slot and no handle, and are never freed. */
 static SHIM_PER_PROCESS pthread_mutex_t idle_lock = PTHREAD_MUTEX_INITIALIZER;
-static SHIM_PER_PROCESS struct shim_io_queue *idle_queues;
+static SHIM_PER_PROCESS SLIST_HEAD(, shim_io_queue) idle_queues;
 
 static void free_queue(void *object)
 {
@@ -56,7 +55,7 @@ static int alloc_queue(const struct shim_io_queue_config *config, struct shim_io
 
 	queue = calloc(1, sizeof(*queue) + config->depth * sizeof(*queue->slots));
 	if (!queue)
-		return shim_fail(-ENOMEM, "out of memory");
+		return shim_no_memory();
 	queue->config = *config;
 	pthread_mutex_init(&queue->submit_lock, NULL);
 	pthread_mutex_init(&queue->slot_lock, NULL);
@@ -205,6 +204,7 @@ int shim_io_collect(struct shim_io_queue *queue, struct shim_io *ios, uint32_t m
 		slots[i] = shim_cookie_extra(records[i].cookie);
 		ios[i] = queue->slots[slots[i]];
 		ios[i].duration_ns = records[i].end_ns - records[i].start_ns;
+		/* A failure in the driver, such as a cancel, overrides an injected fault. */
 		if (records[i].result < 0)
 			ios[i].effect = SHIM_IO_NORMAL;
 		if (records[i].result)
@@ -254,10 +254,10 @@ static int borrow_queue(uint64_t cookie, struct shim_io_queue **queue)
 
 	SHIM_LOCKED(&idle_lock);
 
-	if (!idle_queues)
+	*queue = SLIST_FIRST(&idle_queues);
+	if (!*queue)
 		return alloc_queue(&config, queue);
-	*queue = idle_queues;
-	idle_queues = idle_queues->next_idle;
+	SLIST_REMOVE_HEAD(&idle_queues, idle_link);
 	(*queue)->config = config;
 	return 0;
 }
@@ -281,6 +281,5 @@ void shim_io_run(struct shim_io *io, uint64_t cookie)
 
 	SHIM_LOCKED(&idle_lock);
 
-	queue->next_idle = idle_queues;
-	idle_queues = queue;
+	SLIST_INSERT_HEAD(&idle_queues, queue, idle_link);
 }

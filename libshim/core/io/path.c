@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Whether a transfer goes direct, or in "compat mode" through the page cache. */
+/* Chooses whether a transfer goes direct or through the page cache, by the rules of the cards. */
 #include <limits.h>
 #include <linux/magic.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "hipfile/private.h"
+#include "core/io/private.h"
 
 /* Ordered mode is ext4's default, so it is assumed unless the kernel names another. */
 static bool ext4_is_ordered(dev_t device)
@@ -32,32 +32,30 @@ static bool ext4_is_ordered(dev_t device)
 	return ordered;
 }
 
-bool hipfile_file_system_goes_direct(int fd, const struct shim_file *file)
+bool shim_file_system_goes_direct(const struct shim_file *file)
 {
 	struct statfs system;
 
-	if (S_ISBLK(file->type) || hipfile_settings.any_file_system)
+	if (S_ISBLK(file->type) || file->storage->settings->any_file_system)
 		return true;
 	/* 9p reports the type of its server's file system, but has no disk. */
-	if (!major(file->device) || fstatfs(fd, &system))
+	if (!major(file->device) || fstatfs(file->fd, &system))
 		return false;
 	return system.f_type == XFS_SUPER_MAGIC ||
 	       (system.f_type == EXT4_SUPER_MAGIC && ext4_is_ordered(file->device));
 }
 
-/* NULL if nothing does. */
+/* Returns the reason why a transfer cannot go direct, leaving the settings aside, or NULL. */
 static const char *what_bars_direct_io(const struct shim_io *io)
 {
-	if (hipfile_settings.force_compat)
-		return "HIPFILE_FORCE_COMPAT_MODE is true";
-	if (!hipfile_file_of(io)->direct_file_system)
+	if (!io->file->direct_file_system)
 		return "the file is not on xfs or ordered-mode ext4, nor a block device";
 	if (!io->file->offset_alignment)
 		return "the file has no direct I/O";
 	return io->aligned ? NULL : "its size, offset or address is unaligned";
 }
 
-/* What pread() would say. */
+/* Returns the errno that pread() gives for a file that the driver does not take. */
 static int error_of_unusable_file(mode_t type)
 {
 	if (S_ISDIR(type))
@@ -65,26 +63,31 @@ static int error_of_unusable_file(mode_t type)
 	return S_ISFIFO(type) || S_ISSOCK(type) ? ESPIPE : EINVAL;
 }
 
-void hipfile_choose_path(struct shim_io *io)
+void shim_io_choose_path(struct shim_io *io)
 {
+	const struct shim_storage_settings *settings = io->file->storage->settings;
+
 	io->mode = 0;
 	io->result = 0;
 	if (!io->file->handle)
 		io->result = -error_of_unusable_file(io->file->type);
-	else if (!what_bars_direct_io(io))
+	else if (!settings->force_buffered && !what_bars_direct_io(io))
 		io->mode = FERRY_IO_DIRECT;
-	else if (!hipfile_settings.allow_compat)
-		io->result = -hipFileInternalError;
+	else if (!settings->allow_buffered)
+		io->result = -SHIM_ENOTDIRECT;
 	else if (io->write)
 		io->mode = FERRY_IO_SYNC;
 }
 
-void hipfile_explain(const struct shim_io *io)
+void shim_storage_explain(const struct shim_io *io)
 {
+	const struct shim_storage *storage = io->file->storage;
+
 	if (!io->file->handle) {
 		shim_io_set_cause(io, "it is not a stored file or a block device");
-	} else if (io->result == -hipFileInternalError) {
-		shim_io_set_cause(io, what_bars_direct_io(io));
-		shim_set_cause("%s, and HIPFILE_ALLOW_COMPAT_MODE is false", shim_cause());
+	} else if (io->result == -SHIM_ENOTDIRECT) {
+		shim_io_set_cause(io, storage->settings->force_buffered ? storage->forced_text :
+									  what_bars_direct_io(io));
+		shim_set_cause("%s, and %s", shim_cause(), storage->forbidden_text);
 	}
 }

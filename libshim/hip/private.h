@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * hip/ is the part of AMD's HIP runtime that programs for hipFile need. Its streams, events and
+ * memory are the core's, so they work with the other APIs too. It adds a current device and a last
+ * error for each thread, and HIP's implicit streams: a NULL stream for each device, and a stream
+ * for each thread and device. stream.c keeps the order that the NULL stream imposes.
+ *
+ * Its only lock is null_streams_lock (stream.c). A NULL stream is made under it, so it comes before
+ * the core's locks.
+ */
+#ifndef SHIM_HIP_PRIVATE_H
+#define SHIM_HIP_PRIVATE_H
+
+#include "core/base/error.h"
+#include "hip/runtime.h"
+
+/* HIP has codes for these faults, and no errno tells them apart from an invalid argument. */
+enum {
+	HIP_EPOINTER = SHIM_ENULL + 1, /* hipFree() cannot free the pointer. */
+	HIP_EDIRECTION, /* The value is not a hipMemcpyKind. */
+	HIP_ECONTEXT, /* A process opens its own IPC handle. */
+	HIP_ENOTFOUND, /* The address is in no allocation. */
+	HIP_ENOTREGISTERED, /* The pointer is not from hipHostRegister(). */
+};
+
+/* The calls that queue work, as cookies number them. */
+enum hip_call {
+	HIP_CALL_MEMCPY,
+	HIP_CALL_MEMCPY_ASYNC,
+	HIP_CALL_MEMSET,
+	HIP_CALL_MEMSET_ASYNC,
+	HIP_CALL_EVENT_RECORD,
+	HIP_CALL_WAIT_EVENT,
+	HIP_CALL_HOST_FUNC,
+	HIP_CALL_NULL_STREAM_ORDER,
+};
+
+static inline uint64_t hip_cookie(enum hip_call call)
+{
+	return shim_cookie(SHIM_API_HIP, call, SHIM_NO_ITEM);
+}
+
+/*
+ * Returns the code for @err. A failure is reported as @call's, and becomes the thread's last error.
+ */
+hipError_t hip_finish(const char *call, int err);
+
+/* Only an exported function uses these. The second sets the cause first. */
+#define hip_result(err) hip_finish(__func__, err)
+#define hip_fail(err, ...) hip_result(shim_fail(err, __VA_ARGS__))
+
+/* Returns the thread's device, which is 0 until hipSetDevice() changes it. */
+uint32_t hip_current_device(void);
+
+/*
+ * Waits for HIP's streams on a device, or with FERRY_DEVICE_HOST on all devices. Failures stay with
+ * the streams. Fails with -EDEADLK if the caller is a host function of one of them.
+ */
+int hip_wait_for_device(uint32_t device);
+
+#endif
