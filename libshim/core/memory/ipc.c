@@ -141,47 +141,48 @@ int shim_memory_export_once(void *address, uint32_t flags, struct shim_key *key)
 	return add_export(&region, region.base, region.length, flags, true, key);
 }
 
-/* Returns whether any export matched. */
-static bool end_exports(bool (*matches)(const struct export_entry *entry, const void *pattern),
-			const void *pattern)
+static void end_export(struct export_entry *entry)
 {
-	struct export_entry *entry, *next;
-	bool found = false;
+	LIST_REMOVE(entry, link);
+	shim_sys_destroy(entry->share);
+	free(entry);
+}
 
+/* Ends the exports of the buffer @handle or, if that is zero, of all that @owner has on @device. */
+static void end_exports(uint32_t handle, uint32_t device, const void *owner)
+{
 	SHIM_LOCKED(&exports_lock);
-	for (entry = LIST_FIRST(&exports); entry; entry = next) {
+
+	for (struct export_entry *entry = LIST_FIRST(&exports), *next; entry; entry = next) {
+		const struct shim_region *region = &entry->region;
+
 		next = LIST_NEXT(entry, link);
-		if (!matches(entry, pattern))
-			continue;
-		LIST_REMOVE(entry, link);
-		shim_sys_destroy(entry->share);
-		free(entry);
-		found = true;
+		if (handle ? region->handle == handle :
+			     region->device == device && region->owner == owner)
+			end_export(entry);
 	}
-	return found;
 }
 
-static bool has_key(const struct export_entry *entry, const void *key)
+static int end_export_of_key(const struct shim_key *key)
 {
-	return same_key(&entry->key, key);
-}
+	SHIM_LOCKED(&exports_lock);
+	struct export_entry *entry;
 
-static bool has_buffer(const struct export_entry *entry, const void *region)
-{
-	return entry->region.handle == ((const struct shim_region *)region)->handle;
-}
-
-static bool has_device_and_owner(const struct export_entry *entry, const void *pattern)
-{
-	const struct shim_region *region = pattern;
-
-	return entry->region.device == region->device && entry->region.owner == region->owner;
+	LIST_FOREACH(entry, &exports, link) {
+		if (same_key(&entry->key, key)) {
+			end_export(entry);
+			return 0;
+		}
+	}
+	return shim_fail(
+		-ENOKEY,
+		"unknown key: this process neither exported nor imported it, has closed it already, or has freed its memory");
 }
 
 static void end_exports_of_region(const struct shim_region *region)
 {
 	if (region->kind & (SHIM_MEMORY_DEVICE | SHIM_MEMORY_HOST))
-		end_exports(has_buffer, region);
+		end_exports(region->handle, 0, NULL);
 }
 
 SHIM_CONSTRUCTOR(watch_exported_regions)
@@ -281,13 +282,7 @@ int shim_memory_close(const struct shim_key *key, uint32_t device)
 
 	SHIM_LOCKED(&imports_lock);
 	entry = find_import(key, device);
-	if (entry)
-		return drop_import(entry);
-	if (end_exports(has_key, key))
-		return 0;
-	return shim_fail(
-		-ENOKEY,
-		"unknown key: this process neither exported nor imported it, has closed it already, or has freed its memory");
+	return entry ? drop_import(entry) : end_export_of_key(key);
 }
 
 int shim_memory_close_import(void *address)
@@ -303,7 +298,6 @@ int shim_memory_close_import(void *address)
 
 void shim_memory_close_all(uint32_t device, const void *owner)
 {
-	struct shim_region pattern = { .device = device, .owner = (void *)owner };
 	struct import_entry *entry, *next;
 
 	SHIM_LOCKED(&imports_lock);
@@ -313,5 +307,5 @@ void shim_memory_close_all(uint32_t device, const void *owner)
 		    unmap_import(entry))
 			shim_print("an import stays open: %s", shim_cause());
 	}
-	end_exports(has_device_and_owner, &pattern);
+	end_exports(0, device, owner);
 }

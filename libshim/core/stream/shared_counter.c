@@ -113,58 +113,50 @@ int shim_shared_event_record(struct shim_shared_counter *counter, struct shim_ev
 }
 
 /*
- * Gives the value at which all records so far are reached. While one of this process's own is on its
- * way, the wait is @local: it must not fail because the other processes are gone.
+ * Sets up a wait for all records so far. While one of this process's own is on its way, the wait is
+ * local: it must not fail because the other processes are gone.
  */
-static int latest_record(struct shim_shared_counter *counter, struct shim_event *own,
-			 uint64_t *value, bool *local)
+static int aim_at_latest_record(struct shim_shared_counter *counter, struct shim_event *own,
+				struct ferry_counter_wait *wait)
 {
-	struct ferry_counter_wait args = { .handle = counter->handle,
+	struct ferry_counter_wait poll = { .handle = counter->handle,
 					   .flags = FERRY_COUNTER_LOCAL };
-	int err;
+	bool local = shim_event_wait(own, 0) == -ETIME;
+	int err = shim_wait_counter(&poll);
 
-	*local = shim_event_wait(own, 0) == -ETIME;
-	err = shim_wait_counter(&args);
-	*value = (uint32_t)args.out_value * ONE_REACHED;
+	wait->handle = counter->handle;
+	wait->flags = local ? FERRY_COUNTER_LOCAL : 0;
+	wait->mode = FERRY_WAIT_GEQ;
+	wait->value = (uint32_t)poll.out_value * ONE_REACHED;
 	return err == -ETIME ? 0 : err;
 }
 
 int shim_stream_wait_shared_event(struct shim_stream *stream, uint64_t cookie,
 				  struct shim_shared_counter *counter, struct shim_event *own)
 {
-	struct ferry_op op = { .opcode = FERRY_OP_WAIT,
-			       .mode = FERRY_WAIT_GEQ,
-			       .cookie = cookie,
-			       .src = counter->handle };
-	uint64_t value;
-	bool local;
-	int err = latest_record(counter, own, &value, &local);
+	struct ferry_counter_wait wait;
+	int err = aim_at_latest_record(counter, own, &wait);
+	struct ferry_op op = {
+		.opcode = FERRY_OP_WAIT,
+		.flags = wait.flags ? FERRY_OP_LOCAL : 0,
+		.mode = wait.mode,
+		.cookie = cookie,
+		.src = wait.handle,
+		.value = wait.value,
+	};
 
-	if (err)
-		return err;
-	op.flags = local ? FERRY_OP_LOCAL : 0;
-	op.value = value;
-	return shim_stream_submit(stream, &op, 1, NULL);
+	return err ?: shim_stream_submit(stream, &op, 1, NULL);
 }
 
 int shim_shared_event_wait(struct shim_shared_counter *counter, struct shim_event *own,
 			   uint64_t deadline)
 {
-	struct ferry_counter_wait args = { .handle = counter->handle,
-					   .mode = FERRY_WAIT_GEQ,
-					   .deadline_ns = deadline };
-	uint64_t value;
-	bool local;
-	int err = latest_record(counter, own, &value, &local);
+	struct ferry_counter_wait wait = { .deadline_ns = deadline };
+	int err = aim_at_latest_record(counter, own, &wait) ?: shim_wait_counter(&wait);
 
-	if (err)
-		return err;
-	args.flags = local ? FERRY_COUNTER_LOCAL : 0;
-	args.value = value;
-	err = shim_wait_counter(&args);
 	if (err == -EOWNERDEAD)
 		return shim_fail(err, "the process that recorded the event is gone");
-	if (!err && args.out_status)
+	if (!err && wait.out_status)
 		return shim_fail(-ECANCELED, "a record of the event was aborted or skipped");
 	return err;
 }
