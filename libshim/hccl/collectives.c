@@ -1,147 +1,167 @@
 // SPDX-License-Identifier: MIT
-/* The entry points of the collectives, and the checks that they have in common. */
-#include "hccl/plan.h"
+/* Checks the arguments of the collectives, and describes each to core/comm. */
+#include "hccl/private.h"
 
-static HcclResult check_scalars(enum hccl_call_id id, struct hccl_collective *collective)
+/* These stand for the arguments that a call does not have. */
+#define NO_OP 0
+#define NO_ROOT 0
+
+static int check_arguments(enum shim_collective_kind kind, const struct hccl_comm *comm,
+			   struct shim_collective *collective)
 {
-	HcclResult result = hccl_check_count(collective->send.count);
+	const struct shim_buffer *send = &collective->send, *receive = &collective->receive;
+	int err = shim_check_count(send->count) ?: shim_check_count(receive->count);
 
-	result = result ?: hccl_check_count(collective->receive.count);
-	result = result ?: hccl_check_type(collective->send.type, true);
-	result = result ?: hccl_check_type(collective->receive.type, true);
-	if (!result)
-		collective->element_bytes = hccl_types[collective->send.type].bytes;
-	if (!result && collective->reduces)
-		result = hccl_check_reduction(id, collective->send.type, collective->reduction);
-	return result ?: hccl_check_rank(collective->comm, collective->root, "root");
+	err = err ?: hccl_check_type(send->type, true);
+	err = err ?: hccl_check_type(receive->type, true);
+	if (kind == SHIM_ALL_REDUCE || kind == SHIM_REDUCE || kind == SHIM_REDUCE_SCATTER ||
+	    kind == SHIM_REDUCE_SCATTER_V)
+		err = err ?: hccl_set_reduction(kind, collective);
+	err = err ?: hccl_check_rank(comm, collective->root, "root");
+	if (err)
+		return err;
+	if (kind == SHIM_ALL_TO_ALL &&
+	    (send->count != receive->count || send->type != receive->type))
+		return shim_fail(-EINVAL,
+				 "it sends %" PRIu64 " of %s to each rank, but receives %" PRIu64
+				 " of %s",
+				 send->count, hccl_type_name(send->type), receive->count,
+				 hccl_type_name(receive->type));
+	return kind == SHIM_ALL_TO_ALL_MATRIX ? shim_need_as(send->counts, "sendCountMatrix") : 0;
 }
 
-static HcclResult run(enum hccl_call_id id, struct hccl_collective collective, HcclComm comm,
-		      aclrtStream stream)
+/* Queues or defers a collective. @collective has only what the program has passed. */
+static int run(enum shim_collective_kind kind, struct shim_collective collective, HcclComm comm,
+	       aclrtStream stream)
 {
-	HCCL_CALL(call, id);
+	bool has_fixed_count = kind >= SHIM_ALL_REDUCE && kind <= SHIM_ALL_TO_ALL;
+	struct shim_buffer *send = &collective.send, *receive = &collective.receive;
+	HCCL_CALL(call, HCCL_CALL_COLLECTIVE + kind);
 	SHIM_BATCH(batch);
-	struct hccl_schedule schedule = {
-		.call = &call,
-		.descriptor = { { id, collective.send.type, collective.receive.type,
-				  collective.reduction, collective.root, collective.send.count } },
-		.batch = &batch,
-	};
-	HcclResult result;
+	int err;
 
-	if (hccl_has_fixed_count(id) && !collective.send.count && !collective.receive.count)
-		return HCCL_SUCCESS;
-	result = hccl_call_begin(&call, comm, stream);
-	collective.comm = call.comm;
-	collective.schedule = &schedule;
-	result = result ?: check_scalars(id, &collective);
-	result = result ?: hccl_schedule_reserve(&schedule);
-	result = result ?: hccl_plan(id, &collective);
-	result = result ?:
-			  hccl_schedule_end(&schedule,
-					    schedule.descriptor.count * collective.element_bytes);
-	return hccl_finish(hccl_call_names[id], result);
+	if (has_fixed_count && !send->count && !receive->count)
+		return 0;
+	err = hccl_call_begin(&call, comm, stream) ?: check_arguments(kind, call.comm, &collective);
+	if (err)
+		return err;
+	send->name = "sendBuf";
+	send->element_bytes = hccl_types[send->type].bytes;
+	receive->name = "recvBuf";
+	receive->element_bytes = hccl_types[receive->type].bytes;
+	collective.group = &call.comm->group;
+	collective.sequence = &call.comm->collectives;
+	collective.cookie = hccl_cookie(&call, SHIM_NO_ITEM);
+	collective.timeout_ns = call.timeout_ns;
+	collective.batch = &batch;
+	err = shim_plan_collective(kind, &collective);
+	if (err)
+		return err;
+	/* The card runs a group's largest collective first, and those with arrays last. */
+	if (hccl_in_group())
+		return hccl_defer_collective(
+			&call, &batch, has_fixed_count ? send->count * send->element_bytes : 0);
+	return shim_sequence_submit(collective.sequence, call.stream, batch.ops, batch.count);
 }
 
-/* The arguments of a call whose two buffers have one count and one type. */
-static struct hccl_collective moving(const void *send, const void *receive, uint64_t count,
-				     HcclDataType type, uint32_t root)
+/* Runs a collective whose two buffers have one count and one type. */
+static inline int run_even(enum shim_collective_kind kind, const void *send, const void *receive,
+			   uint64_t count, HcclDataType type, uint32_t reduction, uint32_t root,
+			   HcclComm comm, aclrtStream stream)
 {
-	return (struct hccl_collective){
+	const struct shim_collective collective = {
 		.send = { .address = send, .count = count, .type = type },
 		.receive = { .address = receive, .count = count, .type = type },
+		.reduction = reduction,
 		.root = root,
 	};
-}
 
-static struct hccl_collective reducing(struct hccl_collective collective, HcclReduceOp reduction)
-{
-	collective.reduces = true;
-	collective.reduction = reduction;
-	return collective;
+	return run(kind, collective, comm, stream);
 }
 
 HcclResult HcclBarrier(HcclComm comm, aclrtStream stream)
 {
-	return run(HCCL_CALL_BARRIER, (struct hccl_collective){ 0 }, comm, stream);
+	return hccl_result(run(SHIM_BARRIER, (struct shim_collective){ 0 }, comm, stream));
 }
 
 HcclResult HcclAllReduce(void *sendBuf, void *recvBuf, uint64_t count, HcclDataType dataType,
 			 HcclReduceOp op, HcclComm comm, aclrtStream stream)
 {
-	return run(HCCL_CALL_ALL_REDUCE, reducing(moving(sendBuf, recvBuf, count, dataType, 0), op),
-		   comm, stream);
+	return hccl_result(run_even(SHIM_ALL_REDUCE, sendBuf, recvBuf, count, dataType, op, NO_ROOT,
+				    comm, stream));
 }
 
 HcclResult HcclBroadcast(void *buf, uint64_t count, HcclDataType dataType, uint32_t root,
 			 HcclComm comm, aclrtStream stream)
 {
-	return run(HCCL_CALL_BROADCAST, moving(buf, buf, count, dataType, root), comm, stream);
+	return hccl_result(
+		run_even(SHIM_BROADCAST, buf, buf, count, dataType, NO_OP, root, comm, stream));
 }
 
 HcclResult HcclReduce(void *sendBuf, void *recvBuf, uint64_t count, HcclDataType dataType,
 		      HcclReduceOp op, uint32_t root, HcclComm comm, aclrtStream stream)
 {
-	return run(HCCL_CALL_REDUCE, reducing(moving(sendBuf, recvBuf, count, dataType, root), op),
-		   comm, stream);
+	return hccl_result(
+		run_even(SHIM_REDUCE, sendBuf, recvBuf, count, dataType, op, root, comm, stream));
 }
 
 HcclResult HcclAllGather(void *sendBuf, void *recvBuf, uint64_t sendCount, HcclDataType dataType,
 			 HcclComm comm, aclrtStream stream)
 {
-	return run(HCCL_CALL_ALL_GATHER, moving(sendBuf, recvBuf, sendCount, dataType, 0), comm,
-		   stream);
+	return hccl_result(run_even(SHIM_ALL_GATHER, sendBuf, recvBuf, sendCount, dataType, NO_OP,
+				    NO_ROOT, comm, stream));
 }
 
 HcclResult HcclReduceScatter(void *sendBuf, void *recvBuf, uint64_t recvCount,
 			     HcclDataType dataType, HcclReduceOp op, HcclComm comm,
 			     aclrtStream stream)
 {
-	return run(HCCL_CALL_REDUCE_SCATTER,
-		   reducing(moving(sendBuf, recvBuf, recvCount, dataType, 0), op), comm, stream);
+	return hccl_result(run_even(SHIM_REDUCE_SCATTER, sendBuf, recvBuf, recvCount, dataType, op,
+				    NO_ROOT, comm, stream));
 }
 
 HcclResult HcclScatter(void *sendBuf, void *recvBuf, uint64_t recvCount, HcclDataType dataType,
 		       uint32_t root, HcclComm comm, aclrtStream stream)
 {
-	return run(HCCL_CALL_SCATTER, moving(sendBuf, recvBuf, recvCount, dataType, root), comm,
-		   stream);
+	return hccl_result(run_even(SHIM_SCATTER, sendBuf, recvBuf, recvCount, dataType, NO_OP,
+				    root, comm, stream));
 }
 
 HcclResult HcclAlltoAll(const void *sendBuf, uint64_t sendCount, HcclDataType sendType,
 			const void *recvBuf, uint64_t recvCount, HcclDataType recvType,
 			HcclComm comm, aclrtStream stream)
 {
-	const struct hccl_collective collective = {
+	const struct shim_collective collective = {
 		.send = { .address = sendBuf, .count = sendCount, .type = sendType },
 		.receive = { .address = recvBuf, .count = recvCount, .type = recvType },
 	};
 
-	return run(HCCL_CALL_ALL_TO_ALL, collective, comm, stream);
+	return hccl_result(run(SHIM_ALL_TO_ALL, collective, comm, stream));
 }
 
 HcclResult HcclAllGatherV(void *sendBuf, uint64_t sendCount, void *recvBuf, const void *recvCounts,
 			  const void *recvDispls, HcclDataType dataType, HcclComm comm,
 			  aclrtStream stream)
 {
-	const struct hccl_collective collective = {
+	const struct shim_collective collective = {
 		.send = { .address = sendBuf, .count = sendCount, .type = dataType },
-		.receive = { recvBuf, 0, recvCounts, recvDispls, dataType },
+		.receive = { recvBuf, 0, recvCounts, recvDispls, .type = dataType },
 	};
 
-	return run(HCCL_CALL_ALL_GATHER_V, collective, comm, stream);
+	return hccl_result(run(SHIM_ALL_GATHER_V, collective, comm, stream));
 }
 
 HcclResult HcclReduceScatterV(void *sendBuf, const void *sendCounts, const void *sendDispls,
 			      void *recvBuf, uint64_t recvCount, HcclDataType dataType,
 			      HcclReduceOp op, HcclComm comm, aclrtStream stream)
 {
-	const struct hccl_collective collective = {
-		.send = { sendBuf, 0, sendCounts, sendDispls, dataType },
+	const struct shim_collective collective = {
+		.send = { sendBuf, 0, sendCounts, sendDispls, .type = dataType },
 		.receive = { .address = recvBuf, .count = recvCount, .type = dataType },
+		.reduction = op,
 	};
 
-	return run(HCCL_CALL_REDUCE_SCATTER_V, reducing(collective, op), comm, stream);
+	return hccl_result(run(SHIM_REDUCE_SCATTER_V, collective, comm, stream));
 }
 
 HcclResult HcclAlltoAllV(const void *sendBuf, const void *sendCounts, const void *sdispls,
@@ -149,22 +169,22 @@ HcclResult HcclAlltoAllV(const void *sendBuf, const void *sendCounts, const void
 			 const void *rdispls, HcclDataType recvType, HcclComm comm,
 			 aclrtStream stream)
 {
-	const struct hccl_collective collective = {
-		.send = { sendBuf, 0, sendCounts, sdispls, sendType },
-		.receive = { recvBuf, 0, recvCounts, rdispls, recvType },
+	const struct shim_collective collective = {
+		.send = { sendBuf, 0, sendCounts, sdispls, .type = sendType },
+		.receive = { recvBuf, 0, recvCounts, rdispls, .type = recvType },
 	};
 
-	return run(HCCL_CALL_ALL_TO_ALL_V, collective, comm, stream);
+	return hccl_result(run(SHIM_ALL_TO_ALL_V, collective, comm, stream));
 }
 
 HcclResult HcclAlltoAllVC(const void *sendBuf, const void *sendCountMatrix, HcclDataType sendType,
 			  const void *recvBuf, HcclDataType recvType, HcclComm comm,
 			  aclrtStream stream)
 {
-	const struct hccl_collective collective = {
+	const struct shim_collective collective = {
 		.send = { .address = sendBuf, .counts = sendCountMatrix, .type = sendType },
 		.receive = { .address = recvBuf, .type = recvType },
 	};
 
-	return run(HCCL_CALL_ALL_TO_ALL_VC, collective, comm, stream);
+	return hccl_result(run(SHIM_ALL_TO_ALL_MATRIX, collective, comm, stream));
 }

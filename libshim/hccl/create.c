@@ -1,14 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* The ways to make a communicator, and the one place that knows which rank is where. */
-#include <inttypes.h>
+/* Makes communicators: from root info, from a rank table, for local devices, or from a parent. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 
-#include "acl/runtime.h"
 #include "core/base/clock.h"
-#include "core/base/product.h"
 #include "core/device/open.h"
 #include "hccl/private.h"
 
@@ -17,78 +14,83 @@
 #define NOT_A_MEMBER 0xffffffffU
 #define MAX_NAMED_RANKS 16
 
-/* What differs between the ways. */
+/* What a communicator is made from. */
 struct recipe {
 	struct hccl_identity identity;
-	char name[COMM_NAME_MAX_LENGTH]; /* unless the config has one */
+	char name[COMM_NAME_MAX_LENGTH]; /* A name in the config replaces it. */
 	uint32_t size;
 	uint32_t rank;
 	uint32_t device;
 	const HcclCommConfig *config;
+	/* At most one of these arrays is set. With either of the last two, nobody is waited for. */
+	const uint32_t *servers; /* each rank's server, from a rank table */
+	const uint32_t *devices; /* each rank's device, where this process makes all ranks */
+	const uint32_t *members; /* each rank's number in @parent */
+	struct hccl_comm *parent;
 };
 
-enum ferry_link hccl_link_between(const struct hccl_comm *comm, uint32_t device, uint32_t peer)
-{
-	enum ferry_link link = shim_link_between(device, peer);
-	bool between_modules = shim_product()->module_devices && link == FERRY_LINK_PCIE;
-
-	return between_modules && comm->use_roce ? FERRY_LINK_ROCE : link;
-}
-
-/* Until a peer has joined, all that is known is whether a rank table puts it on another server. */
-static void place_peer(struct hccl_comm *comm, uint32_t rank, uint32_t device)
-{
-	struct hccl_peer *peer = &comm->peers[rank];
-
-	peer->device = device;
-	if (peer->link != FERRY_LINK_ROCE)
-		peer->link = hccl_link_between(comm, comm->device, device);
-	if (peer->link != FERRY_LINK_ROCE)
-		peer->unreachable = !shim_has_direct_path(comm->device, device);
-}
-
-static HcclResult check_recipe(const struct recipe *recipe)
+static int check_recipe(const struct recipe *recipe)
 {
 	int err = shim_open();
 
 	if (err)
-		return hccl_from_errno(err);
+		return err;
 	if (recipe->size == 0 || recipe->size > shim_limits()->out_max_ranks)
-		return shim_fail(HCCL_E_PARA, "a communicator has 1 to %u ranks, not %u",
+		return shim_fail(-EINVAL, "a communicator has 1 to %u ranks, not %u",
 				 shim_limits()->out_max_ranks, recipe->size);
 	if (recipe->rank >= recipe->size)
-		return shim_fail(HCCL_E_PARA, "there is no rank %u among %u ranks", recipe->rank,
+		return shim_fail(-EINVAL, "there is no rank %u among %u ranks", recipe->rank,
 				 recipe->size);
-	return HCCL_SUCCESS;
+	return 0;
 }
 
-static HcclResult allocate(const struct recipe *recipe, struct hccl_comm **made)
+static void place_peers(struct shim_group *group, const struct recipe *recipe)
 {
-	HcclResult result = check_recipe(recipe);
-	struct hccl_comm *comm;
+	if (recipe->servers)
+		shim_place_servers(group, recipe->servers);
+	for (uint32_t rank = 0; rank < group->size; rank++) {
+		if (recipe->devices)
+			shim_place_peer(group, rank, recipe->devices[rank]);
+		else if (recipe->parent)
+			group->peers[rank] = recipe->parent->peers[recipe->members[rank]];
+	}
+}
 
-	if (result)
-		return result;
-	comm = malloc(sizeof(*comm));
+/* Makes a communicator that has joined its group. It does not wait for the other ranks. */
+static int make(const struct recipe *recipe, HcclComm *made)
+{
+	struct hccl_comm *comm;
+	int err = check_recipe(recipe);
+
+	if (err)
+		return err;
+	comm = calloc(1, sizeof(*comm) + recipe->size * sizeof(*comm->peers));
 	if (!comm)
-		return shim_fail(HCCL_E_MEMORY, "out of memory");
+		return shim_no_memory();
 	*comm = (struct hccl_comm){
-		.rank = recipe->rank,
-		.size = recipe->size,
-		.device = recipe->device,
-		.peers = calloc(recipe->size, sizeof(*comm->peers)),
+		.group = { .rank = recipe->rank,
+			   .size = recipe->size,
+			   .device = recipe->device,
+			   .peers = comm->peers },
 		.extension_lock = PTHREAD_MUTEX_INITIALIZER,
 		.identity = recipe->identity,
+		.parent = recipe->parent ? recipe->parent->object.handle : NULL,
+		.collectives.lock = PTHREAD_MUTEX_INITIALIZER,
+		.ready = recipe->devices || recipe->parent,
+		.complete = recipe->devices,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
 	memcpy(comm->name, recipe->name, sizeof(comm->name));
-	result = comm->peers ? hccl_read_settings(comm, recipe->config) :
-			       shim_fail(HCCL_E_MEMORY, "out of memory");
-	if (result)
-		hccl_comm_free(comm);
-	else
-		*made = comm;
-	return result;
+	err = hccl_read_settings(comm, recipe->config);
+	if (err) {
+		free(comm);
+		return err;
+	}
+	place_peers(&comm->group, recipe);
+	err = hccl_comm_publish(comm);
+	if (!err)
+		*made = comm->object.handle;
+	return err;
 }
 
 /* Writes "rank 2" or "ranks 2, 5" for those in @state, and returns how many they are. */
@@ -99,7 +101,7 @@ static uint32_t name_ranks(const struct hccl_comm *comm, const struct ferry_rank
 	uint32_t count = 0;
 	int used = 0;
 
-	for (uint32_t rank = 0; rank < comm->size; rank++) {
+	for (uint32_t rank = 0; rank < comm->group.size; rank++) {
 		if (ranks[rank].state == state && count++ < MAX_NAMED_RANKS)
 			used += sprintf(list + used, "%s%u", used ? ", " : "", rank);
 	}
@@ -108,219 +110,177 @@ static uint32_t name_ranks(const struct hccl_comm *comm, const struct ferry_rank
 	return count;
 }
 
-static HcclResult explain_absence(const struct hccl_comm *comm, const struct ferry_rank *ranks)
+static int explain_absence(const struct hccl_comm *comm, const struct ferry_rank *ranks)
 {
 	char absent[SHIM_MESSAGE_BYTES / 4], gone[SHIM_MESSAGE_BYTES / 4];
 
 	name_ranks(comm, ranks, FERRY_RANK_ABSENT, absent, sizeof(absent));
 	if (name_ranks(comm, ranks, FERRY_RANK_DIED, gone, sizeof(gone)))
-		return shim_fail(HCCL_E_REMOTE,
-				 "EI0006: rank %u: %s had not joined %s when %s died", comm->rank,
-				 absent, comm->name, gone);
+		return shim_fail(HCCL_ERROR(HCCL_E_REMOTE),
+				 "EI0006: rank %u: %s had not joined %s when %s died",
+				 comm->group.rank, absent, comm->name, gone);
 	if (name_ranks(comm, ranks, FERRY_RANK_LEFT, gone, sizeof(gone)))
-		return shim_fail(HCCL_E_TIMEOUT,
+		return shim_fail(HCCL_ERROR(HCCL_E_TIMEOUT),
 				 "EI0006: rank %u: %s had not joined %s when %s gave up",
-				 comm->rank, absent, comm->name, gone);
-	return shim_fail(HCCL_E_TIMEOUT,
+				 comm->group.rank, absent, comm->name, gone);
+	return shim_fail(HCCL_ERROR(HCCL_E_TIMEOUT),
 			 "EI0006: rank %u: %s did not join %s within %g s (HCCL_CONNECT_TIMEOUT)",
-			 comm->rank, absent, comm->name,
+			 comm->group.rank, absent, comm->name,
 			 (double)comm->connect_timeout_ns / NSEC_PER_SEC);
 }
 
-static HcclResult meet_peers(struct hccl_comm *comm)
+int hccl_comm_connect(HcclComm handle)
 {
 	struct ferry_rank *ranks;
-	int err = hccl_comm_wait(comm, shim_now() + comm->connect_timeout_ns, &ranks);
-	HcclResult result = hccl_from_errno(err);
+	struct hccl_comm *comm;
+	int err = hccl_comm_get_any(handle, &comm);
 
+	if (err)
+		return err;
+	err = shim_group_wait(&comm->group, shim_now() + comm->connect_timeout_ns, &ranks);
 	if (err == -ETIME || err == -EPIPE)
-		result = explain_absence(comm, ranks);
-	for (uint32_t rank = 0; !result && rank < comm->size; rank++) {
-		place_peer(comm, rank, ranks[rank].device);
-		result = hccl_compare_settings(comm, rank, ranks[rank].note);
+		err = explain_absence(comm, ranks);
+	for (uint32_t rank = 0; !err && rank < comm->group.size; rank++) {
+		shim_place_peer(&comm->group, rank, ranks[rank].device);
+		err = hccl_compare_settings(comm, rank, ranks[rank].note);
 	}
 	free(ranks);
-	return result;
-}
-
-HcclResult hccl_comm_connect(HcclComm handle)
-{
-	struct hccl_comm *comm;
-	HcclResult result = hccl_comm_find_any(handle, &comm);
-
-	if (result)
-		return result;
-	result = meet_peers(comm);
-	comm->complete = !result;
-	__atomic_store_n(&comm->ready, !result, __ATOMIC_RELEASE);
+	comm->complete = !err;
+	__atomic_store_n(&comm->ready, !err, __ATOMIC_RELEASE);
 	hccl_comm_put(comm);
-	if (result)
+	if (err)
 		hccl_comm_destroy(handle);
-	return result;
+	return err;
 }
 
-/* Joins at once. In a group the wait is put off, so that one thread can be several ranks. */
-static HcclResult create(const struct recipe *recipe, const uint32_t *servers, HcclComm *made)
+/* After HcclGroupStart() the wait is deferred, so that one thread can be several ranks. */
+static int make_and_connect(const struct recipe *recipe, HcclComm *made)
 {
-	struct hccl_comm *comm;
 	HcclComm handle;
-	HcclResult result = allocate(recipe, &comm);
+	int err = make(recipe, &handle);
 
-	if (result)
-		return result;
-	for (uint32_t rank = 0; servers && rank < comm->size; rank++) {
-		comm->peers[rank].server = servers[rank];
-		if (servers[rank] != servers[comm->rank])
-			comm->peers[rank].link = FERRY_LINK_ROCE;
-	}
-	result = hccl_comm_publish(comm);
-	if (result)
-		return result;
-	handle = comm->object.handle;
+	if (err)
+		return err;
 	if (!hccl_in_group())
-		result = hccl_comm_connect(handle);
-	else if ((result = hccl_hold_connect(handle)))
+		err = hccl_comm_connect(handle);
+	else if ((err = hccl_defer_action(hccl_comm_connect, handle)))
 		hccl_comm_destroy(handle);
-	if (!result)
+	if (!err)
 		*made = handle;
-	return result;
+	return err;
 }
 
 /* Root info is a short text. The rest of its bytes are zero, and free for later use. */
-static HcclResult make_root_info(HcclRootInfo *info)
+static int make_root_info(HcclRootInfo *info)
 {
 	uint64_t random[2];
 	int err = shim_open();
 
 	if (err)
-		return hccl_from_errno(err);
+		return err;
 	if (getentropy(random, sizeof(random)) != 0)
-		return shim_fail(HCCL_E_SYSCALL, "getentropy: %m");
+		return shim_fail(HCCL_ERROR(HCCL_E_SYSCALL), "getentropy: %m");
 	memset(info, 0, sizeof(*info));
 	sprintf(info->internal, ROOT_INFO_PREFIX "%016" PRIx64 "%016" PRIx64, random[0], random[1]);
-	return HCCL_SUCCESS;
+	return 0;
 }
 
-static HcclResult read_root_info(const HcclRootInfo *info, struct recipe *recipe)
+static int read_root_info(const HcclRootInfo *info, struct recipe *recipe)
 {
 	const size_t prefix = strlen(ROOT_INFO_PREFIX);
 
 	_Static_assert(ROOT_INFO_LENGTH < sizeof(recipe->identity.origin), "the text must fit");
 	if (strncmp(info->internal, ROOT_INFO_PREFIX, prefix) != 0 ||
 	    strnlen(info->internal, sizeof(*info)) != ROOT_INFO_LENGTH)
-		return shim_fail(HCCL_E_PARA, "rootInfo does not hold what HcclGetRootInfo wrote");
+		return shim_fail(-EINVAL, "rootInfo does not hold what HcclGetRootInfo wrote");
 	memcpy(recipe->identity.origin, info->internal, ROOT_INFO_LENGTH);
 	sprintf(recipe->name, "hccl_%.12s", info->internal + prefix);
-	return HCCL_SUCCESS;
+	return 0;
 }
 
 HcclResult HcclGetRootInfo(HcclRootInfo *rootInfo)
 {
-	return hccl_finish(__func__, hccl_need(rootInfo, "rootInfo") ?: make_root_info(rootInfo));
+	return hccl_result(shim_need(rootInfo) ?: make_root_info(rootInfo));
 }
 
-static HcclResult init_root_info(const char *call, struct recipe *recipe, const HcclRootInfo *info,
-				 HcclComm *comm)
+static int init_root_info(uint32_t size, const HcclRootInfo *rootInfo, uint32_t rank,
+			  const HcclCommConfig *config, HcclComm *comm)
 {
-	if (hccl_need(info, "rootInfo") || hccl_need(comm, "comm"))
-		return hccl_report(call, HCCL_E_PTR);
-	if (acl_result_as(call, acl_current_device(&recipe->device)))
-		return HCCL_E_RUNTIME;
-	return hccl_finish(call, read_root_info(info, recipe) ?: create(recipe, NULL, comm));
+	struct recipe recipe = { .size = size, .rank = rank, .config = config };
+	int err = shim_need(rootInfo) ?: shim_need(comm);
+
+	err = err ?: hccl_current_device(&recipe.device);
+	err = err ?: read_root_info(rootInfo, &recipe);
+	return err ?: make_and_connect(&recipe, comm);
 }
 
 HcclResult HcclCommInitRootInfo(uint32_t nRanks, const HcclRootInfo *rootInfo, uint32_t rank,
 				HcclComm *comm)
 {
-	struct recipe recipe = { .size = nRanks, .rank = rank };
-
-	return init_root_info(__func__, &recipe, rootInfo, comm);
+	return hccl_result(init_root_info(nRanks, rootInfo, rank, NULL, comm));
 }
 
 HcclResult HcclCommInitRootInfoConfig(uint32_t nRanks, const HcclRootInfo *rootInfo, uint32_t rank,
 				      const HcclCommConfig *config, HcclComm *comm)
 {
-	struct recipe recipe = { .size = nRanks, .rank = rank, .config = config };
+	int err = shim_need(config) ?: init_root_info(nRanks, rootInfo, rank, config, comm);
 
-	if (hccl_need(config, "config"))
-		return hccl_report(__func__, HCCL_E_PTR);
-	return init_root_info(__func__, &recipe, rootInfo, comm);
+	return hccl_result(err);
 }
 
 /* Ranks find each other by what the table says, and by the name that a config gives. */
-static HcclResult init_cluster(const char *call, const char *path, uint32_t rank,
-			       const HcclCommConfig *config, HcclComm *comm)
+static int init_cluster(const char *path, uint32_t rank, const HcclCommConfig *config,
+			HcclComm *comm)
 {
 	struct recipe recipe = { .name = "hccl_world_group", .rank = rank, .config = config };
 	struct hccl_rank_table table;
 	struct hccl_comm named = { 0 };
-	HcclResult result;
+	int err = shim_need_as(path, "clusterInfo") ?: shim_need(comm);
 
-	if (hccl_need(path, "clusterInfo") || hccl_need(comm, "comm"))
-		return hccl_report(call, HCCL_E_PTR);
-	if (acl_result_as(call, acl_current_device(&recipe.device)))
-		return HCCL_E_RUNTIME;
-	result = hccl_read_settings(&named, config) ?: hccl_read_rank_table(path, &table);
-	if (result)
-		return hccl_report(call, result);
+	err = err ?: hccl_current_device(&recipe.device);
+	err = err ?: hccl_read_settings(&named, config);
+	err = err ?: hccl_read_rank_table(path, &table);
+	if (err)
+		return err;
 	recipe.size = table.size;
+	recipe.servers = table.servers;
 	sprintf(recipe.identity.origin, "table:%016" PRIx64,
 		shim_hash(table.digest, named.name, strlen(named.name)));
 	if (rank < table.size)
-		result = create(&recipe, table.servers, comm);
+		err = make_and_connect(&recipe, comm);
 	else
-		result = shim_fail(HCCL_E_PARA, "EI0014: %s: no rank_id is %u; they end at %u",
-				   path, rank, table.size - 1);
+		err = shim_fail(-EINVAL, "EI0014: %s: no rank_id is %u; they end at %u", path, rank,
+				table.size - 1);
 	free(table.servers);
-	return hccl_finish(call, result);
+	return err;
 }
 
 HcclResult HcclCommInitClusterInfo(const char *clusterInfo, uint32_t rank, HcclComm *comm)
 {
-	return init_cluster(__func__, clusterInfo, rank, NULL, comm);
+	return hccl_result(init_cluster(clusterInfo, rank, NULL, comm));
 }
 
 HcclResult HcclCommInitClusterInfoConfig(const char *clusterInfo, uint32_t rank,
 					 HcclCommConfig *config, HcclComm *comm)
 {
-	if (hccl_need(config, "config"))
-		return hccl_report(__func__, HCCL_E_PTR);
-	return init_cluster(__func__, clusterInfo, rank, config, comm);
+	return hccl_result(shim_need(config) ?: init_cluster(clusterInfo, rank, config, comm));
 }
 
-static HcclResult create_local_rank(const struct recipe *recipe, const uint32_t *devices,
-				    HcclComm *made)
+static int make_all(uint32_t count, const uint32_t *devices, HcclComm *comms)
 {
-	struct hccl_comm *comm;
-	HcclResult result = allocate(recipe, &comm);
-
-	if (result)
-		return result;
-	for (uint32_t rank = 0; rank < comm->size; rank++)
-		place_peer(comm, rank, devices[rank]);
-	comm->ready = true;
-	comm->complete = true;
-	result = hccl_comm_publish(comm);
-	if (!result)
-		*made = comm->object.handle;
-	return result;
-}
-
-static HcclResult create_all(uint32_t count, const uint32_t *devices, HcclComm *comms)
-{
-	struct recipe recipe = { .size = count };
+	struct recipe recipe = { .size = count, .devices = devices };
 	HcclRootInfo info;
-	HcclResult result = make_root_info(&info) ?: read_root_info(&info, &recipe);
+	int err = make_root_info(&info) ?: read_root_info(&info, &recipe);
 
-	while (!result && recipe.rank < count) {
+	while (!err && recipe.rank < count) {
 		recipe.device = devices[recipe.rank];
-		result = create_local_rank(&recipe, devices, &comms[recipe.rank]);
-		if (!result)
+		err = make(&recipe, &comms[recipe.rank]);
+		if (!err)
 			recipe.rank++;
 	}
-	while (result && recipe.rank > 0)
+	while (err && recipe.rank > 0)
 		hccl_comm_destroy(comms[--recipe.rank]);
-	return result;
+	return err;
 }
 
 HcclResult HcclCommInitAll(uint32_t ndev, int32_t *devices, HcclComm *comms)
@@ -329,117 +289,105 @@ HcclResult HcclCommInitAll(uint32_t ndev, int32_t *devices, HcclComm *comms)
 	bool taken[FERRY_MAX_DEVICES] = { false };
 
 	if (ndev == 0 || ndev > FERRY_MAX_DEVICES)
-		return hccl_report(__func__, shim_fail(HCCL_E_PARA, "ndev is %u, not 1 to %u", ndev,
-						       FERRY_MAX_DEVICES));
-	if (hccl_need(devices, "devices") || hccl_need(comms, "comms"))
-		return hccl_report(__func__, HCCL_E_PTR);
+		return hccl_fail(-EINVAL, "ndev is %u, not 1 to %u", ndev, FERRY_MAX_DEVICES);
+	if (shim_need(devices) || shim_need(comms))
+		return hccl_result(-SHIM_ENULL);
 	for (uint32_t i = 0; i < ndev; i++) {
+		/* A bad id also becomes the last ACL error. */
 		if (acl_result(acl_physical_device(devices[i], &physical[i])))
 			return HCCL_E_PARA;
 		if (taken[physical[i]])
-			return hccl_report(__func__,
-					   shim_fail(HCCL_E_PARA, "device %d is listed twice",
-						     devices[i]));
+			return hccl_fail(-EINVAL, "device %d is listed twice", devices[i]);
 		taken[physical[i]] = true;
 	}
-	return hccl_finish(__func__, create_all(ndev, physical, comms));
+	return hccl_result(make_all(ndev, physical, comms));
 }
 
-static HcclResult check_members(const struct hccl_comm *parent, const struct recipe *recipe,
-				const uint32_t *members)
+static int check_members(const struct hccl_comm *parent, const struct recipe *recipe)
 {
-	HcclResult result = check_recipe(recipe);
+	const uint32_t *members = recipe->members;
+	int err = check_recipe(recipe);
 
-	if (result)
-		return result;
+	if (err)
+		return err;
 	if (parent->parent)
-		return shim_fail(HCCL_E_NOT_SUPPORT, "%s is a sub-communicator and cannot be split",
+		return shim_fail(-EOPNOTSUPP, "%s is a sub-communicator and cannot be split",
 				 parent->name);
 	for (uint32_t i = 0; i < recipe->size; i++) {
 		if (hccl_check_rank(parent, members[i], "member"))
-			return shim_fail(HCCL_E_PARA, "rankIds[%u]: %s", i, shim_cause());
+			return shim_fail(-EINVAL, "rankIds[%u]: %s", i, shim_cause());
 		for (uint32_t earlier = 0; earlier < i; earlier++) {
 			if (members[earlier] == members[i])
-				return shim_fail(HCCL_E_PARA, "rankIds lists rank %u twice",
+				return shim_fail(-EINVAL, "rankIds lists rank %u twice",
 						 members[i]);
 		}
 	}
-	if (members[recipe->rank] != parent->rank)
-		return shim_fail(HCCL_E_PARA, "rankIds[%u] is rank %u, but the caller is rank %u",
-				 recipe->rank, members[recipe->rank], parent->rank);
-	return HCCL_SUCCESS;
+	if (members[recipe->rank] != parent->group.rank)
+		return shim_fail(-EINVAL, "rankIds[%u] is rank %u, but the caller is rank %u",
+				 recipe->rank, members[recipe->rank], parent->group.rank);
+	return 0;
 }
 
 /*
  * A fast rank may destroy a sub-communicator and make it again before a slow one has made the
- * first. Counting keeps them apart. Returns the record of the count, or NULL.
+ * first. Counting the generations keeps them apart. Returns the next identity, or NULL with a
+ * cause.
  */
 static struct hccl_identity *find_child(struct hccl_comm *parent, uint64_t id, uint64_t members)
 {
 	struct hccl_identity *child;
 
-	for (size_t i = 0; i < parent->child_count; i++) {
-		if (parent->children[i].sub_id == id && parent->children[i].sub_members == members)
-			return &parent->children[i];
+	for (size_t i = 0; i < parent->children.count; i++) {
+		child = &parent->children.at[i];
+		if (child->sub_id == id && child->sub_members == members)
+			return child;
 	}
-	child = reallocarray(parent->children, parent->child_count + 1, sizeof(*child));
+	child = shim_array_add(&parent->children);
 	if (!child)
 		return NULL;
-	parent->children = child;
-	child += parent->child_count++;
 	*child = parent->identity;
 	child->sub_id = id;
 	child->sub_members = members;
 	return child;
 }
 
-static HcclResult create_child(struct hccl_comm *parent, struct recipe *recipe,
-			       const uint32_t *members, uint64_t id, HcclComm *made)
+static int make_child(struct hccl_comm *parent, struct recipe *recipe, uint64_t id, HcclComm *made)
 {
 	SHIM_LOCKED(&parent->lock);
-	struct hccl_identity *child = find_child(
-		parent, id, shim_hash(SHIM_HASH_START, members, recipe->size * sizeof(*members)));
-	struct hccl_comm *comm;
-	HcclResult result;
+	uint64_t members =
+		shim_hash(SHIM_HASH_START, recipe->members, recipe->size * sizeof(uint32_t));
+	struct hccl_identity *child = find_child(parent, id, members);
+	int err;
 
 	if (!child)
-		return shim_fail(HCCL_E_MEMORY, "out of memory");
+		return -ENOMEM;
 	recipe->identity = *child;
-	recipe->device = parent->device;
+	recipe->device = parent->group.device;
+	recipe->parent = parent;
 	sprintf(recipe->name, "%.100s_sub_%" PRIu64, parent->name, id);
-	result = allocate(recipe, &comm);
-	if (result)
-		return result;
-	for (uint32_t rank = 0; rank < comm->size; rank++)
-		comm->peers[rank] = parent->peers[members[rank]];
-	comm->parent = parent->object.handle;
-	comm->ready = true;
-	result = hccl_comm_publish(comm);
-	if (result)
-		return result;
-	child->sub_generation++;
-	*made = comm->object.handle;
-	return HCCL_SUCCESS;
+	err = make(recipe, made);
+	if (!err)
+		child->sub_generation++;
+	return err;
 }
 
 HcclResult HcclCreateSubCommConfig(HcclComm *comm, uint32_t rankNum, uint32_t *rankIds,
 				   uint64_t subCommId, uint32_t subCommRankId,
 				   HcclCommConfig *config, HcclComm *subComm)
 {
-	struct recipe recipe = { .size = rankNum, .rank = subCommRankId, .config = config };
+	struct recipe recipe = {
+		.size = rankNum, .rank = subCommRankId, .config = config, .members = rankIds
+	};
 	HCCL_AUTO struct hccl_comm *parent = NULL;
-	HcclResult result;
+	int err;
 
 	if (!rankIds && subCommId == NOT_A_MEMBER)
 		return HCCL_SUCCESS;
 	if (!rankIds || subCommId == NOT_A_MEMBER)
-		return hccl_report(__func__,
-				   shim_fail(HCCL_E_PARA, "a rank that is no member passes both a "
-							  "NULL rankIds and subCommId 0xFFFFFFFF"));
-	if (hccl_need(comm, "comm") || hccl_need(config, "config") || hccl_need(subComm, "subComm"))
-		return hccl_report(__func__, HCCL_E_PTR);
-	result = hccl_comm_find(*comm, &parent) ?: check_members(parent, &recipe, rankIds);
-	if (!result)
-		result = create_child(parent, &recipe, rankIds, subCommId, subComm);
-	return hccl_finish(__func__, result);
+		return hccl_fail(-EINVAL, "a rank that is no member passes both a "
+					  "NULL rankIds and subCommId 0xFFFFFFFF");
+	if (shim_need(comm) || shim_need(config) || shim_need(subComm))
+		return hccl_result(-SHIM_ENULL);
+	err = hccl_comm_get(*comm, &parent) ?: check_members(parent, &recipe);
+	return hccl_result(err ?: make_child(parent, &recipe, subCommId, subComm));
 }

@@ -1,31 +1,29 @@
 // SPDX-License-Identifier: MIT
-/* Failures in words, with the card's diagnostic codes. */
-#include <inttypes.h>
+/* Maps errors to HCCL's codes, and words failures with the card's diagnostic codes (EI0001...). */
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "hccl/private.h"
 
 #define PHRASE_BYTES 256
 
-const char *const hccl_call_names[HCCL_CALLS] = {
+static const char *const call_names[HCCL_CALLS] = {
 	[HCCL_CALL_SEND] = "HcclSend",
 	[HCCL_CALL_RECV] = "HcclRecv",
 	[HCCL_CALL_BATCH_SEND_RECV] = "HcclBatchSendRecv",
 	[HCCL_CALL_GROUP_END] = "HcclGroupEnd",
-	[HCCL_CALL_BARRIER] = "HcclBarrier",
-	[HCCL_CALL_ALL_REDUCE] = "HcclAllReduce",
-	[HCCL_CALL_BROADCAST] = "HcclBroadcast",
-	[HCCL_CALL_REDUCE] = "HcclReduce",
-	[HCCL_CALL_ALL_GATHER] = "HcclAllGather",
-	[HCCL_CALL_REDUCE_SCATTER] = "HcclReduceScatter",
-	[HCCL_CALL_SCATTER] = "HcclScatter",
-	[HCCL_CALL_ALL_TO_ALL] = "HcclAlltoAll",
-	[HCCL_CALL_ALL_GATHER_V] = "HcclAllGatherV",
-	[HCCL_CALL_REDUCE_SCATTER_V] = "HcclReduceScatterV",
-	[HCCL_CALL_ALL_TO_ALL_V] = "HcclAlltoAllV",
-	[HCCL_CALL_ALL_TO_ALL_VC] = "HcclAlltoAllVC",
+	[HCCL_CALL_COLLECTIVE + SHIM_BARRIER] = "HcclBarrier",
+	[HCCL_CALL_COLLECTIVE + SHIM_ALL_REDUCE] = "HcclAllReduce",
+	[HCCL_CALL_COLLECTIVE + SHIM_BROADCAST] = "HcclBroadcast",
+	[HCCL_CALL_COLLECTIVE + SHIM_REDUCE] = "HcclReduce",
+	[HCCL_CALL_COLLECTIVE + SHIM_ALL_GATHER] = "HcclAllGather",
+	[HCCL_CALL_COLLECTIVE + SHIM_REDUCE_SCATTER] = "HcclReduceScatter",
+	[HCCL_CALL_COLLECTIVE + SHIM_SCATTER] = "HcclScatter",
+	[HCCL_CALL_COLLECTIVE + SHIM_ALL_TO_ALL] = "HcclAlltoAll",
+	[HCCL_CALL_COLLECTIVE + SHIM_ALL_GATHER_V] = "HcclAllGatherV",
+	[HCCL_CALL_COLLECTIVE + SHIM_REDUCE_SCATTER_V] = "HcclReduceScatterV",
+	[HCCL_CALL_COLLECTIVE + SHIM_ALL_TO_ALL_V] = "HcclAlltoAllV",
+	[HCCL_CALL_COLLECTIVE + SHIM_ALL_TO_ALL_MATRIX] = "HcclAlltoAllVC",
 };
 
 const char *HcclGetErrorString(HcclResult code)
@@ -63,47 +61,56 @@ const char *HcclGetErrorString(HcclResult code)
 	return (size_t)code < ARRAY_SIZE(texts) ? texts[code] : "unknown error";
 }
 
-SHIM_RARE HcclResult hccl_report(const char *call, HcclResult result)
+static HcclResult code_for(int err)
 {
-	bool bad_argument = result == HCCL_E_PARA || result == HCCL_E_PTR ||
-			    result == HCCL_E_NOT_SUPPORT;
+	static const HcclResult codes[] = {
+		[EINVAL] = HCCL_E_PARA,
+		[ENOENT] = HCCL_E_PARA,
+		[ERANGE] = HCCL_E_PARA,
+		[EROFS] = HCCL_E_PARA,
+		[EOPNOTSUPP] = HCCL_E_NOT_SUPPORT,
+		[ENOMEM] = HCCL_E_MEMORY,
+		[ENOSPC] = HCCL_E_UNAVAIL,
+		[EMFILE] = HCCL_E_UNAVAIL,
+		[ENODEV] = HCCL_E_DRV,
+	};
+	unsigned int number = -err;
 
-	return shim_report(result, "%s: %s%s", call,
-			   bad_argument && !strstr(shim_cause(), "EI00") ? "EI0003: " : "",
-			   shim_cause());
+	if (number < ARRAY_SIZE(codes) && codes[number])
+		return codes[number];
+	if (number == SHIM_ENULL)
+		return HCCL_E_PTR;
+	if (number > SHIM_ENULL && err > HCCL_ERROR(HCCL_E_RESERVED))
+		return number - SHIM_ENULL;
+	/* What is left is another errno, or one of ACL's codes. */
+	return number == ACL_ERROR_RT_TASK_TIMEOUT ? HCCL_E_TIMEOUT : HCCL_E_RUNTIME;
 }
 
-HcclResult hccl_code_of(int error)
+SHIM_RARE HcclResult hccl_report(const char *call, int err)
 {
-	switch (error) {
-	case -ENOMEM:
-		return HCCL_E_MEMORY;
-	case -ENOSPC:
-	case -EMFILE:
-		return HCCL_E_UNAVAIL;
-	case -EINVAL:
-	case -ENOENT:
-	case -ERANGE:
-	case -EROFS:
-		return HCCL_E_PARA;
-	case -ENODEV:
-		return HCCL_E_DRV;
-	default:
-		return HCCL_E_RUNTIME;
-	}
+	HcclResult code = code_for(err);
+	bool bad_argument = code == HCCL_E_PARA || code == HCCL_E_PTR || code == HCCL_E_NOT_SUPPORT;
+
+	if (err < -HCCL_BLAME_ACL)
+		acl_report(call, err + HCCL_BLAME_ACL);
+	else
+		shim_set_message("%s: %s%s", call,
+				 bad_argument && !strstr(shim_cause(), "EI00") ? "EI0003: " : "",
+				 shim_cause());
+	return code;
 }
 
-/* "32 bytes of fp32". The messages of a collective have no type of their own. */
+/* Writes "32 bytes of fp32". The messages of a collective have no type of their own. */
 static void word_size(char *text, const struct ferry_op *op, uint64_t bytes, uint64_t type)
 {
-	if (op->lane == HCCL_LANE_COLLECTIVE)
+	if (op->lane == SHIM_LANE_COLLECTIVE)
 		snprintf(text, PHRASE_BYTES, "%" PRIu64 " bytes", bytes);
 	else
 		snprintf(text, PHRASE_BYTES, "%" PRIu64 " bytes of %s", bytes,
 			 hccl_type_name(type));
 }
 
-/* "rank 0 sends 32 bytes of fp32 to rank 1" */
+/* Writes "rank 0 sends 32 bytes of fp32 to rank 1". */
 static void word_action(char *text, const struct ferry_queue_error *error)
 {
 	const struct ferry_op *op = &error->out_op;
@@ -121,12 +128,12 @@ static void word_action(char *text, const struct ferry_queue_error *error)
 }
 
 /* Words the first field in which @descriptor differs from @other. */
-static void word_difference(char *text, const union hccl_descriptor *descriptor,
-			    const union hccl_descriptor *other)
+static void word_difference(char *text, const union shim_descriptor *descriptor,
+			    const union shim_descriptor *other)
 {
 	if (descriptor->call != other->call)
 		snprintf(text, PHRASE_BYTES, "the operator %s",
-			 descriptor->call < HCCL_CALLS ? hccl_call_names[descriptor->call] : "?");
+			 descriptor->call < HCCL_CALLS ? call_names[descriptor->call] : "?");
 	else if (descriptor->type != other->type)
 		snprintf(text, PHRASE_BYTES, "the data type %s", hccl_type_name(descriptor->type));
 	else if (descriptor->receive_type != other->receive_type)
@@ -145,58 +152,32 @@ static void word_difference(char *text, const union hccl_descriptor *descriptor,
 			 descriptor->counts_hash);
 }
 
-static void explain_disagreement(const struct ferry_queue_error *error)
-{
-	const struct ferry_op *op = &error->out_op;
-	const union hccl_descriptor ours = { .words = { op->src_offset, op->length, op->value } };
-	char our_value[PHRASE_BYTES], their_value[PHRASE_BYTES];
-	union hccl_descriptor theirs;
-
-	memcpy(theirs.words, error->out_detail, sizeof(theirs.words));
-	word_difference(our_value, &ours, &theirs);
-	word_difference(their_value, &theirs, &ours);
-	shim_set_cause("EI0005: rank %u has %s, but rank %u has %s", error->out_rank, our_value,
-		       error->out_peer, their_value);
-}
-
-static void explain_mismatch(const struct ferry_queue_error *error, const char *action)
-{
-	const struct ferry_op *op = &error->out_op;
-	char size[PHRASE_BYTES];
-
-	word_size(size, op, error->out_detail[0], error->out_detail[1]);
-	shim_set_cause("EI0005: %s, which %s %s", action,
-		       op->opcode == FERRY_OP_SEND ? "receives" : "sends", size);
-}
-
-static bool is_absent(const struct hccl_comm *comm, uint32_t rank)
-{
-	struct ferry_rank *ranks;
-	int err = hccl_comm_wait(comm, 0, &ranks);
-	bool absent = (err == -ETIME || err == -EPIPE) && rank < comm->size &&
-		      ranks[rank].state == FERRY_RANK_ABSENT;
-
-	free(ranks);
-	return absent;
-}
-
-/* Returns false if the core's own sentence says it as well. */
+/* Sets the cause to the card's wording. Returns false if the core's sentence should stay. */
 static bool explain(const struct ferry_queue_error *error, const struct hccl_comm *comm)
 {
-	double seconds = (double)error->out_op.timeout_ns / NSEC_PER_SEC;
-	char action[PHRASE_BYTES];
+	const struct ferry_op *op = &error->out_op;
+	double seconds = (double)op->timeout_ns / NSEC_PER_SEC;
+	char action[PHRASE_BYTES], our_value[PHRASE_BYTES], their_value[PHRASE_BYTES];
+	union shim_descriptor ours, theirs;
+	uint32_t peer = error->out_peer;
 
 	word_action(action, error);
 	switch (error->out_error) {
 	case EBADE:
-		explain_disagreement(error);
+		shim_read_disagreement(error, &ours, &theirs);
+		word_difference(our_value, &ours, &theirs);
+		word_difference(their_value, &theirs, &ours);
+		shim_set_cause("EI0005: rank %u has %s, but rank %u has %s", error->out_rank,
+			       our_value, peer, their_value);
 		return true;
 	case EMSGSIZE:
 	case EPROTOTYPE:
-		explain_mismatch(error, action);
+		word_size(their_value, op, error->out_detail[0], error->out_detail[1]);
+		shim_set_cause("EI0005: %s, which %s %s", action,
+			       op->opcode == FERRY_OP_SEND ? "receives" : "sends", their_value);
 		return true;
 	case ETIMEDOUT:
-		if (comm && is_absent(comm, error->out_peer))
+		if (comm && shim_group_find(&comm->group, FERRY_RANK_ABSENT, peer) == peer)
 			shim_set_cause("EI0006: %s, which did not join within %g s", action,
 				       seconds);
 		else
@@ -210,7 +191,7 @@ static bool explain(const struct ferry_queue_error *error, const struct hccl_com
 	case EREMOTEIO:
 		if (error->out_detail[0] != ETIMEDOUT)
 			return false;
-		if (error->out_op.opcode == FERRY_OP_AGREE)
+		if (op->opcode == FERRY_OP_AGREE)
 			shim_set_cause("EI0002: rank %u came when another had already timed out",
 				       error->out_rank);
 		else
@@ -225,14 +206,12 @@ static bool explain(const struct ferry_queue_error *error, const struct hccl_com
 static void describe(const struct ferry_queue_error *error)
 {
 	uint64_t cookie = error->out_op.cookie;
-	SHIM_AUTO struct hccl_comm *comm = hccl_comm_of_cookie(cookie);
+	SHIM_AUTO struct hccl_comm *comm = hccl_comm_of_serial(shim_cookie_extra(cookie));
+	char call[PHRASE_BYTES];
 
 	if (error->out_peer != FERRY_NO_RANK && explain(error, comm)) {
-		if (shim_cookie_item(cookie) == SHIM_NO_ITEM)
-			shim_set_cause("%s: %s", shim_cookie_name(cookie), shim_cause());
-		else
-			shim_set_cause("%s item %u: %s", shim_cookie_name(cookie),
-				       shim_cookie_item(cookie), shim_cause());
+		shim_name_call(call, sizeof(call), cookie);
+		shim_set_cause("%s: %s", call, shim_cause());
 	}
 	if (!comm)
 		return;
@@ -244,7 +223,7 @@ static void describe(const struct ferry_queue_error *error)
 SHIM_CONSTRUCTOR(register_hccl)
 {
 	static const struct shim_api_info info = {
-		.calls = hccl_call_names,
+		.calls = call_names,
 		.call_count = HCCL_CALLS,
 		.describe = describe,
 	};

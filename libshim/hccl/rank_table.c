@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Rank tables of versions 1.0, 1.2 and 2.0. Addresses in them are only ever hashed. */
-#include <limits.h>
+/* Reads rank tables of versions 1.0, 1.2 and 2.0. Addresses in them are only ever hashed. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,20 +15,8 @@
 
 struct parser {
 	struct hccl_rank_table *table;
-	char where[64]; /* the object being read: "server_list[0].device[1]." */
+	char where[64]; /* It names the object being read: "server_list[0].device[1]." */
 };
-
-static int load(const char *path, json_t **root)
-{
-	json_error_t error;
-	struct stat status;
-
-	/* Every rank reads the table, which a pipe could give to only one of them. */
-	if (!stat(path, &status) && !S_ISREG(status.st_mode))
-		return shim_fail(-EINVAL, "not a regular file");
-	return shim_json_load(path, MAX_TABLE_BYTES,
-			      JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, root, &error);
-}
 
 static int bad_key(const struct parser *parser, const char *key, const json_t *value,
 		   const char *expected)
@@ -44,7 +31,7 @@ static int bad_key(const struct parser *parser, const char *key, const json_t *v
 	return -EINVAL;
 }
 
-/* A number, or a string that spells one in decimal. The locale has no say. */
+/* Reads a number, or a string that spells one in decimal, whatever the locale. */
 static bool as_number(const json_t *value, double *number)
 {
 	const char *text = json_string_value(value);
@@ -88,7 +75,7 @@ static int check_length(const struct parser *parser, const json_t *root, const c
 			const char *list_key)
 {
 	size_t length = json_array_size(json_object_get(root, list_key));
-	uint32_t count;
+	uint32_t count = 0;
 
 	if (get_integer(parser, root, key, &count))
 		return -EINVAL;
@@ -117,7 +104,7 @@ static int expect_ranks(struct parser *parser, size_t count)
 	table->size = count;
 	table->servers = reallocarray(NULL, count, sizeof(*table->servers));
 	if (!table->servers)
-		return shim_fail(-ENOMEM, "out of memory");
+		return shim_no_memory();
 	for (size_t rank = 0; rank < count; rank++)
 		table->servers[rank] = UNLISTED;
 	return 0;
@@ -128,7 +115,7 @@ static int add_rank(struct parser *parser, const json_t *entry, uint32_t server,
 	static const char *const keys[] = { "device_id", "device_ip", "device_port", "host_port",
 					    "rank_id" };
 	struct hccl_rank_table *table = parser->table;
-	uint32_t rank, device;
+	uint32_t rank = 0, device;
 
 	if (get_integer(parser, entry, "rank_id", &rank) ||
 	    get_integer(parser, entry, "device_id", &device))
@@ -141,7 +128,10 @@ static int add_rank(struct parser *parser, const json_t *entry, uint32_t server,
 				 parser->where, rank);
 	table->servers[rank] = server;
 
-	/* A sum, so that the order of the entries does not matter. Folding keeps it non-linear. */
+	/*
+	 * The digest is a sum, so the order of the entries does not matter. Each term is hashed
+	 * once more, so that changes in two entries do not cancel out.
+	 */
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
 		hash = hash_key(hash, entry, keys[i]);
 	table->digest += shim_hash(SHIM_HASH_START, &hash, sizeof(hash));
@@ -166,48 +156,40 @@ static int read_server_list(struct parser *parser, const json_t *root, bool coun
 {
 	const json_t *servers;
 	size_t ranks = 0;
+	int err = get_list(parser, root, "server_list", &servers);
 
-	if (get_list(parser, root, "server_list", &servers))
-		return -EINVAL;
-	if ((!count_is_optional || json_object_get(root, "server_count")) &&
-	    check_length(parser, root, "server_count", "server_list"))
-		return -EINVAL;
-	for (size_t i = 0; i < json_array_size(servers); i++) {
-		if (check_server(parser, json_array_get(servers, i), i, &ranks))
-			return -EINVAL;
-	}
-	if (expect_ranks(parser, ranks))
-		return -ENOMEM;
+	if (!count_is_optional || json_object_get(root, "server_count"))
+		err = err ?: check_length(parser, root, "server_count", "server_list");
+	for (size_t i = 0; !err && i < json_array_size(servers); i++)
+		err = check_server(parser, json_array_get(servers, i), i, &ranks);
+	err = err ?: expect_ranks(parser, ranks);
 
-	for (size_t i = 0; i < json_array_size(servers); i++) {
+	for (size_t i = 0; !err && i < json_array_size(servers); i++) {
 		const json_t *server = json_array_get(servers, i);
 		const json_t *devices = json_object_get(server, "device");
 		uint64_t hash = hash_key(SHIM_HASH_START, server, "server_id");
 
-		for (size_t j = 0; j < json_array_size(devices); j++) {
+		for (size_t j = 0; !err && j < json_array_size(devices); j++) {
 			snprintf(parser->where, sizeof(parser->where),
 				 "server_list[%zu].device[%zu].", i, j);
-			if (add_rank(parser, json_array_get(devices, j), i, hash))
-				return -EINVAL;
+			err = add_rank(parser, json_array_get(devices, j), i, hash);
 		}
 	}
-	return 0;
+	return err;
 }
 
 static int read_rank_list(struct parser *parser, const json_t *root)
 {
 	const json_t *ranks;
+	int err = get_list(parser, root, "rank_list", &ranks);
 
-	if (get_list(parser, root, "rank_list", &ranks) ||
-	    check_length(parser, root, "rank_count", "rank_list") ||
-	    expect_ranks(parser, json_array_size(ranks)))
-		return -EINVAL;
-	for (size_t i = 0; i < json_array_size(ranks); i++) {
+	err = err ?: check_length(parser, root, "rank_count", "rank_list");
+	err = err ?: expect_ranks(parser, json_array_size(ranks));
+	for (size_t i = 0; !err && i < json_array_size(ranks); i++) {
 		snprintf(parser->where, sizeof(parser->where), "rank_list[%zu].", i);
-		if (add_rank(parser, json_array_get(ranks, i), 0, SHIM_HASH_START))
-			return -EINVAL;
+		err = add_rank(parser, json_array_get(ranks, i), 0, SHIM_HASH_START);
 	}
-	return 0;
+	return err;
 }
 
 static int read_contents(struct parser *parser, const json_t *root)
@@ -227,19 +209,25 @@ static int read_contents(struct parser *parser, const json_t *root)
 	return read_server_list(parser, root, number == 1.2);
 }
 
-HcclResult hccl_read_rank_table(const char *path, struct hccl_rank_table *table)
+int hccl_read_rank_table(const char *path, struct hccl_rank_table *table)
 {
 	struct parser parser = { .table = table };
+	json_error_t error;
+	struct stat status;
 	json_t *root;
 	int err;
 
 	*table = (struct hccl_rank_table){ 0 };
-	if (load(path, &root))
-		return shim_fail(HCCL_E_PARA, "EI0004: rank table %.512s: %s", path, shim_cause());
+	/* Every rank reads the table, which a pipe could give to only one of them. */
+	if (!stat(path, &status) && !S_ISREG(status.st_mode))
+		return shim_fail(-EINVAL, "EI0004: rank table %.512s: not a regular file", path);
+	if (shim_json_load(path, MAX_TABLE_BYTES, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL,
+			   &root, &error))
+		return shim_fail(-EINVAL, "EI0004: rank table %.512s: %s", path, shim_cause());
 	err = read_contents(&parser, root);
 	json_decref(root);
 	if (!err)
-		return HCCL_SUCCESS;
+		return 0;
 	free(table->servers);
-	return shim_fail(HCCL_E_PARA, "EI0014: rank table %.512s: %s", path, shim_cause());
+	return shim_fail(-EINVAL, "EI0014: rank table %.512s: %s", path, shim_cause());
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A communicator's settings: the HCCL_* variables, and the config that overrides them. */
-#include <stdlib.h>
+/* Reads a communicator's settings: the HCCL_* variables, and the config that overrides them. */
 #include <string.h>
 #include <strings.h>
 
@@ -15,8 +14,8 @@
 
 static const char *const determinism_names[] = { "false", "true", "strict" };
 
-/* What a rank tells the others when it joins. */
-union note {
+/* The settings on which ranks must agree. Each passes them to the others as its note. */
+union digest {
 	struct {
 		uint32_t buffer_mib;
 		uint32_t name_hash : 29;
@@ -31,10 +30,10 @@ static int32_t chosen_determinism = -1;
 
 static int read_determinism(uint32_t *determinism)
 {
-	const char *text = getenv("HCCL_DETERMINISTIC");
+	const char *text = shim_env("HCCL_DETERMINISTIC");
 
 	*determinism = HCCL_COMM_DEFAULT_DETERMINISTIC;
-	if (!text || !*text)
+	if (!text)
 		return 0;
 	for (; *determinism < ARRAY_SIZE(determinism_names); ++*determinism) {
 		if (strcasecmp(text, determinism_names[*determinism]) == 0)
@@ -44,6 +43,7 @@ static int read_determinism(uint32_t *determinism)
 			 text);
 }
 
+/* Both variables are 0, 1 or unset, and the card accepts only some of the pairs. */
 static int read_intra_link(bool *use_roce)
 {
 	static const char *const shown[] = { "0", "1", [UNSET] = "unset" };
@@ -72,108 +72,88 @@ int hccl_connect_timeout(uint64_t *nanoseconds)
 	return shim_env_seconds("HCCL_CONNECT_TIMEOUT", 1, MAX_CONNECT_SECONDS, nanoseconds);
 }
 
-static HcclResult read_environment(struct hccl_comm *comm, uint32_t *determinism)
+static int apply_config(struct hccl_comm *comm, const HcclCommConfig *given, uint32_t *determinism)
+{
+	struct HcclCommConfigHead head;
+	HcclCommConfig config;
+
+	memcpy(&head, given->reserved, sizeof(head));
+	if (head.magicWord != HCCL_COMM_CONFIG_MAGIC_WORD || head.size < sizeof(given->reserved))
+		return shim_fail(-EINVAL, "the config was not set up by HcclCommConfigInit");
+	/* A program built against older headers passes a shorter struct. */
+	HcclCommConfigInit(&config);
+	memcpy(&config, given, head.size < sizeof(config) ? head.size : sizeof(config));
+
+	if (config.hcclBufferSize == 0)
+		return shim_fail(-EINVAL, "hcclBufferSize is 0; it must be at least 1 (MiB)");
+	if (config.hcclBufferSize != HCCL_COMM_BUFFSIZE_CONFIG_NOT_SET)
+		comm->buffer_bytes = (uint64_t)config.hcclBufferSize << MIB_SHIFT;
+
+	if (config.hcclDeterministic != HCCL_COMM_DETERMINISTIC_CONFIG_NOT_SET)
+		*determinism = config.hcclDeterministic;
+	if (*determinism >= ARRAY_SIZE(determinism_names))
+		return shim_fail(-EINVAL, "hcclDeterministic is %u, not 0, 1 or 2", *determinism);
+
+	if (config.hcclExecTimeOut < -1)
+		return shim_fail(-EINVAL, "hcclExecTimeOut is %d; it must be 0 or more",
+				 config.hcclExecTimeOut);
+	if (config.hcclExecTimeOut >= 0)
+		comm->exec_timeout_ns = config.hcclExecTimeOut * NSEC_PER_SEC;
+
+	if (!memchr(config.hcclCommName, '\0', sizeof(config.hcclCommName)))
+		return shim_fail(-EINVAL, "hcclCommName is longer than %u characters",
+				 COMM_NAME_MAX_LENGTH - 1);
+	if (config.hcclCommName[0])
+		memcpy(comm->name, config.hcclCommName, sizeof(comm->name));
+	return 0;
+}
+
+int hccl_read_settings(struct hccl_comm *comm, const HcclCommConfig *config)
 {
 	uint64_t buffer_mib = HCCL_COMM_DEFAULT_BUFFSIZE;
+	uint32_t determinism;
+	union digest digest;
 
 	comm->exec_timeout_ns = DEFAULT_EXEC_SECONDS * NSEC_PER_SEC;
 	if (hccl_connect_timeout(&comm->connect_timeout_ns) ||
 	    shim_env_seconds("HCCL_EXEC_TIMEOUT", 0, INT32_MAX, &comm->exec_timeout_ns) ||
 	    shim_env_number("HCCL_BUFFSIZE", 1, INT32_MAX, &buffer_mib) ||
-	    read_determinism(determinism) || read_intra_link(&comm->use_roce))
-		return shim_fail(HCCL_E_PARA, "EI0001: %s", shim_cause());
+	    read_determinism(&determinism) || read_intra_link(&comm->group.use_roce))
+		return shim_fail(-EINVAL, "EI0001: %s", shim_cause());
 	comm->buffer_bytes = buffer_mib << MIB_SHIFT;
-	return HCCL_SUCCESS;
+	if (config && apply_config(comm, config, &determinism))
+		return -EINVAL;
+
+	digest.buffer_mib = comm->buffer_bytes >> MIB_SHIFT;
+	digest.name_hash = shim_hash(SHIM_HASH_START, comm->name, strlen(comm->name));
+	digest.determinism = determinism;
+	digest.use_roce = comm->group.use_roce;
+	comm->settings_digest = digest.word;
+	return 0;
 }
 
-/* A program built against older headers passes a shorter struct. */
-static HcclResult copy_config(const HcclCommConfig *given, HcclCommConfig *config)
-{
-	struct HcclCommConfigHead head;
-
-	memcpy(&head, given->reserved, sizeof(head));
-	if (head.magicWord != HCCL_COMM_CONFIG_MAGIC_WORD || head.size < sizeof(given->reserved))
-		return shim_fail(HCCL_E_PARA, "the config was not set up by HcclCommConfigInit");
-	HcclCommConfigInit(config);
-	memcpy(config, given, head.size < sizeof(*config) ? head.size : sizeof(*config));
-
-	if (config->hcclBufferSize == 0)
-		return shim_fail(HCCL_E_PARA, "hcclBufferSize is 0; it must be at least 1 (MiB)");
-	if (config->hcclDeterministic != HCCL_COMM_DETERMINISTIC_CONFIG_NOT_SET &&
-	    config->hcclDeterministic >= ARRAY_SIZE(determinism_names))
-		return shim_fail(HCCL_E_PARA, "hcclDeterministic is %u, not 0, 1 or 2",
-				 config->hcclDeterministic);
-	if (config->hcclExecTimeOut < -1)
-		return shim_fail(HCCL_E_PARA, "hcclExecTimeOut is %d; it must be 0 or more",
-				 config->hcclExecTimeOut);
-	if (!memchr(config->hcclCommName, '\0', sizeof(config->hcclCommName)))
-		return shim_fail(HCCL_E_PARA, "hcclCommName is longer than %u characters",
-				 COMM_NAME_MAX_LENGTH - 1);
-	return HCCL_SUCCESS;
-}
-
-static HcclResult apply_config(struct hccl_comm *comm, const HcclCommConfig *given,
-			       uint32_t *determinism)
-{
-	HcclCommConfig config;
-	HcclResult result = copy_config(given, &config);
-
-	if (result)
-		return result;
-	if (config.hcclBufferSize != HCCL_COMM_BUFFSIZE_CONFIG_NOT_SET)
-		comm->buffer_bytes = (uint64_t)config.hcclBufferSize << MIB_SHIFT;
-	if (config.hcclDeterministic != HCCL_COMM_DETERMINISTIC_CONFIG_NOT_SET)
-		*determinism = config.hcclDeterministic;
-	if (config.hcclExecTimeOut >= 0)
-		comm->exec_timeout_ns = config.hcclExecTimeOut * NSEC_PER_SEC;
-	if (config.hcclCommName[0])
-		memcpy(comm->name, config.hcclCommName, sizeof(comm->name));
-	return HCCL_SUCCESS;
-}
-
-HcclResult hccl_read_settings(struct hccl_comm *comm, const HcclCommConfig *config)
-{
-	uint32_t determinism;
-	HcclResult result = read_environment(comm, &determinism);
-
-	if (!result && config)
-		result = apply_config(comm, config, &determinism);
-	if (result)
-		return result;
-	comm->note =
-		(union note){
-			.buffer_mib = comm->buffer_bytes >> MIB_SHIFT,
-			.name_hash = shim_hash(SHIM_HASH_START, comm->name, strlen(comm->name)),
-			.determinism = determinism,
-			.use_roce = comm->use_roce,
-		}
-			.word;
-	return HCCL_SUCCESS;
-}
-
-static HcclResult compare(const char *what, uint32_t rank, uint32_t ours, uint32_t peer,
-			  uint32_t theirs)
+static int compare(const char *what, uint32_t rank, uint32_t ours, uint32_t peer, uint32_t theirs)
 {
 	if (ours == theirs)
-		return HCCL_SUCCESS;
-	return shim_fail(HCCL_E_PARA, "EI0005: %s is %u on rank %u, but %u on rank %u", what, ours,
+		return 0;
+	return shim_fail(-EINVAL, "EI0005: %s is %u on rank %u, but %u on rank %u", what, ours,
 			 rank, theirs, peer);
 }
 
-HcclResult hccl_compare_settings(const struct hccl_comm *comm, uint32_t peer, uint64_t note)
+int hccl_compare_settings(const struct hccl_comm *comm, uint32_t peer, uint64_t digest)
 {
-	const union note ours = { .word = comm->note }, theirs = { .word = note };
+	const union digest ours = { .word = comm->settings_digest }, theirs = { .word = digest };
+	uint32_t rank = comm->group.rank;
 
 	if (ours.name_hash != theirs.name_hash)
-		return shim_fail(HCCL_E_PARA,
+		return shim_fail(-EINVAL,
 				 "EI0005: rank %u calls the communicator %s, but rank %u does not",
-				 comm->rank, comm->name, peer);
-	if (compare("the buffer size in MiB", comm->rank, ours.buffer_mib, peer,
-		    theirs.buffer_mib) ||
-	    compare("determinism", comm->rank, ours.determinism, peer, theirs.determinism) ||
-	    compare("HCCL_INTRA_ROCE_ENABLE", comm->rank, ours.use_roce, peer, theirs.use_roce))
-		return HCCL_E_PARA;
-	return HCCL_SUCCESS;
+				 rank, comm->name, peer);
+	if (compare("the buffer size in MiB", rank, ours.buffer_mib, peer, theirs.buffer_mib) ||
+	    compare("determinism", rank, ours.determinism, peer, theirs.determinism) ||
+	    compare("HCCL_INTRA_ROCE_ENABLE", rank, ours.use_roce, peer, theirs.use_roce))
+		return -EINVAL;
+	return 0;
 }
 
 uint32_t HcclGetCommConfigCapability(void)
@@ -184,12 +164,9 @@ uint32_t HcclGetCommConfigCapability(void)
 HcclResult HcclSetConfig(HcclConfig config, HcclConfigValue configValue)
 {
 	if (config != HCCL_DETERMINISTIC)
-		return hccl_report(__func__,
-				   shim_fail(HCCL_E_PARA, "there is no config %d", config));
+		return hccl_fail(-EINVAL, "there is no config %d", config);
 	if ((uint32_t)configValue.value >= ARRAY_SIZE(determinism_names))
-		return hccl_report(__func__,
-				   shim_fail(HCCL_E_PARA, "the value is %d, not 0, 1 or 2",
-					     configValue.value));
+		return hccl_fail(-EINVAL, "the value is %d, not 0, 1 or 2", configValue.value);
 	__atomic_store_n(&chosen_determinism, configValue.value, __ATOMIC_RELAXED);
 	return HCCL_SUCCESS;
 }
@@ -200,12 +177,11 @@ HcclResult HcclGetConfig(HcclConfig config, HcclConfigValue *configValue)
 	uint32_t determinism = chosen;
 
 	if (!configValue)
-		return hccl_report(__func__, hccl_need(configValue, "configValue"));
+		return hccl_result(shim_need(configValue));
 	if (config != HCCL_DETERMINISTIC)
-		return hccl_report(__func__,
-				   shim_fail(HCCL_E_PARA, "there is no config %d", config));
+		return hccl_fail(-EINVAL, "there is no config %d", config);
 	if (chosen < 0 && read_determinism(&determinism))
-		return shim_report(HCCL_E_PARA, "%s: EI0001: %s", __func__, shim_cause());
+		return hccl_fail(-EINVAL, "EI0001: %s", shim_cause());
 	configValue->value = (int32_t)determinism;
 	return HCCL_SUCCESS;
 }

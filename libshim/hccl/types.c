@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Data types and reductions, and which of them a product has. */
+/* Lists HCCL's data types and reductions, and checks which of them the product has. */
 #include "core/base/product.h"
 #include "hccl/private.h"
 
@@ -43,62 +43,45 @@ const char *hccl_reduction_name(uint32_t reduction)
 	return reduction < ARRAY_SIZE(reductions) ? reductions[reduction].name : "an unknown one";
 }
 
-enum ferry_reduce_mode hccl_reduce_mode(uint32_t reduction)
-{
-	return reductions[reduction].mode;
-}
-
-static HcclResult require(enum shim_feature feature, const char *what)
-{
-	return shim_require(feature, what) ? HCCL_E_NOT_SUPPORT : HCCL_SUCCESS;
-}
-
-HcclResult hccl_check_rare_type(uint32_t type, bool collective)
+int hccl_check_rare_type(uint32_t type, bool collective)
 {
 	if (!hccl_type(type))
-		return shim_fail(HCCL_E_NOT_SUPPORT, "there is no data type %u", type);
+		return shim_fail(-EOPNOTSUPP, "there is no data type %u", type);
 	if (type != HCCL_DATA_TYPE_INT128)
-		return require(SHIM_FEATURE_FLOAT8, hccl_types[type].name);
+		return shim_require(SHIM_FEATURE_FLOAT8, hccl_types[type].name);
 	if (collective)
-		return shim_fail(HCCL_E_NOT_SUPPORT, "collectives do not take int128");
-	return require(SHIM_FEATURE_INT128, hccl_types[type].name);
+		return shim_fail(-EOPNOTSUPP, "collectives do not take int128");
+	return shim_require(SHIM_FEATURE_INT128, hccl_types[type].name);
 }
 
-static HcclResult check_reduced_type(enum hccl_call_id call, uint32_t type)
+static int check_reduced_type(enum shim_collective_kind kind, uint32_t type)
 {
-	switch (type) {
-	case HCCL_DATA_TYPE_INT8:
-	case HCCL_DATA_TYPE_INT16:
-	case HCCL_DATA_TYPE_INT32:
-	case HCCL_DATA_TYPE_INT64:
-	case HCCL_DATA_TYPE_FP16:
-	case HCCL_DATA_TYPE_FP32:
-	case HCCL_DATA_TYPE_BFP16:
-		return HCCL_SUCCESS;
-	case HCCL_DATA_TYPE_UINT64:
-	case HCCL_DATA_TYPE_FP64:
-		if (call != HCCL_CALL_REDUCE_SCATTER_V)
-			return require(SHIM_FEATURE_WIDE_REDUCE, "reducing uint64 or fp64");
-		break;
-	default:
-		break;
-	}
-	return shim_fail(HCCL_E_NOT_SUPPORT, "this call cannot reduce %s", hccl_type_name(type));
+	bool is_wide = type == HCCL_DATA_TYPE_UINT64 || type == HCCL_DATA_TYPE_FP64;
+
+	if (is_wide && kind != SHIM_REDUCE_SCATTER_V)
+		return shim_require(SHIM_FEATURE_WIDE_REDUCE, "reducing uint64 or fp64");
+	/* The types up to int64 are the signed integers, fp16 and fp32. */
+	if (type <= HCCL_DATA_TYPE_INT64 || type == HCCL_DATA_TYPE_BFP16)
+		return 0;
+	return shim_fail(-EOPNOTSUPP, "this call cannot reduce %s", hccl_type_name(type));
 }
 
-HcclResult hccl_check_reduction(enum hccl_call_id call, uint32_t type, uint32_t reduction)
+int hccl_set_reduction(enum shim_collective_kind kind, struct shim_collective *collective)
 {
-	HcclResult result = check_reduced_type(call, type);
+	uint32_t type = collective->send.type, reduction = collective->reduction;
+	int err = check_reduced_type(kind, type);
 
-	if (result)
-		return result;
+	if (err)
+		return err;
 	if (reduction >= ARRAY_SIZE(reductions))
-		return shim_fail(HCCL_E_NOT_SUPPORT, "there is no reduction %u", reduction);
+		return shim_fail(-EOPNOTSUPP, "there is no reduction %u", reduction);
+	collective->mode = reductions[reduction].mode;
+	collective->element = hccl_types[type].element;
 	if (reduction != HCCL_REDUCE_PROD)
-		return HCCL_SUCCESS;
+		return 0;
 	if (type == HCCL_DATA_TYPE_INT16 || type == HCCL_DATA_TYPE_BFP16)
-		return shim_fail(HCCL_E_NOT_SUPPORT, "prod does not take %s", hccl_type_name(type));
-	if (call == HCCL_CALL_REDUCE_SCATTER_V)
-		return require(SHIM_FEATURE_WIDE_REDUCE, "prod in HcclReduceScatterV");
-	return HCCL_SUCCESS;
+		return shim_fail(-EOPNOTSUPP, "prod does not take %s", hccl_type_name(type));
+	if (kind == SHIM_REDUCE_SCATTER_V)
+		return shim_require(SHIM_FEATURE_WIDE_REDUCE, "prod in HcclReduceScatterV");
+	return 0;
 }

@@ -1,44 +1,43 @@
 // SPDX-License-Identifier: MIT
-/* Zero-copy ranges and symmetric windows, which programs link against but seldom call. */
+/* Refuses zero-copy ranges and symmetric windows, which programs link against but seldom call. */
 #include "hccl/private.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-static HcclResult refuse(const char *call)
-{
-	return shim_report(HCCL_E_NOT_SUPPORT,
-			   "%s: Ferry does not support it; transfers already copy only once", call);
-}
+/* No argument is at fault, so this leaves out the EI0003 that hccl_fail() would add. */
+#define refusal()                       \
+	shim_report(HCCL_E_NOT_SUPPORT, \
+		    "%s: Ferry does not support it; transfers already copy only once", __func__)
 
 HcclResult HcclCommSetMemoryRange(HcclComm comm, void *baseVirPtr, size_t size, size_t alignment,
 				  uint64_t flags)
 {
-	return refuse(__func__);
+	return refusal();
 }
 
 HcclResult HcclCommUnsetMemoryRange(HcclComm comm, void *baseVirPtr)
 {
-	return refuse(__func__);
+	return refusal();
 }
 
 HcclResult HcclCommActivateCommMemory(HcclComm comm, void *virPtr, size_t size, size_t offset,
 				      aclrtDrvMemHandle handle, uint64_t flags)
 {
-	return refuse(__func__);
+	return refusal();
 }
 
 HcclResult HcclCommDeactivateCommMemory(HcclComm comm, void *virPtr)
 {
-	return refuse(__func__);
+	return refusal();
 }
 
 HcclResult HcclCommSymWinRegister(HcclComm comm, void *addr, uint64_t size,
 				  HcclCommSymWindow *winHandle, uint32_t flag)
 {
-	return refuse(__func__);
+	return refusal();
 }
 
 HcclResult HcclCommSymWinDeregister(HcclCommSymWindow winHandle)
 {
-	return refuse(__func__);
+	return refusal();
 }

@@ -89,7 +89,7 @@ int hcomm_resolve_remote(const struct hcomm_channel *channel, const void *addres
 
 /* Where the two ends meet. */
 struct hcomm_meeting {
-	uint32_t group;
+	const struct shim_group *group;
 	uint32_t peer;
 	bool self; /* the peer is this very end */
 	uint8_t lane;

@@ -6,7 +6,7 @@
  * without withdrawing a key that its peer has yet to use.
  */
 #include "core/base/clock.h"
-#include "core/base/error.h"
+#include "core/comm/group.h"
 #include "core/device/ioctl.h"
 #include "core/device/wait.h"
 #include "core/memory/alloc.h"
@@ -103,27 +103,22 @@ static int post_offer(struct hcomm_connection *connection)
 						   .device = FERRY_DEVICE_HOST };
 	const struct hcomm_meeting *meeting = &connection->meeting;
 	const struct ferry_op message = {
-		.lane = meeting->lane,
 		.cookie = hcomm_cookie(meeting->call),
 		.timeout_ns = meeting->timeout_ns,
-		.length = sizeof(struct offer),
 	};
 	struct ferry_op ops[] = { message, message };
+	struct shim_block block = { .handle = connection->buffer, .bytes = sizeof(struct offer) };
 
 	if (meeting->self) {
 		connection->mailbox->received = connection->mailbox->sent;
 		return 0;
 	}
 	ops[0].opcode = FERRY_OP_RECEIVE;
-	ops[0].dst = connection->buffer;
-	ops[0].dst_offset = offsetof(struct mailbox, received);
-	ops[0].src = meeting->group;
-	ops[0].src_offset = meeting->peer;
+	block.offset = offsetof(struct mailbox, received);
+	shim_group_set_message(meeting->group, &ops[0], meeting->lane, meeting->peer, block);
 	ops[1].opcode = FERRY_OP_SEND;
-	ops[1].dst = meeting->group;
-	ops[1].dst_offset = meeting->peer;
-	ops[1].src = connection->buffer;
-	ops[1].src_offset = offsetof(struct mailbox, sent);
+	block.offset = offsetof(struct mailbox, sent);
+	shim_group_set_message(meeting->group, &ops[1], meeting->lane, meeting->peer, block);
 	return shim_stream_create(&config, &connection->stream) ?:
 		       shim_stream_submit(connection->stream, ops, ARRAY_SIZE(ops), NULL);
 }

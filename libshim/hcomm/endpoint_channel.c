@@ -6,9 +6,8 @@
 #include <hcomm/hcomm_channel.h>
 
 #include "core/base/clock.h"
-#include "core/base/error.h"
 #include "core/base/product.h"
-#include "core/device/ioctl.h"
+#include "core/comm/group.h"
 #include "hcomm/endpoint.h"
 
 enum status {
@@ -37,7 +36,7 @@ struct hcomm_endpoint_channel {
 	struct hcomm_channel *channel; /* referenced */
 	struct token token;
 	uint32_t rank;
-	uint32_t group; /* while it connects */
+	struct shim_group group; /* while it connects */
 	uint64_t deadline; /* to get into the group; zero before the first poll */
 	enum status status;
 };
@@ -97,18 +96,12 @@ static int check_descriptor(const HcommChannelDesc *desc, struct hcomm_address *
 	return shim_need(desc->memHandles);
 }
 
-static void leave_group(struct hcomm_endpoint_channel *entry)
-{
-	shim_sys_destroy(entry->group);
-	entry->group = 0;
-}
-
 static void destroy_entry(struct hcomm_endpoint *endpoint, struct hcomm_endpoint_channel *entry,
 			  uint64_t *deadline)
 {
 	TAILQ_REMOVE(&endpoint->channels, entry, link);
 	hcomm_connect_cancel(entry->channel);
-	leave_group(entry);
+	shim_group_leave(&entry->group);
 	hcomm_channel_destroy(entry->channel, deadline);
 	shim_object_put(entry->channel);
 	free(entry);
@@ -185,20 +178,17 @@ static int create(struct hcomm_endpoint *endpoint, CommEngine engine, const Hcom
 
 static int join(struct hcomm_endpoint_channel *entry, uint32_t rank, uint64_t timeout_ns)
 {
-	struct ferry_group_join args = { .ranks = 2, .rank = rank };
 	struct hcomm_meeting meeting = {
+		.group = &entry->group,
 		.peer = !rank,
 		.timeout_ns = timeout_ns,
 		.call = HCOMM_CALL_CHANNEL_STATUS,
 	};
-	int err;
+	uint32_t found_size;
 
-	memcpy(args.token, &entry->token, sizeof(entry->token));
-	err = shim_sys_group_join(&args);
-	if (err)
-		return err;
-	meeting.group = entry->group = args.out_handle;
-	return hcomm_connect_start(entry->channel, &meeting);
+	entry->group = (struct shim_group){ .rank = rank, .size = 2 };
+	return shim_group_join(&entry->group, &entry->token, sizeof(entry->token), 0, &found_size) ?:
+		       hcomm_connect_start(entry->channel, &meeting);
 }
 
 /* Channels with one token connect in the order of their creation, so the k-th meets the k-th. */
@@ -252,14 +242,14 @@ static enum status status_of(int err)
 
 static void advance(struct hcomm_endpoint *endpoint, struct hcomm_endpoint_channel *entry)
 {
-	int err = entry->group ? 0 : try_to_join(endpoint, entry);
+	int err = entry->group.handle ? 0 : try_to_join(endpoint, entry);
 
 	err = err ?: hcomm_connect_advance(entry->channel, 0);
 	if (err == -EINPROGRESS)
 		return;
 	/* The call itself succeeds, so this is the one chance to say why. */
 	hcomm_result_for("HcommChannelGetStatus", err);
-	leave_group(entry);
+	shim_group_leave(&entry->group);
 	entry->status = status_of(err);
 }
 

@@ -72,7 +72,7 @@ int32_t HcommAcquireComm(const char *commId)
 	struct hccl_comm *comm;
 	int err;
 
-	if (hccl_comm_get_by_name(__func__, commId, &comm))
+	if (hccl_result(hccl_comm_get_by_name(commId, &comm)))
 		return HCCL_E_PTR;
 	err = lock_comm(comm);
 	if (err)
@@ -131,7 +131,7 @@ SHIM_CONSTRUCTOR(watch_kernels_and_threads)
 HcclResult HcclDfxRegOpInfoByCommId(char *commId, void *hcclDfxOpInfo)
 {
 	struct hccl_comm *comm;
-	HcclResult result = hccl_comm_get_by_name(__func__, commId, &comm);
+	HcclResult result = hccl_result(hccl_comm_get_by_name(commId, &comm));
 
 	if (result)
 		return result;

@@ -9,7 +9,7 @@
 #define TURN_NS (2 * NSEC_PER_MSEC)
 
 /* Offers on a lane pair in the order of their arrival, whatever they are for. */
-_Static_assert(HCCL_LANE_HCOMM + HCOMM_ENGINES <= FERRY_LANES, "each engine needs a lane");
+_Static_assert(SHIM_LANE_SPARE + HCOMM_ENGINES <= FERRY_LANES, "each engine needs a lane");
 
 struct hcomm_peer_channel {
 	LIST_ENTRY(hcomm_peer_channel) link;
@@ -76,10 +76,10 @@ static int check_descriptor(struct hcomm_resources *resources, CommEngine engine
 
 	if (err)
 		return err;
-	if (desc->remoteRank >= comm->size)
+	if (desc->remoteRank >= comm->group.size)
 		return shim_fail(-EINVAL, "remoteRank is %u, but the communicator has %u ranks",
-				 desc->remoteRank, comm->size);
-	if (desc->remoteRank == comm->rank &&
+				 desc->remoteRank, comm->group.size);
+	if (desc->remoteRank == comm->group.rank &&
 	    shim_require(SHIM_FEATURE_UB_PROTOCOL, "a channel from a rank to itself"))
 		return -EINVAL;
 	if (desc->memHandleNum)
@@ -170,10 +170,10 @@ static int start(struct hcomm_resources *resources, CommEngine engine, struct re
 	const struct hccl_comm *comm = resources->comm;
 	const HcclChannelDesc *desc = request->desc;
 	const struct hcomm_meeting meeting = {
-		.group = comm->group,
+		.group = &comm->group,
 		.peer = desc->remoteRank,
-		.self = desc->remoteRank == comm->rank,
-		.lane = HCCL_LANE_HCOMM + engine,
+		.self = desc->remoteRank == comm->group.rank,
+		.lane = SHIM_LANE_SPARE + engine,
 		.timeout_ns = comm->connect_timeout_ns,
 		.call = HCOMM_CALL_CHANNEL_ACQUIRE,
 	};
@@ -313,7 +313,7 @@ HcclResult HcclChannelAcquire(HcclComm comm, CommEngine engine, const HcclChanne
 		if (err)
 			return hcomm_result(shim_fail(err, "descriptor %u: %s", i, shim_cause()));
 		if (desc->channelProtocol != COMM_PROTOCOL_ROCE)
-			path = hccl_check_path(__func__, resources->comm, desc->remoteRank);
+			path = hccl_result(hccl_check_path(resources->comm, desc->remoteRank));
 		if (path)
 			return path;
 	}
@@ -329,7 +329,7 @@ static int find_entry(struct hcomm_resources *resources, ChannelHandle handle,
 
 	if (err)
 		return err;
-	for (uint32_t rank = 0; rank < resources->comm->size; rank++)
+	for (uint32_t rank = 0; rank < resources->comm->group.size; rank++)
 		LIST_FOREACH(*entry, &resources->peers[rank].channels, link)
 			if ((*entry)->channel == channel)
 				return 0;

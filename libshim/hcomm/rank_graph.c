@@ -11,16 +11,16 @@ static bool share_layer(const struct hccl_comm *comm, uint32_t layer, uint32_t a
 int hcomm_graph_init(struct hcomm_graph *graph, const struct hccl_comm *comm)
 {
 	for (uint32_t layer = 0; layer < HCOMM_LAYERS; layer++) {
-		uint32_t *ranks = calloc(comm->size, sizeof(*ranks));
+		uint32_t *ranks = calloc(comm->group.size, sizeof(*ranks));
 
 		if (!ranks)
 			return shim_no_memory();
 		graph->ranks[layer] = ranks;
 		graph->layers[graph->layer_count++] = layer;
-		for (uint32_t rank = 0; rank < comm->size; rank++)
-			if (share_layer(comm, layer, comm->rank, rank))
+		for (uint32_t rank = 0; rank < comm->group.size; rank++)
+			if (share_layer(comm, layer, comm->group.rank, rank))
 				ranks[graph->sizes[layer]++] = rank;
-		if (graph->sizes[layer] == comm->size)
+		if (graph->sizes[layer] == comm->group.size)
 			break;
 	}
 	return 0;
@@ -42,9 +42,9 @@ static int check_layer(const struct hcomm_resources *resources, uint32_t layer)
 
 static int check_rank(const struct hccl_comm *comm, uint32_t rank)
 {
-	if (rank >= comm->size)
+	if (rank >= comm->group.size)
 		return shim_fail(-EINVAL, "there is no rank %u; the communicator has %u", rank,
-				 comm->size);
+				 comm->group.size);
 	return 0;
 }
 
@@ -88,7 +88,7 @@ static CommProtocol protocol_between(const struct hccl_comm *comm, uint32_t laye
 				     uint32_t dst)
 {
 	uint32_t from = comm->peers[src].device, to = comm->peers[dst].device;
-	enum ferry_link link = hccl_link_between(comm, from, to);
+	enum ferry_link link = shim_group_link_between(&comm->group, from, to);
 
 	if (src == dst || !share_layer(comm, layer, src, dst))
 		return COMM_PROTOCOL_RESERVED;

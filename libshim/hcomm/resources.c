@@ -109,7 +109,7 @@ static void destroy_resources(void *extension)
 
 	while ((thread = take_thread(resources, NULL)))
 		drop_thread(thread, &deadline);
-	for (uint32_t rank = 0; rank < resources->comm->size; rank++)
+	for (uint32_t rank = 0; rank < resources->comm->group.size; rank++)
 		hcomm_destroy_peer_channels(&resources->peers[rank], &deadline);
 	hcomm_destroy_contexts(resources);
 	hcomm_domain_revoke(&resources->domain);
@@ -127,9 +127,9 @@ static int create_resources(struct hccl_comm *comm)
 	pthread_mutex_init(&resources->lock, NULL);
 	pthread_cond_init(&resources->kernel_left, NULL);
 	TAILQ_INIT(&resources->threads);
-	resources->peers = calloc(comm->size, sizeof(*resources->peers));
+	resources->peers = calloc(comm->group.size, sizeof(*resources->peers));
 
-	err = hcomm_domain_init(&resources->domain, comm->device);
+	err = hcomm_domain_init(&resources->domain, comm->group.device);
 	if (!resources->peers)
 		err = shim_no_memory();
 	err = err ?: hcomm_graph_init(&resources->graph, comm);
@@ -156,7 +156,7 @@ HcclResult hcomm_resources_get(const char *call, HcclComm handle,
 			       struct hcomm_resources **resources)
 {
 	struct hccl_comm *comm;
-	HcclResult result = hccl_comm_get(call, handle, &comm);
+	HcclResult result = hccl_result_as(call, hccl_comm_get(handle, &comm));
 
 	if (result)
 		return result;
@@ -169,7 +169,8 @@ HcclResult hcomm_resources_get(const char *call, HcclComm handle,
 static int add_thread(struct hcomm_resources *resources, CommEngine engine,
 		      struct shim_stream *stream, struct hcomm_thread **thread)
 {
-	int err = hcomm_thread_create(resources, engine, resources->comm->device, stream, thread);
+	int err = hcomm_thread_create(resources, engine, resources->comm->group.device, stream,
+				      thread);
 
 	if (!err)
 		TAILQ_INSERT_TAIL(&resources->threads, *thread, link);
@@ -247,9 +248,9 @@ static int acquire_stream(struct hcomm_resources *resources, CommEngine engine, 
 
 	if (!stream)
 		return -EINVAL;
-	if (stream->config.device != resources->comm->device)
+	if (stream->config.device != resources->comm->group.device)
 		return shim_fail(-EINVAL, "the stream is on device %d, but the communicator on %u",
-				 (int)stream->config.device, resources->comm->device);
+				 (int)stream->config.device, resources->comm->group.device);
 	thread = thread_on(resources, stream);
 	if (!thread)
 		err = add_thread(resources, engine, stream, &thread);

@@ -1,62 +1,53 @@
 // SPDX-License-Identifier: MIT
-/* The functions of <ferry/group.h>. */
+/* Implements the functions of <ferry/group.h>. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/base/clock.h"
-#include "core/device/ioctl.h"
+#include "core/comm/group.h"
 #include "core/device/open.h"
-#include "core/device/wait.h"
-#include "core/memory/region.h"
 #include "core/stream/batch.h"
 #include "core/stream/stream.h"
 #include "native/private.h"
 
 struct group {
 	struct shim_object object;
-	uint32_t handle;
-	uint32_t ranks;
+	struct shim_group member;
 };
 
 static void release_group(void *object)
 {
 	struct group *group = object;
 
-	shim_sys_destroy(group->handle);
+	shim_group_leave(&group->member);
 	free(group);
 }
 
 static const struct shim_object_type group_type = { "group", release_group };
 
-static int join(struct group *group, const char *name, uint32_t rank)
+static int join(struct shim_group *group, const char *name)
 {
-	struct ferry_group_join args = { .token = "N", .ranks = group->ranks, .rank = rank };
+	/* The first byte keeps these tokens apart from those of the other APIs. */
+	char token[FERRY_TOKEN_BYTES + 1];
+	uint32_t found_size;
 	int err;
 
-	/* The first byte keeps these tokens apart from those of the other APIs. */
-	memcpy(args.token + 1, name, strlen(name));
-	err = shim_sys_group_join(&args);
-	group->handle = err ? 0 : args.out_handle;
+	snprintf(token, sizeof(token), "N%s", name);
+	err = shim_group_join(group, token, strlen(token), 0, &found_size);
 	if (err == -EEXIST)
-		return shim_fail(err, "rank %u of \"%s\" is taken", rank, name);
+		return shim_fail(err, "rank %u of \"%s\" is taken", group->rank, name);
 	if (err == -EBADE)
-		return shim_fail(err, "\"%s\" has %u ranks, not %u", name, args.out_ranks,
-				 group->ranks);
+		return shim_fail(err, "\"%s\" has %u ranks, not %u", name, found_size, group->size);
 	return err;
 }
 
-static int meet(struct group *group, const char *name, int64_t timeout_ms)
+static int meet(const struct shim_group *group, const char *name, int64_t timeout_ms)
 {
-	struct ferry_rank *ranks = calloc(group->ranks, sizeof(*ranks));
-	struct ferry_group_wait args = {
-		.handle = group->handle,
-		.capacity = ranks ? group->ranks : 0,
-		.ranks = (uintptr_t)ranks,
-		.deadline_ns = shim_deadline_ms(timeout_ms),
-	};
-	int err = shim_wait_group(&args);
+	struct ferry_rank *ranks;
+	int err = shim_group_wait(group, shim_deadline_ms(timeout_ms), &ranks);
 
-	for (uint32_t rank = 0; ranks && rank < group->ranks; rank++) {
+	for (uint32_t rank = 0; rank < group->size; rank++) {
 		if ((err == -ETIME && ranks[rank].state == FERRY_RANK_ABSENT) ||
 		    (err == -EPIPE && ranks[rank].state >= FERRY_RANK_LEFT)) {
 			shim_set_cause("rank %u of \"%s\" %s", rank, name,
@@ -85,22 +76,18 @@ int ferry_group_open(const char *name, uint32_t ranks, uint32_t rank, int64_t ti
 		     ferry_group_t *group)
 {
 	struct group *opened;
-	int err;
+	int err = shim_need(name) ?: shim_need(group);
 
-	if (!name)
-		return native_result(shim_need(name));
-	if (!group)
-		return native_result(shim_need(group));
-	err = shim_open() ?: check_membership(name, ranks, rank);
+	err = err ?: shim_open();
+	err = err ?: check_membership(name, ranks, rank);
 	if (err)
 		return native_result(err);
 	opened = calloc(1, sizeof(*opened));
 	if (!opened)
-		return native_result(shim_fail(-ENOMEM, "out of memory"));
-	opened->ranks = ranks;
-	err = join(opened, name, rank) ?: meet(opened, name, timeout_ms);
-	if (!err)
-		err = shim_object_publish(opened, &group_type);
+		return native_result(shim_no_memory());
+	opened->member = (struct shim_group){ .rank = rank, .size = ranks };
+	err = join(&opened->member, name) ?: meet(&opened->member, name, timeout_ms);
+	err = err ?: shim_object_publish(opened, &group_type);
 	if (err)
 		release_group(opened);
 	else
@@ -118,7 +105,7 @@ int ferry_group_close(ferry_group_t group)
 	return 0;
 }
 
-static int translate(const struct group *group, const struct ferry_message *message,
+static int translate(const struct shim_group *group, const struct ferry_message *message,
 		     struct ferry_op *op)
 {
 	bool sends = message->direction == FERRY_SEND;
@@ -127,18 +114,16 @@ static int translate(const struct group *group, const struct ferry_message *mess
 
 	if (!sends && message->direction != FERRY_RECEIVE)
 		return shim_fail(-EINVAL, "%d is not a direction", message->direction);
-	if (message->peer >= group->ranks)
+	if (message->peer >= group->size)
 		return shim_fail(-EINVAL, "there is no rank %u among %u", message->peer,
-				 group->ranks);
+				 group->size);
 	if (message->length)
 		err = shim_resolve(message->address, message->length,
 				   sends ? SHIM_READ : SHIM_WRITE, &span);
 	op->opcode = sends ? FERRY_OP_SEND : FERRY_OP_RECEIVE;
-	op->dst = sends ? group->handle : span.handle;
-	op->dst_offset = sends ? message->peer : span.offset;
-	op->src = sends ? span.handle : group->handle;
-	op->src_offset = sends ? span.offset : message->peer;
-	op->length = message->length;
+	shim_group_set_message(group, op, SHIM_LANE_POINT_TO_POINT, message->peer,
+			       (struct shim_block){ span.handle, span.link, span.offset,
+						    message->length });
 	return err;
 }
 
@@ -157,7 +142,7 @@ int ferry_group_exchange(ferry_group_t group, const struct ferry_message *messag
 		struct ferry_op *op =
 			shim_batch_add(&batch, FERRY_OP_NOP, 0,
 				       shim_cookie(SHIM_API_NATIVE, NATIVE_GROUP_EXCHANGE, i));
-		int err = op ? translate(found, &messages[i], op) : -ENOMEM;
+		int err = op ? translate(&found->member, &messages[i], op) : -ENOMEM;
 
 		if (err)
 			return native_result(shim_fail(err, "item %u: %s", i, shim_cause()));

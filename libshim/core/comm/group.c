@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: MIT
+/* Joins and leaves the driver's groups, and reads the states of their ranks. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/comm/group.h"
+#include "core/device/ioctl.h"
+#include "core/device/wait.h"
+
+int shim_group_join(struct shim_group *group, const void *token, size_t token_bytes, uint64_t note,
+		    uint32_t *found_size)
+{
+	struct ferry_group_join args = {
+		.ranks = group->size, .rank = group->rank, .device = group->device, .note = note
+	};
+	int err;
+
+	memcpy(args.token, token, token_bytes);
+	err = shim_sys_group_join(&args);
+	group->handle = err ? 0 : args.out_handle;
+	*found_size = args.out_ranks;
+	return err;
+}
+
+void shim_group_leave(struct shim_group *group)
+{
+	shim_sys_destroy(__atomic_exchange_n(&group->handle, 0, __ATOMIC_RELAXED));
+}
+
+int shim_group_wait(const struct shim_group *group, uint64_t deadline, struct ferry_rank **ranks)
+{
+	struct ferry_group_wait args = { .handle = group->handle, .deadline_ns = deadline };
+
+	if (ranks) {
+		*ranks = calloc(group->size, sizeof(**ranks));
+		if (!*ranks)
+			return shim_no_memory();
+		args.ranks = (uintptr_t)*ranks;
+		args.capacity = group->size;
+	}
+	return shim_wait_group(&args);
+}
+
+uint32_t shim_group_find(const struct shim_group *group, enum ferry_rank_state state,
+			 uint32_t first)
+{
+	struct ferry_rank *ranks;
+	int err = shim_group_wait(group, 0, &ranks);
+	uint32_t rank = !err || err == -ETIME || err == -EPIPE ? first : group->size;
+
+	while (rank < group->size && ranks[rank].state != state)
+		rank++;
+	free(ranks);
+	return rank < group->size ? rank : FERRY_NO_RANK;
+}
+
+void shim_messages_to_copy(struct ferry_op *send, struct ferry_op *receive)
+{
+	*receive = (struct ferry_op){
+		.opcode = FERRY_OP_COPY,
+		.link = receive->link ?: send->link,
+		.cookie = receive->cookie,
+		.dst = receive->dst,
+		.dst_offset = receive->dst_offset,
+		.src = send->src,
+		.src_offset = send->src_offset,
+		.length = send->length,
+	};
+	*send = (struct ferry_op){ .opcode = FERRY_OP_NOP, .cookie = send->cookie };
+}
+
+void shim_read_disagreement(const struct ferry_queue_error *error, union shim_descriptor *ours,
+			    union shim_descriptor *theirs)
+{
+	const struct ferry_op *op = &error->out_op;
+
+	*ours = (union shim_descriptor){ .words = { op->src_offset, op->length, op->value } };
+	memcpy(theirs->words, error->out_detail, sizeof(theirs->words));
+}

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * core/comm moves data between ranks. A *group* is one rank's membership of a group of the driver's
+ * (group.h), and its *peers* say where the ranks are (peers.h). A message carries a *block*, which
+ * is a checked range of memory (block.h).
+ *
+ * A collective is one batch. It begins with an *agreement*, in which the ranks compare their
+ * arguments, and goes on in *steps*. The operations of a step run together, and a step starts when
+ * the one before it has ended. plan.c divides the buffers into blocks and chooses the steps, and
+ * steps.c builds them. A rank's collectives form a *sequence*, and run one after the other.
+ *
+ * The only lock is a sequence's. Work is queued under it, so it comes before all the locks of
+ * core/stream, of its hooks and of the observers.
+ */
+#ifndef SHIM_CORE_COMM_PRIVATE_H
+#define SHIM_CORE_COMM_PRIVATE_H
+
+#include "core/comm/collective.h"
+
+/* Returns a rank's block of a buffer that the plan has divided. It may be short or empty. */
+static inline struct shim_block shim_block_of(const struct shim_buffer *buffer, uint32_t rank)
+{
+	struct shim_block block = buffer->whole;
+	uint64_t start = (rank - buffer->first) * buffer->stride, bytes = buffer->stride;
+
+	if (buffer->counts) {
+		start = buffer->displacements[rank] * buffer->element_bytes;
+		bytes = buffer->counts[rank] * buffer->element_bytes;
+	}
+	if (!bytes || rank < buffer->first || start >= block.bytes)
+		return (struct shim_block){ 0 };
+	block.offset += start;
+	block.bytes = bytes < block.bytes - start ? bytes : block.bytes - start;
+	return block;
+}
+
+/* Tells whether two blocks start at the same byte. */
+static inline bool shim_blocks_coincide(struct shim_block a, struct shim_block b)
+{
+	return a.handle == b.handle && a.offset == b.offset;
+}
+
+/* steps.c. Each function begins a new step. The batch has room, so none can fail. */
+
+/* Copies within this rank, unless @to is empty or the blocks coincide. */
+void shim_steps_copy(struct shim_collective *collective, struct shim_block to,
+		     struct shim_block from);
+
+/* Every rank gives @own to all, and gets theirs as the blocks of @all. */
+void shim_steps_gather(struct shim_collective *collective, struct shim_block own,
+		       const struct shim_buffer *all);
+
+/* The root gives each rank its block of the send buffer, which fills that rank's receive buffer. */
+void shim_steps_scatter(struct shim_collective *collective);
+
+/* Every rank gives each rank its block of the send buffer, and gets one from each. */
+void shim_steps_exchange(struct shim_collective *collective);
+
+/* Every rank gets, as @result, the reduction of its block of all ranks' send buffers. */
+void shim_steps_reduce(struct shim_collective *collective, struct shim_block result);
+
+#endif
