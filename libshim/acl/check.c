@@ -18,12 +18,7 @@ int acl_find(const void *handle, const struct shim_object_type *type, void *foun
 
 int acl_destroy(const void *handle, const struct shim_object_type *type)
 {
-	SHIM_AUTO void *object = NULL;
-	int err = acl_find(handle, type, &object);
-
-	if (!err)
-		shim_object_retire(object);
-	return err;
+	return handle ? shim_object_destroy(handle, type) : acl_null(type->name);
 }
 
 int acl_check_zero(const char *name, uint64_t value)

@@ -84,15 +84,6 @@ struct acl_context *acl_context_of(const struct shim_stream *stream)
 	return shim_object_get(stream->config.owner, &context_type);
 }
 
-struct shim_stream *acl_next_stream(aclrtContext context, uint32_t *cursor)
-{
-	struct shim_stream *stream;
-
-	while ((stream = shim_stream_next(cursor)) && stream->config.owner != context)
-		shim_object_put(stream);
-	return stream;
-}
-
 /* Makes a context with its default stream. The caller holds devices_lock. */
 static int create_context(uint32_t device, bool is_default, aclrtContext *handle)
 {
@@ -104,11 +95,9 @@ static int create_context(uint32_t device, bool is_default, aclrtContext *handle
 	context->device = device;
 	context->is_default = is_default;
 	pthread_mutex_init(&context->lock, NULL);
-	err = shim_object_publish(context, &context_type);
-	if (err) {
-		free(context);
+	err = shim_object_finish(context, &context_type, 0, NULL);
+	if (err)
 		return err;
-	}
 
 	shim_object_ref(context);
 	err = acl_stream_create(context, &context->default_stream);
@@ -125,12 +114,9 @@ static int create_context(uint32_t device, bool is_default, aclrtContext *handle
 /* The context stays valid while its streams drain, for the host functions that use it. */
 static void destroy_context(struct acl_context *context)
 {
-	struct shim_stream *stream;
-	uint32_t cursor = 0;
-
-	while ((stream = acl_next_stream(context->object.handle, &cursor))) {
-		shim_stream_destroy(stream, false);
-		shim_object_put(stream);
+	shim_for_each_stream(stream) {
+		if (stream->config.owner == context->object.handle)
+			shim_stream_destroy(stream, false);
 	}
 	if (!shim_object_retire(context))
 		return;

@@ -127,13 +127,7 @@ static int create_event(enum event_kind kind, const struct shim_key *key, aclrtE
 								 SHIM_COUNTER_EVENT, device, 0));
 	else if (kind == EVENT_IPC)
 		err = shim_shared_counter_create(&event->counter, device);
-	if (!err)
-		err = shim_object_publish(event, &acl_event_type);
-	if (err)
-		release_event(event);
-	else
-		*handle = event->object.handle;
-	return err;
+	return shim_object_finish(event, &acl_event_type, err, handle);
 }
 
 static int check_flags(uint32_t flags, bool extended)

@@ -21,18 +21,15 @@ static int take_own_failure(struct shim_stream *stream)
 
 static void stop_context(struct acl_context *context, struct shim_stream *culprit, int err)
 {
-	struct shim_stream *stream;
-	uint32_t cursor = 0;
-
 	context->stopped_by = culprit->object.handle;
 	context->stop_error = err;
 	snprintf(context->stop_cause, sizeof(context->stop_cause),
 		 "stream %u has ACL_STOP_ON_FAILURE, and has stopped its context: %s", culprit->id,
 		 shim_cause());
-	while ((stream = acl_next_stream(context->object.handle, &cursor))) {
-		if (stream != culprit && !shim_stream_abort(stream))
+	shim_for_each_stream(stream) {
+		if (stream->config.owner == context->object.handle && stream != culprit &&
+		    !shim_stream_abort(stream))
 			acl_drop_callbacks(stream, false);
-		shim_object_put(stream);
 	}
 }
 

@@ -83,25 +83,22 @@ static void add_leaked_memory(struct leaks *leaks, enum shim_memory_kind kind, c
 
 static size_t count_objects(const struct shim_object_type *type)
 {
-	uint32_t cursor = 0;
 	size_t count = 0;
 
-	for (void *object; (object = shim_object_next(type, &cursor)); count++)
-		shim_object_put(object);
+	shim_for_each_object(shim_object, object, type)
+		count++;
 	return count;
 }
 
 /* A context's default stream is not the program's to destroy. */
 static size_t count_streams(void)
 {
-	uint32_t cursor = 0;
 	size_t count = 0;
 
-	for (struct shim_stream *stream; (stream = shim_stream_next(&cursor));) {
+	shim_for_each_stream(stream) {
 		SHIM_AUTO struct acl_context *context = acl_context_of(stream);
 
 		count += context && context->default_stream != stream->object.handle;
-		shim_object_put(stream);
 	}
 	return count;
 }

@@ -139,6 +139,6 @@ aclError aclrtIpcMemClose(const char *key)
 	/*
 	 * Programs launch a kernel on shared memory, and close its key without synchronising first.
 	 */
-	shim_wait_running_tasks(NULL);
+	shim_wait_all_running_tasks();
 	return acl_result(acl_share_error(shim_memory_close(&parsed, device)));
 }

@@ -29,19 +29,13 @@ const struct shim_object_type acl_notify_type = { "notify", release_notify };
 static int publish(struct shim_shared_counter *counter, aclrtNotify *handle)
 {
 	struct notify *notify = malloc(sizeof(*notify));
-	int err;
 
 	if (!notify) {
 		shim_shared_counter_destroy(counter);
 		return shim_no_memory();
 	}
 	notify->counter = *counter;
-	err = shim_object_publish(notify, &acl_notify_type);
-	if (err)
-		release_notify(notify);
-	else
-		*handle = notify->object.handle;
-	return err;
+	return shim_object_finish(notify, &acl_notify_type, 0, handle);
 }
 
 static int fail_flags(uint64_t flags)

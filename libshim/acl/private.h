@@ -52,7 +52,7 @@ enum acl_call {
 #define acl_cookie(call) shim_cookie(SHIM_API_ACL, call, SHIM_NO_ITEM)
 
 /* Fails with -SHIM_ENULL, where shim_need() would not give the name that the message uses. */
-#define acl_null(name) shim_fail(-SHIM_ENULL, "%s is NULL", name)
+#define acl_null(name) shim_need_as(false, name)
 
 /* Sets the last error and the recent message, but prints nothing. @message must last for ever. */
 aclError acl_fail_quietly(aclError code, const char *message);
@@ -113,9 +113,6 @@ int acl_need_context(void);
 
 /* Returns a stream's context with a reference. It is NULL for a stream of another API. */
 struct acl_context *acl_context_of(const struct shim_stream *stream);
-
-/* Walks over the streams of one context, as shim_stream_next() walks over all. */
-struct shim_stream *acl_next_stream(aclrtContext context, uint32_t *cursor);
 
 /* stream.c */
 

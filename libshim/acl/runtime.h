@@ -33,7 +33,8 @@ static inline aclError acl_result_as(const char *call, int err)
 
 /*
  * Gives the device of the thread's context. It is the physical one, which the core and the driver
- * take. Fails with -ACL_ERROR_RT_CONTEXT_NULL if the thread has no context.
+ * take. Fails with -ACL_ERROR_RT_CONTEXT_NULL if the thread has no context, or as
+ * shim_open() does.
  */
 int acl_current_device(uint32_t *device);
 

@@ -173,21 +173,25 @@ aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t timeoutMs
  */
 struct context_wait {
 	uint64_t deadline;
-	uint32_t cursor;
-	aclrtContext unfinished; /* This is set if a failure has ended the first part. */
+	aclrtContext context;
+	uint32_t failed_id; /* This is set if a failure of that stream has ended the first part. */
 };
 
 static int synchronize_until_failure(struct context_wait *wait)
 {
 	SHIM_AUTO struct acl_context *context = NULL;
 	int err = acl_current_context(&context);
-	struct shim_stream *stream;
 
-	while (!err && (stream = acl_next_stream(context->object.handle, &wait->cursor))) {
-		err = acl_synchronize(stream, wait->deadline, NULL);
-		if (err)
-			wait->unfinished = context->object.handle;
-		shim_object_put(stream);
+	if (err)
+		return err;
+	wait->context = context->object.handle;
+	shim_for_each_stream(stream) {
+		if (stream->config.owner == wait->context)
+			err = acl_synchronize(stream, wait->deadline, NULL);
+		if (err) {
+			wait->failed_id = stream->id;
+			break;
+		}
 	}
 	return err;
 }
@@ -195,12 +199,12 @@ static int synchronize_until_failure(struct context_wait *wait)
 /* These streams keep their failures for later. A host task does not wait, as its own may be one. */
 static void wait_for_the_rest(struct context_wait *wait)
 {
-	struct shim_stream *stream;
-
-	if (!wait->unfinished || shim_current_task_stream())
+	if (!wait->failed_id || shim_current_task_stream())
 		return;
-	for (; (stream = acl_next_stream(wait->unfinished, &wait->cursor)); shim_object_put(stream))
-		shim_stream_wait(stream, wait->deadline);
+	shim_for_each_stream(stream) {
+		if (stream->config.owner == wait->context && stream->id > wait->failed_id)
+			shim_stream_wait(stream, wait->deadline);
+	}
 }
 
 aclError aclrtSynchronizeDevice(void)

@@ -105,24 +105,25 @@ static void remember_operands(const struct shim_work *work, struct shim_mark mar
 	}
 }
 
-static bool is_used_by(struct shim_stream *stream, uint32_t handle)
+/* Returns the id of a stream whose pending work uses @handle, or zero. */
+static uint32_t find_user(uint32_t handle)
 {
-	struct uses *uses = stream->aid_data[AID_IN_USE];
-	SHIM_LOCKED(&uses->lock);
+	shim_for_each_stream(stream) {
+		struct uses *uses = stream->aid_data[AID_IN_USE];
+		SHIM_LOCKED(&uses->lock);
 
-	return uses->capacity && is_pending(stream, find(uses, handle));
+		if (uses->capacity && is_pending(stream, find(uses, handle)))
+			return stream->id;
+	}
+	return 0;
 }
 
 static int check_free(const struct shim_region *region, bool refusable)
 {
 	char text[SHIM_MESSAGE_BYTES];
-	struct shim_stream *stream;
-	bool used = false;
-	uint32_t id = 0;
+	uint32_t id = find_user(region->handle);
 
-	for (; !used && (stream = shim_stream_next(&id)); shim_object_put(stream))
-		used = is_used_by(stream, region->handle);
-	if (!used)
+	if (!id)
 		return 0;
 	snprintf(
 		text, sizeof(text),

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The choices of FERRY_SCHEDULE=random, which repeat with the seed. */
 #include "core/base/fork.h"
+#include "core/comm/group.h"
 #include "debug/private.h"
 
 /* Each thread has its own sequence, so that a seed repeats however the threads interleave. */
@@ -56,9 +57,9 @@ static int compare_ranked(const void *left, const void *right)
 static uint64_t key_of(const struct ferry_op *op, uint32_t index, uint64_t salt)
 {
 	if (op->opcode == FERRY_OP_SEND)
-		salt += 3 * op->dst_offset;
+		salt += 3 * (uint64_t)shim_message_peer(op);
 	else if (op->opcode == FERRY_OP_RECEIVE)
-		salt += 3 * op->src_offset + 1;
+		salt += 3 * (uint64_t)shim_message_peer(op) + 1;
 	else
 		salt += 3 * (uint64_t)index + 2;
 	return schedule_random(&salt);

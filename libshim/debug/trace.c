@@ -204,9 +204,9 @@ static void add_block(struct shim_stream *stream, uint32_t core, const char *ker
 /* This catches the streams that were never waited for. The library stays usable afterwards. */
 static void __attribute__((destructor)) collect_at_exit(void)
 {
-	struct shim_stream *stream;
-
-	for (uint32_t id = 0; tracing && (stream = shim_stream_next(&id)); shim_object_put(stream))
+	if (!tracing)
+		return;
+	shim_for_each_stream(stream)
 		collect_after_wait((struct shim_mark){ stream, 0 }, 0);
 }
 

@@ -12,6 +12,7 @@
 
 #include "core/base/fork.h"
 #include "core/base/product.h"
+#include "core/comm/group.h"
 #include "debug/private.h"
 
 #define HEADER "{\"traceEvents\":[\n"
@@ -124,11 +125,10 @@ static void describe_op(json_t *args, const struct ferry_op *op)
 		"read", "write", "signal", "wait",   "store", "timestamp",
 	};
 	const char *name = op->opcode < ARRAY_SIZE(names) ? names[op->opcode] : "unknown";
-	uint64_t peer = op->opcode == FERRY_OP_SEND ? op->dst_offset : op->src_offset;
 
 	json_object_set_new(args, "op", json_string(name));
 	if (op->opcode == FERRY_OP_SEND || op->opcode == FERRY_OP_RECEIVE)
-		json_object_set_new(args, "peer", json_integer(peer));
+		json_object_set_new(args, "peer", json_integer(shim_message_peer(op)));
 	if (op->link)
 		json_object_set_new(args, "link", json_string(shim_link_name(op->link)));
 	if (shim_cookie_item(op->cookie) != SHIM_NO_ITEM)

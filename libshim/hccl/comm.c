@@ -33,12 +33,11 @@ static const struct shim_object_type comm_type = { "communicator", release_comm 
 static struct hccl_comm *search(bool (*matches)(const struct hccl_comm *comm, const void *key),
 				const void *key)
 {
-	struct hccl_comm *comm;
-	uint32_t cursor = 0;
-
-	while ((comm = shim_object_next(&comm_type, &cursor)) && !matches(comm, key))
-		shim_object_put(comm);
-	return comm;
+	shim_for_each_object(hccl_comm, comm, &comm_type) {
+		if (matches(comm, key))
+			return shim_object_ref(comm);
+	}
+	return NULL;
 }
 
 /*
@@ -107,12 +106,8 @@ static int join(struct hccl_comm *comm)
 int hccl_comm_publish(struct hccl_comm *comm)
 {
 	SHIM_LOCKED(&publish_lock);
-	int err = take_serial(comm) ?: join(comm);
 
-	err = err ?: shim_object_publish(comm, &comm_type);
-	if (err)
-		release_comm(comm);
-	return err;
+	return shim_object_finish(comm, &comm_type, take_serial(comm) ?: join(comm), NULL);
 }
 
 int hccl_comm_get_any(HcclComm handle, struct hccl_comm **found)
@@ -312,18 +307,15 @@ HcclResult HcclGetCommName(HcclComm handle, char *commName)
 static bool has_pending_failure(const struct hccl_comm *comm)
 {
 	struct ferry_queue_error error;
-	struct shim_stream *stream;
-	uint32_t cursor = 0;
-	bool found = false;
 
-	while (!found && (stream = shim_stream_next(&cursor))) {
-		found = shim_stream_peek_failure(stream, &error) &&
-			shim_cookie_api(error.out_op.cookie) == SHIM_API_HCCL &&
-			shim_cookie_extra(error.out_op.cookie) == comm->serial &&
-			error.out_error != ECANCELED;
-		shim_object_put(stream);
+	shim_for_each_stream(stream) {
+		if (shim_stream_peek_failure(stream, &error) &&
+		    shim_cookie_api(error.out_op.cookie) == SHIM_API_HCCL &&
+		    shim_cookie_extra(error.out_op.cookie) == comm->serial &&
+		    error.out_error != ECANCELED)
+			return true;
 	}
-	return found;
+	return false;
 }
 
 HcclResult HcclGetCommAsyncError(HcclComm handle, HcclResult *asyncError)

@@ -8,17 +8,14 @@ static const struct shim_object_type event_type = { "HIP event", shim_event_obje
 
 static int create_event(hipEvent_t *event, unsigned int flags)
 {
-	struct shim_event_object *created;
 	int err = shim_open() ?: shim_need(event);
 
 	if (err)
 		return err;
 	if (flags & ~(hipEventBlockingSync | hipEventDisableTiming))
 		return shim_fail(-EINVAL, "flags %#x has unknown bits", flags);
-	err = shim_event_object_create(&event_type, !(flags & hipEventDisableTiming), &created);
-	if (!err)
-		*event = created->object.handle;
-	return err;
+	return shim_event_object_create(&event_type, !(flags & hipEventDisableTiming),
+					(void **)event);
 }
 
 hipError_t hipEventCreate(hipEvent_t *event)
@@ -33,11 +30,7 @@ hipError_t hipEventCreateWithFlags(hipEvent_t *event, unsigned int flags)
 
 hipError_t hipEventDestroy(hipEvent_t handle)
 {
-	SHIM_AUTO struct shim_event_object *event = shim_object_get(handle, &event_type);
-
-	if (event)
-		shim_object_retire(event);
-	return hip_result(event ? 0 : -EBADF);
+	return hip_result(shim_object_destroy(handle, &event_type));
 }
 
 hipError_t hipEventRecord(hipEvent_t handle, hipStream_t stream_handle)

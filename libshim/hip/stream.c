@@ -49,15 +49,14 @@ static int for_each_stream(uint32_t device, uint32_t unless,
 			   int (*action)(struct shim_stream *stream, void *argument),
 			   void *argument)
 {
-	struct shim_stream *stream;
-	uint32_t cursor = 0;
 	int err = 0;
 
-	while (!err && (stream = shim_stream_next(&cursor))) {
+	shim_for_each_stream(stream) {
 		if (stream->config.api == SHIM_API_HIP && !has_flag(stream, unless) &&
 		    (device == FERRY_DEVICE_HOST || device == stream->config.device))
 			err = action(stream, argument);
-		shim_object_put(stream);
+		if (err)
+			break;
 	}
 	return err;
 }

@@ -18,11 +18,7 @@ int ferry_file_register(int fd, ferry_file_t *file)
 
 int ferry_file_unregister(ferry_file_t handle)
 {
-	SHIM_AUTO struct shim_file *file = shim_object_get(handle, &file_type);
-
-	if (file)
-		shim_object_retire(file);
-	return native_result(file ? 0 : -EBADF);
+	return native_result(shim_object_destroy(handle, &file_type));
 }
 
 /* On success the transfer has a reference to its file, which release() drops. */

@@ -87,22 +87,12 @@ int ferry_group_open(const char *name, uint32_t ranks, uint32_t rank, int64_t ti
 		return native_result(shim_no_memory());
 	opened->member = (struct shim_group){ .rank = rank, .size = ranks };
 	err = join(&opened->member, name) ?: meet(&opened->member, name, timeout_ms);
-	err = err ?: shim_object_publish(opened, &group_type);
-	if (err)
-		release_group(opened);
-	else
-		*group = opened->object.handle;
-	return native_result(err);
+	return native_result(shim_object_finish(opened, &group_type, err, group));
 }
 
 int ferry_group_close(ferry_group_t group)
 {
-	SHIM_AUTO struct group *found = shim_object_get(group, &group_type);
-
-	if (!found)
-		return native_result(-EBADF);
-	shim_object_retire(found);
-	return 0;
+	return native_result(shim_object_destroy(group, &group_type));
 }
 
 static int translate(const struct shim_group *group, const struct ferry_message *message,

@@ -141,22 +141,13 @@ static const struct shim_object_type event_type = { "event", shim_event_object_r
 
 int ferry_event_create(ferry_event_t *event)
 {
-	struct shim_event_object *created;
-	int err = shim_need(event) ?: shim_event_object_create(&event_type, true, &created);
-
-	if (!err)
-		*event = created->object.handle;
-	return native_result(err);
+	return native_result(shim_need(event) ?:
+						shim_event_object_create(&event_type, true, event));
 }
 
 int ferry_event_destroy(ferry_event_t event)
 {
-	SHIM_AUTO struct shim_event_object *found = shim_object_get(event, &event_type);
-
-	if (!found)
-		return native_result(-EBADF);
-	shim_object_retire(found);
-	return 0;
+	return native_result(shim_object_destroy(event, &event_type));
 }
 
 int ferry_event_record(ferry_event_t event, ferry_stream_t stream)

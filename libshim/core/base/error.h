@@ -29,7 +29,9 @@ void shim_set_cause(const char *format, ...) SHIM_PRINTF(1, 2) __attribute__((co
 #define shim_no_memory() shim_fail(-ENOMEM, "out of memory")
 
 /* Gives 0 if @argument is set. Otherwise it fails with -SHIM_ENULL, and the cause names it. */
-#define shim_need(argument) (likely(argument) ? 0 : shim_fail(-SHIM_ENULL, #argument " is NULL"))
+#define shim_need(argument) shim_need_as(argument, #argument)
+#define shim_need_as(argument, name) \
+	(likely(argument) ? 0 : shim_fail(-SHIM_ENULL, "%s is NULL", name))
 
 /* Returns the thread's cause. It means something only just after a failure. */
 const char *shim_cause(void);

@@ -90,6 +90,17 @@ int shim_object_publish(void *object, const struct shim_object_type *type)
 	return 0;
 }
 
+int shim_object_finish(void *object, const struct shim_object_type *type, int err, void **handle)
+{
+	if (!err)
+		err = shim_object_publish(object, type);
+	if (err)
+		type->release(object);
+	else if (handle)
+		*handle = ((struct shim_object *)object)->handle;
+	return err;
+}
+
 /* The type is checked after the state is read; if it changes later, so has the generation. */
 static void *try_ref(struct slot *slot, uint32_t generation, const struct shim_object_type *type)
 {
@@ -161,6 +172,33 @@ bool shim_object_retire(void *object)
 		return false;
 	shim_object_put(object);
 	return true;
+}
+
+int shim_object_destroy(const void *handle, const struct shim_object_type *type)
+{
+	SHIM_AUTO void *object = shim_object_get(handle, type);
+
+	if (!object)
+		return -EBADF;
+	shim_object_retire(object);
+	return 0;
+}
+
+void *shim_object_after(void *previous, const struct shim_object_type *type)
+{
+	uint32_t index = inherited_slots;
+	void *object = NULL;
+
+	if (previous)
+		index = index_of(((struct shim_object *)previous)->handle) + 1;
+	shim_object_put(previous);
+	for (; !object && index < __atomic_load_n(&slot_count, __ATOMIC_ACQUIRE); index++) {
+		struct slot *slot = slot_at(index);
+		uint64_t state = __atomic_load_n(&slot->state, __ATOMIC_RELAXED);
+
+		object = try_ref(slot, state >> STATE_GENERATION_SHIFT, type);
+	}
+	return object;
 }
 
 void *shim_object_next(const struct shim_object_type *type, uint32_t *cursor)

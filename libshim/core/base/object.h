@@ -29,6 +29,12 @@ struct shim_object {
 /* Gives a finished object its handle, which counts as one reference. Fails with -ENOMEM. */
 int shim_object_publish(void *object, const struct shim_object_type *type);
 
+/*
+ * Ends the making of an object, which has gone well unless @err is set. It publishes the object, and
+ * stores its handle at @handle unless that is NULL. On any failure it releases the object instead.
+ */
+int shim_object_finish(void *object, const struct shim_object_type *type, int err, void **handle);
+
 /* Returns the object with a new reference, or NULL with a cause. */
 void *shim_object_get(const void *handle, const struct shim_object_type *type);
 
@@ -43,6 +49,17 @@ void shim_object_put(void *object);
  * callers, only the first gets true.
  */
 bool shim_object_retire(void *object);
+
+/* Looks a handle up and retires it. Fails with -EBADF. */
+int shim_object_destroy(const void *handle, const struct shim_object_type *type);
+
+/* Drops the reference to @previous, and returns the type's next live object with one, or NULL. */
+void *shim_object_after(void *previous, const struct shim_object_type *type);
+
+/* Visits every live object of a type, which is a struct @tag. The loop may be left in any way. */
+#define shim_for_each_object(tag, object, type)                                    \
+	for (SHIM_AUTO struct tag *object = shim_object_after(NULL, type); object; \
+	     object = shim_object_after(object, type))
 
 /* Returns the next live object of a type, with a reference, or NULL. *cursor starts at zero. */
 void *shim_object_next(const struct shim_object_type *type, uint32_t *cursor);

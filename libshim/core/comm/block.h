@@ -19,10 +19,6 @@ struct shim_block {
 	uint64_t bytes;
 };
 
-/* Does as shim_need(), for a pointer that the cause calls @name. */
-#define shim_need_as(pointer, name) \
-	(likely(pointer) ? 0 : shim_fail(-SHIM_ENULL, "%s is NULL", name))
-
 /* Refuses a count of elements above SHIM_MAX_COUNT with -EINVAL. */
 static inline int shim_check_count(uint64_t count)
 {

@@ -56,13 +56,8 @@ int shim_file_register(int fd, const struct shim_object_type *type, struct shim_
 		return shim_no_memory();
 	err = open_file(fd, file);
 	file->storage = storage;
-	if (!err || (err == -EMEDIUMTYPE && storage))
-		err = shim_object_publish(file, type);
-	if (err)
-		shim_file_release(file);
-	else
-		*registered = file;
-	return err;
+	*registered = file;
+	return shim_object_finish(file, type, err == -EMEDIUMTYPE && storage ? 0 : err, NULL);
 }
 
 void shim_file_release(void *object)

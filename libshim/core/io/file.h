@@ -24,8 +24,8 @@ struct shim_registration {
 /* The driver keeps the file open, so the program may close its descriptor. */
 struct shim_file {
 	struct shim_registration registration;
-	struct shim_storage
-		*storage; /* It is NULL unless a direct-storage API registered the file. */
+	/* This is NULL unless a direct-storage API has registered the file. */
+	struct shim_storage *storage;
 	uint32_t handle; /* This is the driver's, or zero if the driver does not take the file. */
 	int fd; /* After the registration, only messages use it. */
 	mode_t type; /* S_IFREG and so on */

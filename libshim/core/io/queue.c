@@ -79,14 +79,7 @@ int shim_io_queue_create(const struct shim_io_queue_config *config, void **handl
 		return shim_fail(-EINVAL, "a batch has 1 to %d slots, not %u", FERRY_IO_MAX_DEPTH,
 				 config->depth);
 	err = alloc_queue(config, &queue);
-	if (err)
-		return err;
-	err = shim_object_publish(queue, &queue_type);
-	if (err)
-		free_queue(queue);
-	else
-		*handle = queue->object.handle;
-	return err;
+	return err ?: shim_object_finish(queue, &queue_type, 0, handle);
 }
 
 struct shim_io_queue *shim_io_queue_get(const void *handle, enum shim_api api)
@@ -238,13 +231,9 @@ void shim_io_queue_destroy(struct shim_io_queue *queue)
 
 void shim_io_queue_destroy_all(enum shim_api api)
 {
-	struct shim_io_queue *queue;
-	uint32_t cursor = 0;
-
-	while ((queue = shim_object_next(&queue_type, &cursor))) {
+	shim_for_each_object(shim_io_queue, queue, &queue_type) {
 		if (shim_cookie_api(queue->config.cookie) == api)
 			shim_io_queue_destroy(queue);
-		shim_object_put(queue);
 	}
 }
 

@@ -148,12 +148,10 @@ int shim_physical_free(void *handle)
 
 size_t shim_physical_count(void)
 {
-	struct physical *memory;
-	uint32_t cursor = 0;
 	size_t count = 0;
 
 	SHIM_LOCKED(&lock);
-	for (; (memory = shim_object_next(&physical_type, &cursor)); shim_object_put(memory))
+	shim_for_each_object(physical, memory, &physical_type)
 		count += memory->buffer != 0;
 	return count;
 }

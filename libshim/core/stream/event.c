@@ -37,10 +37,9 @@ static void push(struct shim_clock_word **list, struct shim_clock_word *word)
 
 static bool is_idle(const struct shim_clock_word *word)
 {
-	uint32_t id = word->stream - 1;
-	SHIM_AUTO struct shim_stream *stream = shim_stream_next(&id);
+	SHIM_AUTO struct shim_stream *stream = shim_stream_above(word->stream - 1);
 
-	return !stream || id != word->stream || shim_stream_reached(stream, word->position);
+	return !stream || stream->id != word->stream || shim_stream_reached(stream, word->position);
 }
 
 /* Returns how many words became free. */
@@ -173,13 +172,6 @@ static struct shim_stream *latest_record(struct shim_event *event, struct shim_m
 	return mark->stream ? shim_object_ref(mark->stream) : NULL;
 }
 
-bool shim_event_recorded(struct shim_event *event)
-{
-	SHIM_LOCKED(&event->lock);
-
-	return event->mark.stream;
-}
-
 int shim_stream_wait_event(struct shim_stream *stream, uint64_t cookie, struct shim_event *event)
 {
 	struct shim_mark mark;
@@ -226,21 +218,14 @@ struct shim_stream *shim_event_failed_stream(struct shim_event *event)
 	return shim_object_ref(stream);
 }
 
-int shim_event_object_create(const struct shim_object_type *type, bool timed,
-			     struct shim_event_object **created)
+int shim_event_object_create(const struct shim_object_type *type, bool timed, void **handle)
 {
 	struct shim_event_object *object = malloc(sizeof(*object));
-	int err;
 
 	if (!object)
 		return shim_fail(-ENOMEM, "no memory for an event");
 	shim_event_init(&object->event, timed);
-	err = shim_object_publish(object, type);
-	if (err)
-		free(object);
-	else
-		*created = object;
-	return err;
+	return shim_object_finish(object, type, 0, handle);
 }
 
 void shim_event_object_release(void *object)

@@ -23,9 +23,6 @@ void shim_event_reset(struct shim_event *event);
 /* Remembers the stream's present mark, in place of the last one. */
 int shim_event_record(struct shim_event *event, struct shim_stream *stream, uint64_t cookie);
 
-/* Tells whether the event has been recorded since it was last reset. */
-bool shim_event_recorded(struct shim_event *event);
-
 /* Makes later work on @stream wait for the event's present mark, if it has one. */
 int shim_stream_wait_event(struct shim_stream *stream, uint64_t cookie, struct shim_event *event);
 
@@ -44,9 +41,8 @@ struct shim_event_object {
 	struct shim_event event;
 };
 
-/* Makes and publishes one. The caller gets no reference, and may use it until it is retired. */
-int shim_event_object_create(const struct shim_object_type *type, bool timed,
-			     struct shim_event_object **created);
+/* Makes one, and gives its handle. */
+int shim_event_object_create(const struct shim_object_type *type, bool timed, void **handle);
 void shim_event_object_release(void *object);
 
 #endif

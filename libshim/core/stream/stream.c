@@ -128,15 +128,19 @@ struct shim_stream *shim_stream_get(const void *handle)
 	return shim_object_get(handle, &stream_type);
 }
 
-struct shim_stream *shim_stream_next(uint32_t *cursor)
+struct shim_stream *shim_stream_above(uint32_t id)
 {
 	SHIM_LOCKED(&streams_lock);
-	size_t index = first_above(*cursor);
+	size_t index = first_above(id);
 
-	if (index == streams.count)
-		return NULL;
-	*cursor = streams.at[index]->id;
-	return shim_object_ref(streams.at[index]);
+	return index < streams.count ? shim_object_ref(streams.at[index]) : NULL;
+}
+
+struct shim_stream *shim_stream_after(struct shim_stream *previous)
+{
+	SHIM_AUTO struct shim_stream *dropped = previous;
+
+	return shim_stream_above(dropped->id);
 }
 
 static void end_work(struct shim_stream *stream, bool force)

@@ -56,8 +56,16 @@ int shim_stream_create(const struct shim_stream_config *config, struct shim_stre
 /* Returns the stream with a reference (see SHIM_AUTO), or NULL with a cause. */
 struct shim_stream *shim_stream_get(const void *handle);
 
-/* Returns the live stream with the next id above *cursor, with a reference, or NULL. */
-struct shim_stream *shim_stream_next(uint32_t *cursor);
+/* Returns the first live stream whose id is above @id, with a reference, or NULL. */
+struct shim_stream *shim_stream_above(uint32_t id);
+
+/* Drops the reference to @previous, and returns the stream above it in that way. */
+struct shim_stream *shim_stream_after(struct shim_stream *previous);
+
+/* Visits every live stream, in the order of the ids. The loop may be left in any way. */
+#define shim_for_each_stream(stream)                                              \
+	for (SHIM_AUTO struct shim_stream *stream = shim_stream_above(0); stream; \
+	     stream = shim_stream_after(stream))
 
 /*
  * Retires the handle, and waits for the stream's work. With @force it cancels the work instead, and

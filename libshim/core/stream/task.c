@@ -321,7 +321,7 @@ static uint64_t wait_for_first_task(struct shim_stream_state *state, uint64_t li
 	return position;
 }
 
-static void wait_for_tasks(struct shim_stream *stream)
+void shim_wait_running_tasks(struct shim_stream *stream)
 {
 	struct shim_mark limit = shim_stream_mark(stream), task = { stream, 0 };
 
@@ -336,14 +336,10 @@ static void wait_for_tasks(struct shim_stream *stream)
 	}
 }
 
-void shim_wait_running_tasks(struct shim_stream *stream)
+void shim_wait_all_running_tasks(void)
 {
-	if (stream) {
-		wait_for_tasks(stream);
-		return;
-	}
-	for (uint32_t id = 0; (stream = shim_stream_next(&id)); shim_object_put(stream))
-		wait_for_tasks(stream);
+	shim_for_each_stream(stream)
+		shim_wait_running_tasks(stream);
 }
 
 SHIM_AFTER_FORK(forget_tasks)

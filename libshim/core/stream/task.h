@@ -34,10 +34,11 @@ int shim_stream_call(struct shim_stream *stream, uint64_t cookie, void (*functio
 		     void *argument);
 
 /*
- * Waits until @stream, or with NULL every stream, has run the finite tasks that are running or
- * ready to run now. Those behind other unfinished work are not waited for, nor is the caller's own.
+ * Wait until one stream, or every stream, has run the finite tasks that are running or ready to run
+ * now. Those behind other unfinished work are not waited for, nor is the caller's own.
  */
 void shim_wait_running_tasks(struct shim_stream *stream);
+void shim_wait_all_running_tasks(void);
 
 /* Returns the stream whose task this thread is running, or NULL. */
 struct shim_stream *shim_current_task_stream(void);
