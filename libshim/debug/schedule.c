@@ -262,7 +262,7 @@ static bool is_named_by_deferred_work(uint32_t handle)
 	return false;
 }
 
-/* The driver keeps what submitted work uses, but it would refuse a handle that is closed already. */
+/* The driver keeps what submitted work uses, but it would refuse a handle that is closed. */
 static void flush_before_close(uint32_t handle)
 {
 	if (is_named_by_deferred_work(handle))

@@ -11,7 +11,7 @@
 #include "core/device/wait.h"
 #include "debug/private.h"
 
-/* A collect waits for all that is outstanding as long as the hold, but gives a disk at least this. */
+/* A collect waits for all outstanding transfers for the hold, but at least this long. */
 #define MIN_GATHER_NS (2 * NSEC_PER_SEC)
 
 /* A submitter writes the atomic fields while a collector reads them. */
@@ -21,7 +21,7 @@ struct transfers {
 	_Atomic int refusal[FERRY_IO_MAX_DEPTH];
 	_Atomic uint64_t gather_deadline;
 
-	pthread_mutex_t lock; /* It guards the records that have left the driver, but not yet us. */
+	pthread_mutex_t lock; /* It guards the records that are gathered and not yet handed out. */
 	uint32_t count;
 	struct ferry_record gathered[FERRY_IO_MAX_DEPTH];
 };

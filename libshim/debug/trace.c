@@ -22,7 +22,7 @@
 #define LOW_KEYS 4096U
 #define LOW_KEY_SHIFT 22
 #define HIGH_KEY_SHIFT 58
-/* Operations that overlap in time go on further tracks of their stream. AI cores come after those. */
+/* Operations that overlap in time go on further tracks of their stream. AI cores follow. */
 #define MAX_ROWS 512U
 #define TRACKS_PER_STREAM (2 * MAX_ROWS)
 

@@ -28,8 +28,7 @@ struct hccl_comm {
 	struct shim_object object;
 	struct shim_group group;
 	char name[COMM_NAME_MAX_LENGTH];
-	uint64_t
-		buffer_bytes; /* This is HCCL_BUFFSIZE. HCOMM's staging buffer is twice as large. */
+	uint64_t buffer_bytes; /* This is HCCL_BUFFSIZE. HCOMM's staging buffer has twice that. */
 	uint64_t connect_timeout_ns;
 	uint64_t exec_timeout_ns; /* Zero means no limit. */
 

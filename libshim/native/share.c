@@ -68,7 +68,7 @@ int ferry_import(const char *key, uint32_t device, uint32_t flags, void **addres
 int ferry_share_close(const char *key)
 {
 	struct shim_key parsed;
+	int err = parse_key(key, &parsed);
 
-	return native_result(parse_key(key, &parsed) ?:
-						       shim_memory_close(&parsed, FERRY_DEVICE_HOST));
+	return native_result(err ?: shim_memory_close(&parsed, FERRY_DEVICE_HOST));
 }

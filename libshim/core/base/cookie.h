@@ -76,9 +76,9 @@ struct shim_api_info {
 	unsigned int call_count;
 	/*
 	 * Optional. Runs when a synchronise takes the failure of one of this API's operations. The
-	 * cause is already a full sentence ("HcclBatchSendRecv item 3: rank 0 receives 64 bytes from
-	 * rank 1, which sends 32 bytes"); this may add to it or replace it, with shim_set_cause().
-	 * No lock is held.
+	 * cause is already a full sentence ("HcclBatchSendRecv item 3: rank 0 receives 64 bytes
+	 * from rank 1, which sends 32 bytes"); this may add to it or replace it, with
+	 * shim_set_cause(). No lock is held.
 	 */
 	void (*describe)(const struct ferry_queue_error *error);
 	/* Optional. Returns an operation's tag, for traces and stall reports, or NULL. */

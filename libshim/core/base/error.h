@@ -48,7 +48,7 @@ void shim_restore_cause(const struct shim_saved_cause *saved);
 	const struct shim_saved_cause shim_kept_cause \
 		__attribute__((cleanup(shim_restore_cause))) = shim_save_cause()
 
-/* Prints "ferry: <text>" on stderr, keeps the text as the thread's last message, and gives @code. */
+/* Prints "ferry: <text>" on stderr, keeps it as the thread's last message, and gives @code. */
 #define shim_report(code, ...) (shim_set_message(__VA_ARGS__), (code))
 void shim_set_message(const char *format, ...) SHIM_PRINTF(1, 2) __attribute__((cold));
 

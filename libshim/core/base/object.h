@@ -30,8 +30,9 @@ struct shim_object {
 int shim_object_publish(void *object, const struct shim_object_type *type);
 
 /*
- * Ends the making of an object, which has gone well unless @err is set. It publishes the object, and
- * stores its handle at @handle unless that is NULL. On any failure it releases the object instead.
+ * Ends the making of an object, which has gone well unless @err is set. It publishes the object,
+ * and stores its handle at @handle unless that is NULL. On any failure it releases the object
+ * instead.
  */
 int shim_object_finish(void *object, const struct shim_object_type *type, int err, void **handle);
 

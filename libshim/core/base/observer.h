@@ -39,7 +39,7 @@ struct shim_observers {
 
 	/* Device memory is about to be allocated. */
 	SHIM_EVENT(int, device_allocating, void);
-	/* Device memory has been allocated as the driver's buffer @handle, and nobody has it yet. */
+	/* Device memory has been allocated as the driver's buffer @handle, and is still unused. */
 	SHIM_EVENT(int, device_allocated, uint32_t handle, size_t length);
 	/* A region is about to be freed. An observer may fail that only if @refusable is set. */
 	SHIM_EVENT(int, region_freeing, const struct shim_region *region, bool refusable);
@@ -62,7 +62,7 @@ struct shim_observers {
 	/* A batch is about to go to the driver. An observer may add FERRY_OP_RECORD and a key. */
 	SHIM_EVENT(void, batch_submitting, struct shim_stream *stream, struct ferry_op *ops,
 		   uint32_t count);
-	/* The driver has taken that batch, or refused it with @err. The observer undoes its changes. */
+	/* The driver has taken that batch, or refused it with @err. Observers undo changes. */
 	SHIM_EVENT(void, batch_submitted, struct shim_stream *stream, struct ferry_op *ops,
 		   uint32_t count, int err);
 	/* An AI core has just finished a block of @kernel, which it began at the time @start. */
@@ -76,7 +76,7 @@ struct shim_observers {
 
 	/* A stream has accepted work, which has finished once the stream reaches @mark. */
 	SHIM_EVENT(void, work_queued, const struct shim_work *work, struct shim_mark mark);
-	/* This thread has waited or polled for @mark. If @err is zero, it knows the mark is reached. */
+	/* This thread has waited or polled for @mark, and has seen it reached if @err is zero. */
 	SHIM_EVENT(void, mark_awaited, struct shim_mark mark, int err);
 	/* This thread has been given these records of finished file transfers. */
 	SHIM_EVENT(void, records_collected, struct shim_stream *stream,

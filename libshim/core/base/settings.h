@@ -23,7 +23,7 @@ int shim_configure(void);
 extern const struct shim_settings *shim_parsed_settings;
 const struct shim_settings *shim_settings_slow(void);
 
-/* Configures if need be, and returns the settings. If a variable is wrong, they are the defaults. */
+/* Configures if need be, and returns the settings. A wrong variable gives the defaults. */
 static inline const struct shim_settings *shim_settings(void)
 {
 	const struct shim_settings *settings =

@@ -13,7 +13,7 @@
 
 #define DEVICE_PATH "/dev/ferry"
 
-/* It is held across fork() too, so that a child never inherits a descriptor that is not yet stored. */
+/* It is held across fork() too, so that a child never inherits an unknown descriptor. */
 static pthread_mutex_t open_lock = PTHREAD_MUTEX_INITIALIZER;
 static int device_fd = -1;
 static struct ferry_info limits;

@@ -25,14 +25,15 @@ int shim_share_create(struct ferry_share_create *args, struct shim_key *key);
 
 /*
  * Imports a share as FERRY_IOCTL_SHARE_IMPORT does. The caller fills in @args, but for the key.
- * -ENOKEY: the share has ended. -EMEDIUMTYPE: it is of the other kind. -EACCES: the allow-list lacks
- * this process. -EHOSTUNREACH: the two devices have no peer access.
+ * -ENOKEY: the share has ended. -EMEDIUMTYPE: it is of the other kind. -EACCES: the allow-list
+ * lacks this process. -EHOSTUNREACH: the two devices have no peer access.
  */
 int shim_share_import(const struct shim_key *key, struct ferry_share_import *args);
 
 /*
- * Add processes to a share's allow-list, and set the link that later imports use. -ENOKEY: the share
- * has ended. -EPERM: it is another's. -EALREADY: it admits everybody. -ENOSPC: the list is full.
+ * Add processes to a share's allow-list, and set the link that later imports use. -ENOKEY: the
+ * share has ended. -EPERM: it is another's. -EALREADY: it admits everybody. -ENOSPC: the list is
+ * full.
  */
 int shim_share_allow(const struct shim_key *key, const int32_t *pids, size_t count);
 int shim_share_set_link(const struct shim_key *key, enum ferry_link link);

@@ -8,8 +8,7 @@
 /* A wait that is under way, as observers see it. */
 struct shim_wait {
 	const char *awaited; /* What it waits for, in words. It is NULL for a stream's progress. */
-	struct shim_stream
-		*stream; /* The stream whose progress or records it waits for, or NULL. */
+	struct shim_stream *stream; /* It waits for this stream's progress or records, if set. */
 	const struct ferry_counter_wait *counter; /* This is NULL unless it waits for a counter. */
 	uint64_t slice_ns; /* If this is set, the wait wakes so often and tells "wait_idle". */
 	uint64_t slice_start; /* The latest slice began then, give or take a few milliseconds. */

@@ -13,8 +13,8 @@
 int shim_memory_export(void *address, size_t length, uint32_t flags, struct shim_key *key);
 
 /*
- * Exports the whole allocation that holds @address. A repeat with the same flags gives the same key.
- * That is never a key from shim_memory_export(), whose caller may close it at any time.
+ * Exports the whole allocation that holds @address. A repeat with the same flags gives the same
+ * key. That is never a key from shim_memory_export(), whose caller may close it at any time.
  */
 int shim_memory_export_once(void *address, uint32_t flags, struct shim_key *key);
 
@@ -33,8 +33,8 @@ int shim_memory_import(const struct shim_key *key, const struct shim_import_conf
 		       void **address);
 
 /*
- * Drops one import of the key, the one on @device if there are several. If there is none, it ends the
- * export, which revokes every import. -ENOKEY: this process has neither.
+ * Drops one import of the key, the one on @device if there are several. If there is none, it ends
+ * the export, which revokes every import. -ENOKEY: this process has neither.
  */
 int shim_memory_close(const struct shim_key *key, uint32_t device);
 

@@ -59,8 +59,8 @@ bool shim_region_find(const void *address, struct shim_region *region);
 bool shim_region_next(const void *address, struct shim_region *region);
 
 /*
- * Checks a range, and gives it as a span. -EFAULT: it starts in no region. -ERANGE: it runs past the
- * end. -EROFS: it is read-only. -EACCES: it allows no access. The cause gives the numbers.
+ * Checks a range, and gives it as a span. -EFAULT: it starts in no region. -ERANGE: it runs past
+ * the end. -EROFS: it is read-only. -EACCES: it allows no access. The cause gives the numbers.
  */
 int shim_resolve(const void *address, size_t length, enum shim_access access,
 		 struct shim_span *span);

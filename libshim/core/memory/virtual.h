@@ -19,7 +19,7 @@ int shim_physical_free(void *handle);
 /* Returns how many handles still have their pages. */
 size_t shim_physical_count(void);
 
-/* Makes the handle of the mapping that holds @address valid for one more free, or fails with -EFAULT. */
+/* Gives the handle that is mapped at @address, valid for one more free. Fails with -EFAULT. */
 int shim_physical_retain(const void *address, void **handle);
 
 /* Exports it with enum ferry_share_flags bits. -EEXIST: it is exported already, or is an import. */

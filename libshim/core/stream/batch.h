@@ -7,7 +7,7 @@
 
 #define SHIM_BATCH_INLINE 128
 
-/* It points into itself until it has more than SHIM_BATCH_INLINE operations, so it cannot be copied. */
+/* It points into itself up to SHIM_BATCH_INLINE operations, so it must not be copied. */
 struct shim_batch {
 	struct ferry_op *ops;
 	uint32_t count;

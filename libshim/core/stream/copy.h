@@ -36,9 +36,9 @@ struct shim_copy_rows {
 };
 
 /*
- * Makes many copies, in no order, after checking them all. With a NULL @stream they
- * are synchronous. Otherwise they are one batch, whose cookies carry the indexes; or, if any memory
- * is pageable, they wait for the stream and finish before the call returns. They fail as shim_copy()
+ * Makes many copies, in no order, after checking them all. With a NULL @stream they are
+ * synchronous. Otherwise they are one batch, whose cookies carry the indexes; or, if any memory is
+ * pageable, they wait for the stream and finish before the call returns. They fail as shim_copy()
  * does, and *failed is then the index at fault, or SIZE_MAX.
  */
 int shim_copy_list(struct shim_stream *stream, uint64_t cookie, const struct shim_copy_list *list,

@@ -8,8 +8,7 @@
 /* An API embeds this in its own object. Any thread may use it, and it may outlive its stream. */
 struct shim_event {
 	pthread_mutex_t lock; /* It guards the rest. */
-	struct shim_mark
-		mark; /* It has a reference, and its stream is NULL until it is recorded. */
+	struct shim_mark mark; /* It has a reference. Its stream is NULL before any record. */
 	struct shim_clock_word *word; /* The time goes here. */
 	bool timed;
 };

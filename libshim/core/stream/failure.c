@@ -79,7 +79,7 @@ static int take_details(struct shim_stream *stream, const struct ferry_queue_err
 	return err;
 }
 
-/* Copies the first failure that is not yet reported, if any. With @take, it then forgets it. */
+/* Copies the first failure that is not yet reported, if any. With @take, forgets it. */
 static bool first_failure(struct shim_stream *stream, struct ferry_queue_error *error, bool take)
 {
 	struct shim_stream_state *state = shim_state(stream);
@@ -88,7 +88,7 @@ static bool first_failure(struct shim_stream *stream, struct ferry_queue_error *
 
 	*error = (struct ferry_queue_error){ .handle = stream->queue };
 	if (__atomic_load_n(&stream->status->failed, __ATOMIC_ACQUIRE)) {
-		/* The ioctl clears the driver's flag, and another thread must see one of the two. */
+		/* The ioctl clears the driver's flag, and others must see one of the two. */
 		__atomic_store_n(&state->has_failure, true, __ATOMIC_SEQ_CST);
 		if (!shim_sys_queue_error(error) && error->out_error) {
 			if (found)

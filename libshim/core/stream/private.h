@@ -27,7 +27,7 @@
 struct shim_stream_state {
 	struct shim_stream stream;
 	uint64_t warnings_reported; /* This many of the driver's notices have been reported. */
-	/* The position of the first task that has not ended, or zero. It is read without the lock. */
+	/* The position of the first task that has not ended, or zero. Readers take no lock. */
 	uint64_t open_task_position;
 
 	pthread_mutex_t launch_lock; /* It keeps the tasks in the order of their batches. */

@@ -34,8 +34,8 @@ int shim_shared_counter_import(struct shim_shared_counter *counter, const struct
 void shim_shared_counter_destroy(struct shim_shared_counter *counter);
 
 /*
- * Exports the counter, with enum ferry_share_flags bits. A counter has one key, so a repeat gives the
- * same. -EINVAL: the flags differ from the first call's.
+ * Exports the counter, with enum ferry_share_flags bits. A counter has one key, so a repeat gives
+ * the same. -EINVAL: the flags differ from the first call's.
  */
 int shim_shared_counter_export(struct shim_shared_counter *counter, enum shim_counter_use use,
 			       uint32_t flags, struct shim_key *key);
@@ -80,8 +80,8 @@ int shim_notify_wait(struct shim_shared_counter *counter, struct shim_stream *st
 
 /*
  * Record a shared event, and make a stream wait for one. Its counter counts the records that all
- * processes have queued, and those that streams have reached. A wait lasts until as many are reached
- * as were queued when it was called. @own keeps this process's latest record.
+ * processes have queued, and those that streams have reached. A wait lasts until as many are
+ * reached as were queued when it was called. @own keeps this process's latest record.
  */
 int shim_shared_event_record(struct shim_shared_counter *counter, struct shim_event *own,
 			     struct shim_stream *stream, uint64_t cookie);

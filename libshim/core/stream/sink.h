@@ -37,20 +37,20 @@ struct shim_sink {
 	uint64_t (*position)(struct shim_stream *stream);
 	/* Hands all that it has taken to the driver. */
 	void (*flush)(void);
-	/* Runs before the driver is asked to wait for @mark. False means the deadline has passed. */
+	/* Runs before the driver is asked to wait for @mark. Returns false at the deadline. */
 	bool (*before_wait)(struct shim_mark mark, uint64_t deadline);
 	/* Stands in for shim_wait_records(). */
 	int (*collect)(struct shim_stream *stream, struct ferry_queue_collect *args);
 };
 
-/* Hands a batch to the driver. On failure *refused is the operation at fault, or @count if none is. */
+/* Hands a batch to the driver. On failure *refused is the operation at fault, or else @count. */
 int shim_stream_issue(struct shim_stream *stream, struct ferry_op *ops, uint32_t count,
 		      uint64_t *position, uint32_t *refused);
 
 /*
  * Keeps the thread's cause as the detail of a failure of the batch at @mark, for the synchronise
- * that reports it. @error is zero if the driver fails that batch too. If the driver knows nothing of
- * the failure, @error is the negative errno to report.
+ * that reports it. @error is zero if the driver fails that batch too. If the driver knows nothing
+ * of the failure, @error is the negative errno to report.
  */
 void shim_stream_add_detail(struct shim_mark mark, int error, enum shim_failure_kind kind);
 

@@ -18,11 +18,11 @@ struct shim_stream_config {
 	void *owner; /* This and the flags are that API's own. */
 	uint32_t flags;
 	/*
-	 * The record slots of a stream whose work is read with shim_stream_collect(), as file I/O is.
-	 * Only such a stream takes FERRY_OP_RECORD, and its batches do not wait for each other.
+	 * The record slots of a stream whose work is read with shim_stream_collect(), as file I/O
+	 * is. Only such a stream takes FERRY_OP_RECORD, and its batches do not wait for each other.
 	 */
 	uint32_t records;
-	/* An optional hook. It runs before any API queues work on the stream, and may refuse that. */
+	/* This optional hook runs before any API queues work on the stream, and may refuse it. */
 	int (*before_submit)(struct shim_stream *stream);
 };
 
@@ -73,7 +73,7 @@ struct shim_stream *shim_stream_after(struct shim_stream *previous);
  */
 void shim_stream_destroy(struct shim_stream *stream, bool force);
 
-/* Cancels all work without waiting. It fails as SHIM_FAILURE_ABORTED, and the stream stays usable. */
+/* Cancels all work without waiting. It fails as SHIM_FAILURE_ABORTED; the stream stays usable. */
 int shim_stream_abort(struct shim_stream *stream);
 
 /* With @stop, all work after a failure is skipped, until this is called without it. */
@@ -81,8 +81,8 @@ int shim_stream_stop_on_failure(struct shim_stream *stream, bool stop);
 
 /*
  * Queues one batch, all or nothing, with one ioctl. A count of zero does nothing. The first
- * operation is made a step, so @ops changes. @mark, unless it is NULL, gets the batch's mark. If the
- * driver refuses an operation, the cause names its call and its item.
+ * operation is made a step, so @ops changes. @mark, unless it is NULL, gets the batch's mark. If
+ * the driver refuses an operation, the cause names its call and its item.
  */
 int shim_stream_submit(struct shim_stream *stream, struct ferry_op *ops, uint32_t count,
 		       struct shim_mark *mark);
@@ -96,13 +96,13 @@ static inline int shim_check_messages(const struct ferry_op *ops, uint32_t count
 /* Makes later work on @stream wait until @mark is reached. */
 int shim_stream_wait_mark(struct shim_stream *stream, uint64_t cookie, struct shim_mark mark);
 
-/* For work that will never be queued: fails its signals, so that no waiter hangs. Keeps the cause. */
+/* Fails the signals of work that will never be queued, so no waiter hangs. Keeps the cause. */
 void shim_fail_signals(const struct ferry_op *ops, uint32_t count);
 
 /* Returns the mark of all that has been queued so far. */
 struct shim_mark shim_stream_mark(struct shim_stream *stream);
 
-/* Stores a mark together with a reference to its stream, and drops that of the mark stored before. */
+/* Stores a mark with a reference to its stream, and drops that of the mark stored before. */
 void shim_mark_store(struct shim_mark *stored, struct shim_mark mark);
 
 /*
@@ -139,7 +139,7 @@ int shim_stream_sync(struct shim_stream *stream, uint64_t deadline, enum shim_fa
  */
 int shim_stream_take_failure(struct shim_stream *stream, enum shim_failure_kind *kind);
 
-/* Copies the driver's first failure, and leaves it for the next synchronise. False: there is none. */
+/* Copies the driver's first failure, and leaves it for the next synchronise, if there is one. */
 bool shim_stream_peek_failure(struct shim_stream *stream, struct ferry_queue_error *error);
 
 /* Takes records as FERRY_IOCTL_QUEUE_COLLECT does. Returns how many, or a negative errno. */

@@ -264,7 +264,7 @@ static bool is_sure_to_end(const struct shim_queued_task *queued)
 	return (is_finite(&queued->task) && !queued->task.timeout_ns) || queued->ended;
 }
 
-/* Tells whether a task up to @position, which the stream has reached, has yet to end and is sure to. */
+/* Tells whether a task up to @position, which is reached, has yet to end and is sure to. */
 static bool has_late_task(const struct shim_stream_state *state, uint64_t position)
 {
 	const struct shim_queued_task *queued = first_task(state);

@@ -17,8 +17,7 @@ struct shim_task {
 	void *argument;
 	bool finite; /* It always ends, so it is waited for even after an abort. */
 	bool kernel; /* It is finite, and may touch guarded memory. */
-	uint64_t
-		timeout_ns; /* After this the stream fails, and goes on without it. Zero is none. */
+	uint64_t timeout_ns; /* If set, the stream fails after this and goes on without it. */
 };
 
 /* Queues a copy of @task. If that fails, neither of its functions is called. */
