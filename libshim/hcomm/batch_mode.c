@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: MIT
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+/*
+ * Batch mode. An OS thread defers operations for any number of streams, and submits them together
+ * when it ends the batch.
+ */
 #include <unistd.h>
 
-#include "core/base/error.h"
 #include "core/base/fork.h"
+#include "core/base/settings.h"
 #include "core/device/open.h"
 #include "core/stream/batch.h"
-#include "hcomm/batch_mode.h"
-#include "hcomm/tags.h"
+#include "hcomm/private.h"
 
-/* What a batch holds for one stream. */
+/* What a batch defers for one stream. */
 struct part {
 	struct shim_stream *stream; /* referenced */
 	uint64_t bytes;
@@ -19,35 +19,31 @@ struct part {
 	struct shim_batch batch;
 };
 
-TAILQ_HEAD(part_list, part);
-
-/* An OS thread's state. It is kept between batches, so that small ones allocate nothing. */
-struct holder {
-	struct part_list parts;
-	struct part_list spare;
-	struct part *latest; /* that was added to */
+/* An OS thread's batch. It is kept after its end, so that small batches allocate nothing. */
+struct thread_batch {
+	TAILQ_HEAD(, part) parts, spare;
+	struct part *latest; /* The last call was added to this part. */
 	uint32_t calls;
 	struct ferry_tag_stats done;
 	pid_t thread;
-	/* Other threads read these, so they are written under holders_lock. */
+	/* Other threads read the rest, so it is written under batches_lock. */
 	bool open;
-	struct hcomm_tag *tag; /* NULL for a temporary batch */
-	LIST_ENTRY(holder) link;
+	struct hcomm_tag *tag; /* It is NULL for a temporary batch, which is one without a name. */
+	LIST_ENTRY(thread_batch) link;
 };
 
-static SHIM_PER_PROCESS pthread_mutex_t holders_lock = PTHREAD_MUTEX_INITIALIZER;
-static SHIM_PER_PROCESS LIST_HEAD(, holder) holders;
-static pthread_key_t exit_key;
-static __thread struct holder *self;
+static SHIM_PER_PROCESS pthread_mutex_t batches_lock = PTHREAD_MUTEX_INITIALIZER;
+static SHIM_PER_PROCESS LIST_HEAD(, thread_batch) batches;
+static __thread struct thread_batch *self;
 
-static const char *tag_name(const struct holder *holder)
+static const char *tag_name(const struct thread_batch *batch)
 {
-	return holder->tag ? holder->tag->name : "";
+	return batch->tag ? batch->tag->name : "";
 }
 
 static void set_open(bool open, struct hcomm_tag *tag)
 {
-	SHIM_LOCKED(&holders_lock);
+	SHIM_LOCKED(&batches_lock);
 
 	self->open = open;
 	self->tag = tag;
@@ -93,69 +89,61 @@ static void report_open_batch(void)
 		shim_print("thread %d exits while %s", self->thread, shim_cause());
 }
 
-static void thread_exits(void *holder)
+void hcomm_batch_thread_ends(void)
 {
 	struct part *part;
 
+	if (!self)
+		return;
 	report_open_batch();
-	pthread_mutex_lock(&holders_lock);
-	LIST_REMOVE(self, link);
-	pthread_mutex_unlock(&holders_lock);
 	while ((part = TAILQ_FIRST(&self->spare))) {
 		TAILQ_REMOVE(&self->spare, part, link);
 		free(part);
 	}
-	free(holder);
+	SHIM_LOCKED(&batches_lock);
+	LIST_REMOVE(self, link);
+	free(self);
 	self = NULL;
 }
 
-SHIM_CONSTRUCTOR(watch_exits)
+/* The thread that calls exit() runs no key destructors. */
+SHIM_CONSTRUCTOR(watch_exit)
 {
-	pthread_key_create(&exit_key, thread_exits);
-	/* The thread that calls exit() runs no key destructors. */
 	atexit(report_open_batch);
 }
 
-SHIM_AFTER_FORK(forget_holders)
+SHIM_AFTER_FORK(forget_batch)
 {
-	pthread_setspecific(exit_key, NULL);
 	self = NULL;
 }
 
-static int create_holder(void)
+static int create_batch(void)
 {
-	struct holder *holder = calloc(1, sizeof(*holder));
-	SHIM_LOCKED(&holders_lock);
-
-	if (!holder || pthread_setspecific(exit_key, holder)) {
-		free(holder);
-		return shim_fail(-ENOMEM, "out of memory");
-	}
-	TAILQ_INIT(&holder->parts);
-	TAILQ_INIT(&holder->spare);
-	holder->thread = gettid();
-	LIST_INSERT_HEAD(&holders, holder, link);
-	self = holder;
+	self = hcomm_watch_thread() ? NULL : calloc(1, sizeof(*self));
+	if (!self)
+		return shim_no_memory();
+	TAILQ_INIT(&self->parts);
+	TAILQ_INIT(&self->spare);
+	self->thread = gettid();
+	SHIM_LOCKED(&batches_lock);
+	LIST_INSERT_HEAD(&batches, self, link);
 	return 0;
 }
 
-int hcomm_batch_begin(const char *name)
+static int begin_batch(const char *name)
 {
-	struct hcomm_tag *tag = NULL;
+	struct hcomm_tag *tag;
 
-	name = name ?: "";
-	if (!self && create_holder())
+	if (!self && create_batch())
 		return -ENOMEM;
 	if (self->open)
 		return shim_fail(
 			-EALREADY,
 			"batch \"%s\" cannot start inside batch \"%s\"; end that one first", name,
 			tag_name(self));
-	if (*name) {
-		tag = hcomm_tag_get(name);
-		if (!tag)
-			return shim_fail(-ENOMEM, "out of memory");
-	}
+	tag = *name ? hcomm_tag_get(name) : NULL;
+	if (*name && !tag)
+		return shim_no_memory();
 	self->calls = 0;
 	self->done = (struct ferry_tag_stats){ 0 };
 	set_open(true, tag);
@@ -167,7 +155,7 @@ const char *hcomm_batch_tag(void)
 	return self && self->open ? tag_name(self) : NULL;
 }
 
-static struct part *part_for(struct shim_stream *stream)
+static SHIM_RARE struct part *part_for(struct shim_stream *stream)
 {
 	struct part *part;
 
@@ -189,7 +177,7 @@ static struct part *part_for(struct shim_stream *stream)
 	return part;
 }
 
-static int make_room(struct part *part, uint32_t count)
+static SHIM_RARE int make_room(struct part *part, uint32_t count)
 {
 	uint32_t limit = shim_limits()->out_max_queued_ops;
 
@@ -199,21 +187,20 @@ static int make_room(struct part *part, uint32_t count)
 	return shim_batch_reserve(&part->batch, count);
 }
 
-int hcomm_batch_add(struct shim_stream *stream, const struct ferry_op *ops, uint32_t count)
+/* Adds all operations of a call, or none. Their cookies get the tag, and the call's index. */
+static int defer(struct shim_stream *stream, const struct ferry_op *ops, uint32_t count)
 {
-	struct holder *holder = self;
-	struct part *part = holder->latest;
-	uint32_t tag = holder->tag ? holder->tag->number : 0;
-	int err;
+	struct thread_batch *batch = self;
+	struct part *part = batch->latest;
+	uint32_t tag = batch->tag ? batch->tag->number : 0;
 
-	if (!part || part->stream != stream) {
-		part = part_for(stream);
-		if (!part)
-			return shim_fail(-ENOMEM, "out of memory");
-		holder->latest = part;
-	}
+	if (!part || part->stream != stream)
+		part = batch->latest = part_for(stream);
+	if (!part)
+		return shim_no_memory();
 	if (count > SHIM_BATCH_INLINE || part->batch.count > SHIM_BATCH_INLINE - count) {
-		err = make_room(part, count);
+		int err = make_room(part, count);
+
 		if (err)
 			return err;
 	}
@@ -221,23 +208,36 @@ int hcomm_batch_add(struct shim_stream *stream, const struct ferry_op *ops, uint
 		struct ferry_op *op = &part->batch.ops[part->batch.count++];
 
 		*op = ops[i];
-		op->cookie = shim_cookie_with_extra(
-			shim_cookie_with_item(op->cookie, holder->calls), tag);
+		op->cookie = shim_cookie_with_extra(shim_cookie_with_item(op->cookie, batch->calls),
+						    tag);
 		part->bytes += op->length;
 	}
-	holder->calls++;
+	batch->calls++;
 	return 0;
 }
 
-/* Say where the batch that the caller means may be: it is one that another thread has open. */
+int hcomm_issue(struct shim_stream *stream, struct ferry_op *ops, uint32_t count, bool transfer)
+{
+	if (hcomm_batch_tag())
+		return defer(stream, ops, count);
+	if (transfer && shim_require(SHIM_FEATURE_BATCH_MODE, "an HCOMM transfer"))
+		return -EOPNOTSUPP;
+	if (transfer && shim_require(SHIM_FEATURE_IMMEDIATE_MODE, "a transfer outside a batch"))
+		return shim_fail(-EOPNOTSUPP,
+				 "%s; call it between HcommBatchModeStart and HcommBatchModeEnd",
+				 shim_cause());
+	return shim_stream_submit(stream, ops, count, NULL);
+}
+
+/* The caller may mean a batch that another thread has open, so the cause names one. */
 static int fail_without_start(const char *name)
 {
-	SHIM_LOCKED(&holders_lock);
-	const struct holder *holder, *other = NULL;
+	SHIM_LOCKED(&batches_lock);
+	const struct thread_batch *batch, *other = NULL;
 
-	LIST_FOREACH(holder, &holders, link)
-		if (holder->open && (!other || !strcmp(tag_name(holder), name)))
-			other = holder;
+	LIST_FOREACH(batch, &batches, link)
+		if (batch->open && (!other || !strcmp(tag_name(batch), name)))
+			other = batch;
 	if (!other)
 		return shim_fail(-EINVAL, "batch \"%s\" cannot end, as no batch was started", name);
 	return shim_fail(-EINVAL,
@@ -246,7 +246,7 @@ static int fail_without_start(const char *name)
 			 name, tag_name(other), other->thread);
 }
 
-/* Returns 0, -EAGAIN if the part is still held, or the error for which it was dropped. */
+/* After -EAGAIN the part is still deferred. Any other error drops it, and fails its signals. */
 static int submit_part(struct part *part)
 {
 	uint32_t count = part->batch.count;
@@ -270,13 +270,13 @@ static int submit_part(struct part *part)
 	return err;
 }
 
-int hcomm_batch_end(const char *name)
+/* Submits one batch to each stream. After -EINVAL and -EAGAIN, the batch stays open. */
+static int end_batch(const char *name)
 {
 	const char *open = hcomm_batch_tag();
 	struct part *part, *next;
 	int result = 0;
 
-	name = name ?: "";
 	if (!open)
 		return fail_without_start(name);
 	if (strcmp(open, name))
@@ -294,4 +294,24 @@ int hcomm_batch_end(const char *name)
 	self->done.runs = 1;
 	close_batch();
 	return result;
+}
+
+static int require_batch_mode(void)
+{
+	return shim_configure() ?: shim_require(SHIM_FEATURE_BATCH_MODE, "batch mode");
+}
+
+/* The causes of these two calls name the tags themselves, so the report names none. */
+int32_t HcommBatchModeStart(const char *batchTag)
+{
+	int err = require_batch_mode() ?: begin_batch(batchTag ?: "");
+
+	return err ? hcomm_report(__func__, NULL, err) : HCCL_SUCCESS;
+}
+
+int32_t HcommBatchModeEnd(const char *batchTag)
+{
+	int err = require_batch_mode() ?: end_batch(batchTag ?: "");
+
+	return err ? hcomm_report(__func__, NULL, err) : HCCL_SUCCESS;
 }

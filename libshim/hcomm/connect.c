@@ -1,23 +1,22 @@
 // SPDX-License-Identifier: MIT
 /*
- * How the two ends of a channel connect. Each sends the other an offer: the keys of its counters
- * and of its list of tickets. Each imports what it was offered, and then signals a counter of its
- * own. An end is ready when the other has signalled, so it can be destroyed at any later time
- * without withdrawing a key that its peer has yet to use.
+ * How the two ends of a channel connect. Each sends the other an offer, which has the keys of its
+ * counters and of its list of tickets. Each imports what it was offered, and then signals a counter
+ * of its own. An end is ready when the other has signalled, so it can be destroyed at any later
+ * time without withdrawing a key that its peer has yet to use.
  */
-#include "core/base/clock.h"
-#include "core/comm/group.h"
 #include "core/device/ioctl.h"
 #include "core/device/wait.h"
 #include "core/memory/alloc.h"
-#include "hcomm/channel.h"
+#include "hcomm/private.h"
 
 struct offer {
-	struct hcomm_end end;
-	uint8_t counter_keys[HCOMM_CHANNEL_NOTIFIES + 1][FERRY_KEY_BYTES];
-	uint8_t tickets_key[FERRY_KEY_BYTES];
+	struct hcomm_terms terms;
+	struct shim_key counter_keys[HCOMM_CHANNEL_NOTIFIES + 1];
+	struct shim_key tickets_key;
 };
 
+/* This lies in host memory that the driver knows. The peer reads the tickets through a share. */
 struct mailbox {
 	struct offer sent;
 	struct offer received;
@@ -26,44 +25,39 @@ struct mailbox {
 
 struct hcomm_connection {
 	struct hcomm_meeting meeting;
-	uint64_t deadline; /* for the peer to import */
+	uint64_t deadline; /* The peer must have imported the offer by then. */
 	struct mailbox *mailbox;
-	uint32_t buffer; /* the mailbox's */
-	struct shim_stream *stream; /* carries the offers; NULL once they have crossed */
+	uint32_t buffer; /* This is the mailbox's handle in the driver. */
+	struct shim_stream *stream; /* It carries the offers, and is NULL once they have crossed. */
 	bool imported;
 	uint32_t share_count;
 	uint32_t shares[HCOMM_CHANNEL_NOTIFIES + 2];
 };
 
-static int share(struct hcomm_connection *connection, struct ferry_share_create *args, uint8_t *key)
+static int share(struct hcomm_connection *connection, struct ferry_share_create *args,
+		 struct shim_key *key)
 {
 	int err;
 
 	args->flags = FERRY_SHARE_ANY_PROCESS;
-	err = shim_sys_share_create(args);
-	if (err)
-		return err;
-	connection->shares[connection->share_count++] = args->out_handle;
-	memcpy(key, args->out_key, FERRY_KEY_BYTES);
-	return 0;
+	err = shim_share_create(args, key);
+	if (!err)
+		connection->shares[connection->share_count++] = args->out_handle;
+	return err;
 }
 
 static int offer_counters(struct hcomm_channel *channel, struct offer *offer)
 {
-	uint32_t device = channel->domain->device;
+	int err = 0;
 
-	for (uint32_t i = 0; i <= offer->end.notify_count; i++) {
-		struct ferry_share_create args = { .device = device };
-		int err = shim_counter_create(&args.handle);
+	for (uint32_t i = 0; !err && i <= offer->terms.notify_count; i++) {
+		struct ferry_share_create args = { .device = channel->domain->device };
 
-		if (err)
-			return err;
+		err = shim_counter_create(&args.handle);
 		channel->local.counters[i] = args.handle;
-		err = share(channel->connection, &args, offer->counter_keys[i]);
-		if (err)
-			return err;
+		err = err ?: share(channel->connection, &args, &offer->counter_keys[i]);
 	}
-	return 0;
+	return err;
 }
 
 static int write_offer(struct hcomm_channel *channel)
@@ -71,28 +65,26 @@ static int write_offer(struct hcomm_channel *channel)
 	struct hcomm_connection *connection = channel->connection;
 	struct ferry_share_create tickets = {
 		.offset = offsetof(struct mailbox, tickets),
-		.length = channel->local.end.ticket_count * sizeof(struct hcomm_ticket),
+		.length = channel->local.tickets.count * sizeof(struct hcomm_ticket),
 	};
 	size_t bytes = tickets.offset + tickets.length;
 	struct shim_span span;
 	struct offer *offer;
-	void *mailbox;
-	int err;
+	void *mailbox = NULL;
+	int err = shim_alloc(FERRY_DEVICE_HOST, bytes, 0, NULL, &mailbox);
 
-	err = shim_alloc(FERRY_DEVICE_HOST, bytes, 0, NULL, &mailbox);
-	if (err)
-		return err;
 	connection->mailbox = mailbox;
-	err = shim_resolve(mailbox, bytes, SHIM_WRITE, &span);
+	err = err ?: shim_resolve(mailbox, bytes, SHIM_WRITE, &span);
 	if (err)
 		return err;
 	connection->buffer = tickets.handle = span.handle;
 
 	offer = &connection->mailbox->sent;
-	offer->end = channel->local.end;
+	offer->terms = channel->local.terms;
+	offer->terms.ticket_count = channel->local.tickets.count;
 	if (tickets.length) {
-		memcpy(connection->mailbox->tickets, channel->local.tickets, tickets.length);
-		err = share(connection, &tickets, offer->tickets_key);
+		memcpy(connection->mailbox->tickets, channel->local.tickets.at, tickets.length);
+		err = share(connection, &tickets, &offer->tickets_key);
 	}
 	return err ?: offer_counters(channel, offer);
 }
@@ -109,7 +101,7 @@ static int post_offer(struct hcomm_connection *connection)
 	struct ferry_op ops[] = { message, message };
 	struct shim_block block = { .handle = connection->buffer, .bytes = sizeof(struct offer) };
 
-	if (meeting->self) {
+	if (meeting->peer == meeting->group->rank) {
 		connection->mailbox->received = connection->mailbox->sent;
 		return 0;
 	}
@@ -141,11 +133,10 @@ int hcomm_connect_start(struct hcomm_channel *channel, const struct hcomm_meetin
 void hcomm_connect_cancel(struct hcomm_channel *channel)
 {
 	struct hcomm_connection *connection = channel->connection;
-	char cause[SHIM_MESSAGE_BYTES];
 
 	if (!connection)
 		return;
-	snprintf(cause, sizeof(cause), "%s", shim_cause());
+	SHIM_KEEP_CAUSE;
 	if (connection->stream) {
 		/* The offers are withdrawn on purpose, so that is no failure to print. */
 		shim_stream_abort(connection->stream);
@@ -158,17 +149,14 @@ void hcomm_connect_cancel(struct hcomm_channel *channel)
 		shim_free(connection->mailbox, SHIM_MEMORY_HOST);
 	free(connection);
 	channel->connection = NULL;
-	shim_set_cause("%s", cause);
 }
 
-static int import(const struct hcomm_channel *channel, const uint8_t *key, uint32_t flags,
+static int import(const struct hcomm_channel *channel, const struct shim_key *key, uint32_t flags,
 		  uint32_t *handle)
 {
 	struct ferry_share_import args = { .flags = flags, .device = channel->domain->device };
-	int err;
+	int err = shim_share_import(key, &args);
 
-	memcpy(args.key, key, sizeof(args.key));
-	err = shim_sys_share_import(&args);
 	if (!err)
 		*handle = args.out_handle;
 	return err == -ENOKEY ? -EPIPE : err;
@@ -176,42 +164,24 @@ static int import(const struct hcomm_channel *channel, const uint8_t *key, uint3
 
 static int read_tickets(struct hcomm_channel *channel, const struct offer *offer)
 {
-	uint32_t count = offer->end.ticket_count;
+	uint32_t count = offer->terms.ticket_count;
 	struct ferry_buffer_copy copy = { .length = count * sizeof(struct hcomm_ticket) };
-	int err;
+	int err = shim_array_reserve(&channel->peer.tickets, count);
 
-	channel->peer.tickets = malloc(copy.length);
-	if (!channel->peer.tickets)
-		return shim_no_memory();
-	copy.address = (uintptr_t)channel->peer.tickets;
-	err = import(channel, offer->tickets_key, 0, &copy.handle) ?: shim_sys_buffer_copy(&copy);
+	if (err)
+		return err;
+	channel->peer.tickets.count = count;
+	copy.address = (uintptr_t)channel->peer.tickets.at;
+	err = import(channel, &offer->tickets_key, 0, &copy.handle) ?: shim_sys_buffer_copy(&copy);
 	shim_sys_destroy(copy.handle);
 	for (uint32_t i = 0; i < count; i++)
-		channel->peer.tickets[i].tag[HCCL_RES_TAG_MAX_LEN] = '\0';
-	return err;
-}
-
-static int open_windows(struct hcomm_channel *channel)
-{
-	uint32_t count = channel->peer.end.ticket_count;
-
-	channel->windows = calloc(count, sizeof(*channel->windows));
-	if (!channel->windows)
-		return shim_no_memory();
-	for (uint32_t i = 0; i < count; i++) {
-		int err = hcomm_window_open(channel->domain, &channel->peer.tickets[i],
-					    &channel->windows[i]);
-
-		if (err)
-			return err;
-		channel->window_count++;
-	}
-	return 0;
+		channel->peer.tickets.at[i].tag[HCCL_RES_TAG_MAX_LEN] = '\0';
+	return err || !channel->domain->comm ? err : hcomm_open_windows(channel);
 }
 
 static int accept_offer(struct hcomm_channel *channel, const struct offer *offer)
 {
-	const struct hcomm_end *local = &channel->local.end, *peer = &offer->end;
+	const struct hcomm_terms *local = &channel->local.terms, *peer = &offer->terms;
 	int err = 0;
 
 	if (peer->notify_count > HCOMM_CHANNEL_NOTIFIES)
@@ -224,20 +194,21 @@ static int accept_offer(struct hcomm_channel *channel, const struct offer *offer
 		return shim_fail(-EPROTO, "EI0005: this end and %s are both %s", channel->peer_name,
 				 local->role == HCOMM_SOCKET_ROLE_SERVER ? "servers" : "clients");
 
-	channel->peer.end = *peer;
+	channel->peer.terms = *peer;
 	for (uint32_t i = 0; !err && i <= peer->notify_count; i++)
-		err = import(channel, offer->counter_keys[i], FERRY_IMPORT_COUNTER,
+		err = import(channel, &offer->counter_keys[i], FERRY_IMPORT_COUNTER,
 			     &channel->peer.counters[i]);
 	if (err || !peer->ticket_count)
 		return err;
-	return read_tickets(channel, offer) ?: channel->opens_windows ? open_windows(channel) : 0;
+	return read_tickets(channel, offer);
 }
 
-static uint32_t handshake_counter(const struct hcomm_side *side)
+static uint32_t handshake_counter(const struct hcomm_end *end)
 {
-	return side->counters[side->end.notify_count];
+	return end->counters[end->terms.notify_count];
 }
 
+/* Waits for the peer's offer and imports it. The signal tells the peer if that has failed. */
 static int exchange(struct hcomm_channel *channel, uint64_t deadline)
 {
 	struct hcomm_connection *connection = channel->connection;
@@ -269,12 +240,12 @@ static int await_peer(struct hcomm_channel *channel, uint64_t deadline)
 
 	if (err == -ETIME && shim_now() >= limit)
 		return -ETIMEDOUT;
-	if (!err && wait.out_status)
-		return shim_fail(wait.out_status == ENOMEM || wait.out_status == EMFILE ?
-					 -ENOBUFS :
-					 -ECONNREFUSED,
-				 "%s could not set up its end: %s", channel->peer_name,
-				 strerror((int)wait.out_status));
+	if (!err && wait.out_status) {
+		err = wait.out_status == ENOMEM || wait.out_status == EMFILE ? -ENOBUFS :
+									       -ECONNREFUSED;
+		shim_set_cause("%s could not set up its end: %s", channel->peer_name,
+			       strerror((int)wait.out_status));
+	}
 	return err;
 }
 

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* Engine contexts: scratch memory in which an operator keeps its handles between calls. */
-#include <inttypes.h>
-
-#include "core/base/error.h"
+/*
+ * Engine contexts, which are scratch memory in which an operator keeps its handles between calls.
+ */
 #include "core/memory/alloc.h"
 #include "core/memory/copy.h"
-#include "hcomm/resources.h"
+#include "hcomm/private.h"
+
+#define FREED_BY_PROGRAM "the program freed %p, which belongs to a communicator"
 
 struct hcomm_context {
 	LIST_ENTRY(hcomm_context) link;
@@ -14,6 +15,26 @@ struct hcomm_context {
 	uint64_t size;
 	char tag[HCCL_RES_TAG_MAX_LEN + 1];
 };
+
+int hcomm_alloc_device(struct hcomm_resources *resources, uint64_t size, void **memory)
+{
+	return shim_alloc(resources->domain.device, size, SHIM_REGION_GUARDED, resources, memory);
+}
+
+static bool owns_device(const struct hcomm_resources *resources, const void *memory)
+{
+	struct shim_region region;
+
+	return shim_region_find(memory, &region) && region.owner == resources;
+}
+
+void hcomm_free_device(const struct hcomm_resources *resources, void *memory)
+{
+	if (owns_device(resources, memory))
+		shim_free_anyway(memory, SHIM_MEMORY_DEVICE);
+	else
+		shim_print("warning: " FREED_BY_PROGRAM, memory);
+}
 
 static bool runs_on_host(CommEngine engine)
 {
@@ -35,8 +56,8 @@ static int destroy(const struct hcomm_resources *resources, struct hcomm_context
 	int err = 0;
 
 	if (!runs_on_host(context->engine)) {
-		if (!hcomm_owns_device(resources, context->memory))
-			err = shim_warn(HCOMM_FREED_BY_PROGRAM, context->memory);
+		if (!owns_device(resources, context->memory))
+			err = shim_warn(FREED_BY_PROGRAM, context->memory);
 		else if (shim_free(context->memory, SHIM_MEMORY_DEVICE))
 			return -EINVAL;
 	}
@@ -56,7 +77,7 @@ void hcomm_destroy_contexts(struct hcomm_resources *resources)
 	}
 }
 
-/* -ENOKEY if there is none. */
+/* Fails with -ENOKEY if there is no such context. */
 static int find(struct hcomm_resources *resources, const char *tag, CommEngine engine,
 		struct hcomm_context **context)
 {
@@ -104,20 +125,20 @@ static int create(struct hcomm_resources *resources, const char *tag, CommEngine
 HcclResult HcclEngineCtxCreate(HcclComm comm, const char *ctxTag, CommEngine engine, uint64_t size,
 			       void **ctx)
 {
-	HCOMM_ENTER(resources, comm);
-	SHIM_LOCKED(&resources->lock);
+	HCOMM_AUTO struct hcomm_resources *resources = NULL;
+	int err = hcomm_enter(comm, &resources) ?: shim_need(ctx);
 
-	return hcomm_result(shim_need(ctx) ?: create(resources, ctxTag, engine, size, ctx));
+	return hcomm_result(err ?: create(resources, ctxTag, engine, size, ctx));
 }
 
 HcclResult HcclEngineCtxGet(HcclComm comm, const char *ctxTag, CommEngine engine, void **ctx,
 			    uint64_t *size)
 {
 	struct hcomm_context *context = NULL;
-	HCOMM_ENTER(resources, comm);
-	SHIM_LOCKED(&resources->lock);
-	int err = shim_need(ctx) ?: shim_need(size) ?: find(resources, ctxTag, engine, &context);
+	HCOMM_AUTO struct hcomm_resources *resources = NULL;
+	int err = hcomm_enter(comm, &resources) ?: hcomm_need_both(ctx, size);
 
+	err = err ?: find(resources, ctxTag, engine, &context);
 	/* This is how an operator learns that it runs for the first time, so nothing is printed. */
 	if (err == -ENOKEY)
 		return HCCL_E_NOT_FOUND;
@@ -132,10 +153,10 @@ HcclResult HcclEngineCtxCopy(HcclComm comm, CommEngine engine, const char *ctxTa
 			     const void *srcCtx, uint64_t size, uint64_t dstCtxOffset)
 {
 	struct hcomm_context *context = NULL;
-	HCOMM_ENTER(resources, comm);
-	SHIM_LOCKED(&resources->lock);
-	int err = shim_need(srcCtx) ?: find(resources, ctxTag, engine, &context);
+	HCOMM_AUTO struct hcomm_resources *resources = NULL;
+	int err = hcomm_enter(comm, &resources) ?: shim_need(srcCtx);
 
+	err = err ?: find(resources, ctxTag, engine, &context);
 	if (err)
 		return hcomm_result(err);
 	if (dstCtxOffset > context->size || size > context->size - dstCtxOffset)
@@ -149,9 +170,10 @@ HcclResult HcclEngineCtxCopy(HcclComm comm, CommEngine engine, const char *ctxTa
 HcclResult HcclEngineCtxDestroy(HcclComm comm, const char *ctxTag, CommEngine engine)
 {
 	struct hcomm_context *context = NULL;
-	HCOMM_ENTER(resources, comm);
-	SHIM_LOCKED(&resources->lock);
-	int err = find(resources, ctxTag, engine, &context);
+	HCOMM_AUTO struct hcomm_resources *resources = NULL;
+	int err = hcomm_enter(comm, &resources) ?: find(resources, ctxTag, engine, &context);
 
-	return hcomm_result(err == -ENOKEY ? -EINVAL : err ?: destroy(resources, context));
+	if (err == -ENOKEY)
+		err = -EINVAL;
+	return hcomm_result(err ?: destroy(resources, context));
 }

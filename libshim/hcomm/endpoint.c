@@ -1,34 +1,78 @@
 // SPDX-License-Identifier: MIT
-#include <hcomm/hcomm_res.h>
+/*
+ * Endpoints, and the channels between them. An endpoint's address is only a name, and no socket is
+ * ever opened. The two ends of a channel meet in a driver group of two ranks, whose token has both
+ * addresses, the port and the channel's name.
+ */
+#include <hcomm/hcomm_channel.h>
 
-#include "core/base/error.h"
 #include "core/base/settings.h"
 #include "core/device/open.h"
-#include "hccl/comm.h"
-#include "hcomm/endpoint.h"
+#include "hcomm/private.h"
 
-static void release_endpoint(void *object)
-{
-	struct hcomm_endpoint *endpoint = object;
+#define ON_HOST UINT8_MAX
+#define EITHER_RANK 2
 
-	hcomm_domain_release(&endpoint->domain);
-	pthread_mutex_destroy(&endpoint->lock);
-	free(endpoint);
-}
+/* These parts of an EndpointDesc tell endpoints apart. The rest is often left as all ones. */
+struct address {
+	uint8_t type; /* a CommAddrType */
+	uint8_t device; /* or ON_HOST */
+	uint8_t bytes[16];
+};
 
-static const struct shim_object_type endpoint_type = { "endpoint", release_endpoint };
+struct endpoint {
+	struct hcomm_domain domain;
+	struct address address;
+	CommProtocol protocol;
+	uint64_t connect_timeout_ns;
+};
 
-int hcomm_endpoint_get(EndpointHandle handle, struct hcomm_endpoint **endpoint)
+/* HcommChannelGetStatus() gives these numbers. */
+enum status {
+	STATUS_READY,
+	STATUS_CONNECTING,
+	STATUS_FAILED,
+	STATUS_TIMED_OUT,
+	STATUS_NO_RESOURCES,
+	STATUS_PEER_HAS_NO_RESOURCES,
+};
+
+/* The two ends of a channel make the same token. It has no padding, so memcmp() can compare it. */
+struct token {
+	char purpose[10];
+	uint16_t port;
+	struct address ends[2];
+	uint64_t name;
+};
+
+_Static_assert(sizeof(struct token) == 56 && sizeof(struct token) <= FERRY_TOKEN_BYTES, "token");
+
+struct endpoint_channel {
+	struct hcomm_channel channel;
+	struct token token;
+	uint32_t rank; /* It is EITHER_RANK if neither addresses nor roles tell the ends apart. */
+	uint64_t deadline; /* It must join the group by then. Its first try sets this. */
+	enum status status;
+};
+
+static const struct shim_object_type endpoint_type = { "endpoint", hcomm_domain_release };
+
+int hcomm_endpoint_get(EndpointHandle handle, struct hcomm_domain **domain)
 {
 	if (shim_require(SHIM_FEATURE_ENDPOINTS, "an endpoint"))
 		return -EOPNOTSUPP;
-	*endpoint = shim_object_get(handle, &endpoint_type);
-	if (*endpoint)
+	*domain = shim_object_get(handle, &endpoint_type);
+	if (*domain)
 		return 0;
 	return handle ? -EINVAL : shim_fail(-SHIM_ENULL, "the endpoint handle is NULL");
 }
 
-int hcomm_address_parse(const EndpointDesc *desc, struct hcomm_address *address)
+static uint32_t device_of(const struct address *address)
+{
+	return address->device == ON_HOST ? FERRY_DEVICE_HOST : address->device;
+}
+
+static int parse_address(const EndpointDesc *desc, struct address *address)
 {
 	static const uint8_t lengths[] = {
 		[COMM_ADDR_TYPE_IP_V4] = sizeof(desc->commAddr.addr),
@@ -40,7 +84,7 @@ int hcomm_address_parse(const EndpointDesc *desc, struct hcomm_address *address)
 
 	if ((unsigned int)type >= ARRAY_SIZE(lengths))
 		return shim_fail(-EINVAL, "commAddr.type %d is no CommAddrType", type);
-	*address = (struct hcomm_address){ .type = type, .device = HCOMM_ADDRESS_ON_HOST };
+	*address = (struct address){ .type = type, .device = ON_HOST };
 	memcpy(address->bytes, desc->commAddr.raws, lengths[type]);
 	if (desc->loc.locType == ENDPOINT_LOC_TYPE_HOST)
 		return 0;
@@ -51,11 +95,11 @@ int hcomm_address_parse(const EndpointDesc *desc, struct hcomm_address *address)
 	return shim_check_device(desc->loc.device.devPhyId);
 }
 
-static int create(const EndpointDesc *desc, EndpointHandle *handle)
+static int create_endpoint(const EndpointDesc *desc, EndpointHandle *handle)
 {
-	struct hcomm_endpoint *endpoint;
-	struct hcomm_address address;
-	int err = hcomm_check_protocol(desc->protocol) ?: hcomm_address_parse(desc, &address);
+	struct endpoint *endpoint;
+	struct address address;
+	int err = hcomm_check_protocol(desc->protocol) ?: parse_address(desc, &address);
 
 	if (err)
 		return err;
@@ -64,96 +108,289 @@ static int create(const EndpointDesc *desc, EndpointHandle *handle)
 		return shim_no_memory();
 	endpoint->address = address;
 	endpoint->protocol = desc->protocol;
-	pthread_mutex_init(&endpoint->lock, NULL);
-	TAILQ_INIT(&endpoint->channels);
-
-	err = hcomm_domain_init(&endpoint->domain, hcomm_address_device(&address));
-	err = err ?: hccl_connect_timeout(&endpoint->connect_timeout_ns);
-	err = err ?: shim_open() ?: shim_object_publish(endpoint, &endpoint_type);
-	if (err)
-		release_endpoint(endpoint);
-	else
-		*handle = endpoint->domain.object.handle;
-	return err;
+	err = hcomm_domain_init(&endpoint->domain, device_of(&address));
+	if (!err)
+		err = hccl_connect_timeout(&endpoint->connect_timeout_ns) ?: shim_open();
+	return shim_object_finish(endpoint, &endpoint_type, err, handle);
 }
 
 HcommResult HcommEndpointCreate(const EndpointDesc *endpoint, EndpointHandle *endpointHandle)
 {
 	int err = shim_configure() ?: shim_require(SHIM_FEATURE_ENDPOINTS, "an endpoint");
 
-	err = err ?: shim_need(endpoint) ?: shim_need(endpointHandle);
-	return hcomm_result(err ?: create(endpoint, endpointHandle));
+	err = err ?: hcomm_need_both(endpoint, endpointHandle);
+	return hcomm_result(err ?: create_endpoint(endpoint, endpointHandle));
 }
 
 HcommResult HcommEndpointDestroy(EndpointHandle endpointHandle)
 {
-	SHIM_AUTO struct hcomm_endpoint *endpoint = NULL;
-	int err = hcomm_endpoint_get(endpointHandle, &endpoint);
+	SHIM_AUTO struct hcomm_domain *domain = NULL;
+	int err = hcomm_endpoint_get(endpointHandle, &domain);
 
-	if (!err && shim_object_retire(endpoint)) {
-		hcomm_destroy_endpoint_channels(endpoint);
-		hcomm_domain_revoke(&endpoint->domain);
+	if (!err && shim_object_retire(domain)) {
+		hcomm_destroy_channels(domain, &(uint64_t){ 0 });
+		hcomm_domain_revoke(domain);
 	}
 	return hcomm_result(err);
 }
 
-HcommResult HcommMemReg(EndpointHandle endpointHandle, const char *memTag, const CommMem *mem,
-			HcommMemHandle *memHandle)
+static void prepare(struct endpoint_channel *end, const struct address *local,
+		    const struct address *remote, const HcommChannelDesc *desc)
 {
-	SHIM_AUTO struct hcomm_endpoint *endpoint = NULL;
-	int err = hcomm_endpoint_get(endpointHandle, &endpoint);
+	const char *name = desc->channelName ?: "";
+	int order = memcmp(local, remote, sizeof(*local));
 
-	err = err ?: shim_need(mem) ?: shim_need(memHandle);
-	return hcomm_result(
-		err ?: hcomm_memory_register(&endpoint->domain, memTag ?: "", mem, memHandle));
+	end->token = (struct token){
+		.purpose = "endpoints",
+		.port = desc->port,
+		.ends = { order < 0 ? *local : *remote, order < 0 ? *remote : *local },
+		.name = shim_hash(SHIM_HASH_START, name, strlen(name)),
+	};
+	end->status = STATUS_CONNECTING;
+	if (order)
+		end->rank = order > 0;
+	else if (desc->role != HCOMM_SOCKET_ROLE_RESERVED)
+		end->rank = desc->role == HCOMM_SOCKET_ROLE_CLIENT;
+	else
+		end->rank = EITHER_RANK;
 }
 
-HcommResult HcommMemUnreg(EndpointHandle endpointHandle, HcommMemHandle memHandle)
+static void name_peer(char *name, size_t size, const struct address *address, uint16_t port)
 {
-	SHIM_AUTO struct hcomm_endpoint *endpoint = NULL;
-	int err = hcomm_endpoint_get(endpointHandle, &endpoint);
+	char text[INET6_ADDRSTRLEN];
+	uint32_t id;
 
-	return hcomm_result(err ?: hcomm_memory_unregister(&endpoint->domain, memHandle));
+	memcpy(&id, address->bytes, sizeof(id));
+	if (address->type == COMM_ADDR_TYPE_ID)
+		snprintf(text, sizeof(text), "%u", id);
+	else
+		inet_ntop(address->type == COMM_ADDR_TYPE_IP_V4 ? AF_INET : AF_INET6,
+			  address->bytes, text, sizeof(text));
+	snprintf(name, size, "endpoint %s port %u", text, port);
 }
 
-HcommResult HcommMemExport(EndpointHandle endpointHandle, HcommMemHandle memHandle, void **memDesc,
-			   uint32_t *memDescLen)
+static int check_descriptor(const HcommChannelDesc *desc, struct address *remote)
 {
-	SHIM_AUTO struct hcomm_endpoint *endpoint = NULL;
-	SHIM_AUTO struct hcomm_memory *memory = NULL;
-	int err = hcomm_endpoint_get(endpointHandle, &endpoint);
+	int err =
+		hcomm_check_header(&desc->header, HCOMM_CHANNEL_MAGIC_WORD, "HcommChannelDescInit");
 
-	err = err ?: shim_need(memDesc) ?: shim_need(memDescLen);
-	err = err ?: hcomm_memory_get(&endpoint->domain, memHandle, &memory);
+	err = err ?: parse_address(&desc->remoteEndpoint, remote);
 	if (err)
-		return hcomm_result(err);
-	*memDesc = &memory->ticket;
-	*memDescLen = sizeof(memory->ticket);
-	return HCCL_SUCCESS;
+		return err;
+	if (desc->role < HCOMM_SOCKET_ROLE_RESERVED || desc->role > HCOMM_SOCKET_ROLE_SERVER)
+		return shim_fail(-EINVAL, "role %d is no HcommSocketRole", desc->role);
+	if (desc->channelName && strlen(desc->channelName) > HCOMM_CHANNEL_NAME_MAX_LEN)
+		return shim_fail(-EINVAL, "channelName is longer than %u characters",
+				 HCOMM_CHANNEL_NAME_MAX_LEN);
+	if (desc->exchangeAllMems)
+		return 0;
+	if (!desc->memHandleNum)
+		return shim_fail(-EINVAL,
+				 "it exposes no memory; set exchangeAllMems or memHandles");
+	return shim_need(desc->memHandles);
 }
 
-HcommResult HcommMemImport(EndpointHandle endpointHandle, const void *memDesc, uint32_t descLen,
-			   CommMem *outMem)
+static int create_channel(struct endpoint *endpoint, CommEngine engine,
+			  const HcommChannelDesc *desc, ChannelHandle *handle)
 {
-	SHIM_AUTO struct hcomm_endpoint *endpoint = NULL;
-	int err = hcomm_endpoint_get(endpointHandle, &endpoint);
-	struct hcomm_window *window = NULL;
-	struct hcomm_ticket ticket;
+	SHIM_LOCKED(&endpoint->domain.lock);
+	SHIM_AUTO struct hcomm_domain *domain = NULL;
+	struct hcomm_channel *channel = NULL;
+	struct hcomm_channel_config config = {
+		.engine = engine,
+		.terms.protocol = endpoint->protocol,
+		.terms.role = desc->role,
+		.terms.notify_count = desc->notifyNum,
+		.terms.all_memory = desc->exchangeAllMems,
+	};
+	struct address remote;
+	int err = check_descriptor(desc, &remote);
 
-	err = err ?: shim_need(memDesc) ?: shim_need(outMem);
-	err = err ?: hcomm_ticket_parse(memDesc, descLen, &ticket);
-	err = err ?: hcomm_window_open(&endpoint->domain, &ticket, &window);
-	if (!err)
-		*outMem = window->range;
+	/* Look again under the lock, or HcommEndpointDestroy() could miss the new channel. */
+	err = err ?: hcomm_endpoint_get(endpoint->domain.object.handle, &domain);
+	if (err)
+		return err;
+	name_peer(config.peer_name, sizeof(config.peer_name), &remote, desc->port);
+	config.topology = shim_link_between(domain->device, device_of(&remote));
+	err = hcomm_check_channel_config(&config) ?:
+		      hcomm_channel_create(domain, &config, sizeof(struct endpoint_channel),
+					   &channel);
+	if (!err && !desc->exchangeAllMems)
+		err = hcomm_channel_expose(channel, desc->memHandles, desc->memHandleNum);
+	if (!err) {
+		prepare((struct endpoint_channel *)channel, &endpoint->address, &remote, desc);
+		*handle = hcomm_handle(channel);
+	} else if (channel) {
+		hcomm_channel_destroy(channel, &(uint64_t){ 0 });
+	}
+	return err;
+}
+
+static int join(struct endpoint_channel *end, uint32_t rank, uint64_t timeout_ns)
+{
+	struct shim_group *group = &end->channel.group;
+	const struct hcomm_meeting meeting = {
+		.group = group,
+		.peer = !rank,
+		.timeout_ns = timeout_ns,
+		.call = HCOMM_CALL_CHANNEL_STATUS,
+	};
+	uint32_t found_size;
+
+	*group = (struct shim_group){ .rank = rank, .size = 2 };
+	return shim_group_join(group, &end->token, sizeof(end->token), 0, &found_size) ?:
+		       hcomm_connect_start(&end->channel, &meeting);
+}
+
+/* Another endpoint's channel may have the rank for a while, so this can give -EINPROGRESS. */
+static int try_to_join(struct endpoint_channel *end)
+{
+	uint64_t timeout_ns = ((struct endpoint *)end->channel.domain)->connect_timeout_ns;
+	int err = -EEXIST;
+
+	end->deadline = end->deadline ?: shim_now() + timeout_ns;
+	for (uint32_t rank = 0; rank < 2 && err == -EEXIST; rank++)
+		if (end->rank == rank || end->rank == EITHER_RANK)
+			err = join(end, rank, timeout_ns);
+	if (err != -EEXIST)
+		return err;
+	if (shim_now() < end->deadline)
+		return -EINPROGRESS;
+	return shim_fail(-ETIMEDOUT, "another endpoint with this address waits for %s",
+			 end->channel.peer_name);
+}
+
+static enum status status_of(int err)
+{
+	switch (-err) {
+	case 0:
+		return STATUS_READY;
+	case ETIMEDOUT:
+		return STATUS_TIMED_OUT;
+	case ENOMEM:
+	case EMFILE:
+		return STATUS_NO_RESOURCES;
+	case ENOBUFS:
+		return STATUS_PEER_HAS_NO_RESOURCES;
+	default:
+		return STATUS_FAILED;
+	}
+}
+
+static void advance(struct endpoint_channel *end)
+{
+	int err = end->channel.group.handle ? 0 : try_to_join(end);
+
+	err = err ?: hcomm_connect_advance(&end->channel, 0);
+	if (err == -EINPROGRESS)
+		return;
+	/* The call itself succeeds, so this is the one chance to say why the channel has failed. */
+	hcomm_result_as("HcommChannelGetStatus", err);
+	shim_group_leave(&end->channel.group);
+	end->status = status_of(err);
+}
+
+/* Finds an endpoint's channel. *channel may get a reference even on failure. */
+static int get_channel(ChannelHandle handle, struct hcomm_channel **channel)
+{
+	int err = shim_require(SHIM_FEATURE_ENDPOINTS, "an endpoint") ?:
+			  hcomm_channel_get(handle, channel);
+
+	if (!err && (*channel)->domain->comm)
+		return shim_fail(-EINVAL, "the channel to %s belongs to a communicator",
+				 (*channel)->peer_name);
+	return err;
+}
+
+/*
+ * Channels with one token connect one at a time, in the order of their creation, so that the k-th
+ * meets the peer's k-th. A poll therefore also drives the older ones.
+ */
+static int poll_channel(struct endpoint_channel *wanted, int32_t *status)
+{
+	SHIM_LOCKED(&wanted->channel.domain->lock);
+	struct hcomm_channel *channel;
+
+	if (wanted->channel.destroyed)
+		return shim_fail(-EINVAL, "the channel has been destroyed");
+	TAILQ_FOREACH(channel, &wanted->channel.domain->channels, in_domain) {
+		struct endpoint_channel *end = (struct endpoint_channel *)channel;
+
+		if (memcmp(&end->token, &wanted->token, sizeof(end->token)) != 0)
+			continue;
+		if (end->status == STATUS_CONNECTING)
+			advance(end);
+		if (end->status == STATUS_CONNECTING || end == wanted)
+			break;
+	}
+	*status = wanted->status;
+	return 0;
+}
+
+static void destroy_channels(const ChannelHandle *handles, uint32_t count)
+{
+	uint64_t deadline = 0;
+
+	for (uint32_t i = 0; i < count; i++) {
+		SHIM_AUTO struct hcomm_channel *channel = NULL;
+
+		if (get_channel(handles[i], &channel))
+			continue;
+		SHIM_LOCKED(&channel->domain->lock);
+		hcomm_channel_destroy(channel, &deadline);
+	}
+}
+
+static int check_list(const ChannelHandle *channels, uint32_t count)
+{
+	if (channels && !count)
+		return shim_fail(-EINVAL, "the number of channels is 0");
+	return shim_need(channels);
+}
+
+HcommResult HcommChannelCreate(EndpointHandle endpointHandle, CommEngine engine,
+			       HcommChannelDesc *channelDescs, uint32_t channelNum,
+			       ChannelHandle *channels)
+{
+	SHIM_AUTO struct hcomm_domain *domain = NULL;
+	int err = hcomm_endpoint_get(endpointHandle, &domain) ?: shim_need(channelDescs);
+
+	err = err ?: check_list(channels, channelNum);
+	for (uint32_t i = 0; !err && i < channelNum; i++) {
+		err = create_channel((struct endpoint *)domain, engine, &channelDescs[i],
+				     &channels[i]);
+		if (err) {
+			shim_set_cause("descriptor %u: %s", i, shim_cause());
+			destroy_channels(channels, i);
+		}
+	}
 	return hcomm_result(err);
 }
 
-HcommResult HcommMemUnimport(EndpointHandle endpointHandle, const void *memDesc, uint32_t descLen)
+HcommResult HcommChannelGetStatus(const ChannelHandle *channelList, uint32_t listNum,
+				  int32_t *statusList)
 {
-	SHIM_AUTO struct hcomm_endpoint *endpoint = NULL;
-	int err = hcomm_endpoint_get(endpointHandle, &endpoint);
-	struct hcomm_ticket ticket;
+	int err = check_list(channelList, listNum) ?: shim_need(statusList);
 
-	err = err ?: shim_need(memDesc) ?: hcomm_ticket_parse(memDesc, descLen, &ticket);
-	return hcomm_result(err ?: hcomm_window_close(&endpoint->domain, &ticket));
+	for (uint32_t i = 0; !err && i < listNum; i++) {
+		SHIM_AUTO struct hcomm_channel *channel = NULL;
+
+		err = get_channel(channelList[i], &channel);
+		err = err ?: poll_channel((struct endpoint_channel *)channel, &statusList[i]);
+	}
+	return hcomm_result(err);
+}
+
+HcommResult HcommChannelDestroy(const ChannelHandle *channels, uint32_t channelNum)
+{
+	int err = check_list(channels, channelNum);
+
+	for (uint32_t i = 0; !err && i < channelNum; i++) {
+		SHIM_AUTO struct hcomm_channel *channel = NULL;
+
+		err = get_channel(channels[i], &channel);
+	}
+	if (!err)
+		destroy_channels(channels, channelNum);
+	return hcomm_result(err);
 }

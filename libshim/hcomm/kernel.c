@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: MIT
-/* What an AI CPU kernel does with its communicator, which it knows only by name. */
+/*
+ * What an AI CPU kernel does with its communicator, which it knows only by name, and the clean-up
+ * after a kernel or a thread that has ended.
+ */
 #include <hccl/hccl_diag.h>
-#include <hcomm/hcomm_primitives.h>
 
 #include "acl/kernel.h"
-#include "core/base/error.h"
 #include "core/base/fork.h"
-#include "hcomm/batch_mode.h"
-#include "hcomm/resources.h"
+#include "hcomm/private.h"
 
 #define MAX_ACQUIRED 8
 
-/* The communicators that this thread has locked. Each counts as in use. */
+/* This thread has acquired these communicators, and so is using each. */
 static __thread struct hcomm_resources *acquired[MAX_ACQUIRED];
 static pthread_key_t exit_key;
 
@@ -20,16 +20,22 @@ SHIM_AFTER_FORK(forget_acquired)
 	memset(acquired, 0, sizeof(acquired));
 }
 
-/* The slot of the communicator with this name, or with NULL a free one. */
+int hcomm_watch_thread(void)
+{
+	return pthread_setspecific(exit_key, acquired) ? shim_no_memory() : 0;
+}
+
+/* Returns the slot of the communicator with this name, or a free one if @name is NULL. */
 static struct hcomm_resources **find_slot(const char *name)
 {
 	for (size_t i = 0; i < MAX_ACQUIRED; i++)
-		if (name ? acquired[i] && !strcmp(acquired[i]->comm->name, name) : !acquired[i])
+		if (name ? acquired[i] && !strcmp(acquired[i]->domain.comm->name, name) :
+			   !acquired[i])
 			return &acquired[i];
 	return NULL;
 }
 
-static int lock_comm(struct hccl_comm *comm)
+static int acquire(struct hccl_comm *comm)
 {
 	uint64_t deadline = comm->exec_timeout_ns ? shim_now() + comm->exec_timeout_ns :
 						    FERRY_FOREVER;
@@ -42,28 +48,27 @@ static int lock_comm(struct hccl_comm *comm)
 		return shim_fail(-EDEADLK, "this thread has acquired \"%s\" already", comm->name);
 	if (!slot)
 		return shim_fail(-E2BIG, "a thread can hold %d communicators", MAX_ACQUIRED);
-	if (pthread_setspecific(exit_key, acquired))
-		return shim_no_memory();
+	if (hcomm_watch_thread())
+		return -ENOMEM;
 
-	SHIM_LOCKED(&resources->lock);
-	while (resources->kernel_inside)
-		if (shim_cond_wait(&resources->kernel_left, &resources->lock, deadline))
+	SHIM_LOCKED(&resources->domain.lock);
+	while (resources->acquired)
+		if (shim_cond_wait(&resources->released, &resources->domain.lock, deadline))
 			return shim_fail(-ETIMEDOUT, "another thread does not release \"%s\"",
 					 comm->name);
-	resources->kernel_inside = true;
+	resources->acquired = true;
 	*slot = resources;
 	return 0;
 }
 
-static void unlock_comm(struct hcomm_resources **slot)
+static void release(struct hcomm_resources **slot)
 {
 	struct hcomm_resources *resources = *slot;
 
-	pthread_mutex_lock(&resources->lock);
-	resources->kernel_inside = false;
-	pthread_cond_broadcast(&resources->kernel_left);
-	pthread_mutex_unlock(&resources->lock);
-	hccl_comm_put(resources->comm);
+	pthread_mutex_lock(&resources->domain.lock);
+	resources->acquired = false;
+	pthread_cond_broadcast(&resources->released);
+	hcomm_leave(&resources);
 	*slot = NULL;
 }
 
@@ -72,9 +77,10 @@ int32_t HcommAcquireComm(const char *commId)
 	struct hccl_comm *comm;
 	int err;
 
+	/* This call has one code for all that can be wrong with the name. */
 	if (hccl_result(hccl_comm_get_by_name(commId, &comm)))
 		return HCCL_E_PTR;
-	err = lock_comm(comm);
+	err = acquire(comm);
 	if (err)
 		hccl_comm_put(comm);
 	return hcomm_result(err);
@@ -86,13 +92,13 @@ int32_t HcommReleaseComm(const char *commId)
 	int err = shim_need(commId);
 
 	if (slot)
-		unlock_comm(slot);
+		release(slot);
 	else if (!err)
 		err = shim_fail(-EINVAL, "this thread has not acquired \"%s\"", commId);
 	return hcomm_result(err);
 }
 
-/* For a kernel that has returned, or with NULL for a thread that ends. */
+/* Cleans up after a @kernel that has returned or, if that is NULL, after a thread that ends. */
 static void release_forgotten(const char *kernel)
 {
 	for (size_t i = 0; i < MAX_ACQUIRED; i++) {
@@ -100,11 +106,11 @@ static void release_forgotten(const char *kernel)
 			continue;
 		if (kernel)
 			shim_print("kernel %s returned without HcommReleaseComm(\"%s\")", kernel,
-				   acquired[i]->comm->name);
+				   acquired[i]->domain.comm->name);
 		else
 			shim_print("a thread ended without HcommReleaseComm(\"%s\")",
-				   acquired[i]->comm->name);
-		unlock_comm(&acquired[i]);
+				   acquired[i]->domain.comm->name);
+		release(&acquired[i]);
 	}
 }
 
@@ -114,13 +120,13 @@ static int on_kernel_return(const char *kernel)
 	return hcomm_batch_abandon();
 }
 
-static void on_thread_exit(void *unused)
+static void on_thread_exit(SHIM_UNUSED void *value)
 {
-	(void)unused;
 	release_forgotten(NULL);
+	hcomm_batch_thread_ends();
 }
 
-/* Both leave by error paths too, and the next one must not find the communicator locked. */
+/* A kernel or a thread may end on an error path, and the next must still get the communicator. */
 SHIM_CONSTRUCTOR(watch_kernels_and_threads)
 {
 	acl_on_kernel_return(on_kernel_return);
@@ -131,10 +137,10 @@ SHIM_CONSTRUCTOR(watch_kernels_and_threads)
 HcclResult HcclDfxRegOpInfoByCommId(char *commId, void *hcclDfxOpInfo)
 {
 	struct hccl_comm *comm;
-	HcclResult result = hccl_result(hccl_comm_get_by_name(commId, &comm));
+	int err = hccl_comm_get_by_name(commId, &comm);
 
-	if (result)
-		return result;
+	if (err)
+		return hccl_result(err);
 	hccl_comm_put(comm);
 	return hcomm_result(shim_need(hcclDfxOpInfo));
 }

@@ -1,24 +1,19 @@
 // SPDX-License-Identifier: MIT
-#include <inttypes.h>
+/* The memory that endpoints and communicators register, so that their channels can expose it. */
 #include <sys/random.h>
 
-#include "core/base/error.h"
-#include "core/base/product.h"
 #include "core/device/ioctl.h"
 #include "core/memory/alloc.h"
-#include "hcomm/memory.h"
+#include "hcomm/private.h"
 
-#define TICKET_MAGIC 0x314d4846 /* "FHM1" */
-
-/* Its address is the owner of the regions that are windows. */
-static char window_owner;
+#define STAGING_TAG "HcclBuffer"
 
 int hcomm_domain_init(struct hcomm_domain *domain, uint32_t device)
 {
 	domain->device = device;
+	pthread_mutex_init(&domain->memory_lock, NULL);
 	pthread_mutex_init(&domain->lock, NULL);
-	LIST_INIT(&domain->memories);
-	LIST_INIT(&domain->windows);
+	TAILQ_INIT(&domain->channels);
 	if (getrandom(&domain->id, sizeof(domain->id), 0) != sizeof(domain->id))
 		return shim_fail(-EAGAIN, "getrandom: %m");
 	return 0;
@@ -37,39 +32,26 @@ static const struct shim_object_type memory_type = { "registered memory", releas
 
 static void remove_memory(struct hcomm_memory *memory)
 {
-	SHIM_AUTO struct hcomm_memory *held = shim_object_ref(memory);
-
-	if (shim_object_retire(held))
-		LIST_REMOVE(held, link);
+	LIST_REMOVE(memory, link);
+	shim_object_destroy(memory->object.handle, &memory_type);
 }
 
 void hcomm_domain_revoke(struct hcomm_domain *domain)
 {
-	SHIM_LOCKED(&domain->lock);
+	SHIM_LOCKED(&domain->memory_lock);
 
 	while (!LIST_EMPTY(&domain->memories))
 		remove_memory(LIST_FIRST(&domain->memories));
 }
 
-static void free_window(struct hcomm_window *window)
+void hcomm_domain_release(void *domain)
 {
-	shim_free_anyway(window->range.addr, SHIM_MEMORY_IMPORT);
-	free(window);
-}
-
-void hcomm_domain_release(struct hcomm_domain *domain)
-{
-	struct hcomm_window *window, *next;
-
 	hcomm_domain_revoke(domain);
-	for (window = LIST_FIRST(&domain->windows); window; window = next) {
-		next = LIST_NEXT(window, link);
-		free_window(window);
-	}
-	pthread_mutex_destroy(&domain->lock);
+	hcomm_close_domain_windows(domain);
+	free(domain);
 }
 
-/* The driver's buffer behind a range that is to be registered; pageable memory gets pinned. */
+/* Finds the driver's buffer behind memory that is being registered. Pageable memory is pinned. */
 static int find_pages(struct hcomm_memory *memory, struct shim_span *span)
 {
 	const CommMem *range = &memory->range;
@@ -103,15 +85,13 @@ static int share_memory(struct hcomm_memory *memory)
 		return err;
 	share.handle = span.handle;
 	share.offset = span.offset;
-	err = shim_sys_share_create(&share);
+	err = shim_share_create(&share, &memory->ticket.key);
 	if (err == -EPERM)
 		return shim_fail(-EINVAL, "%p is imported, and only its owner can expose it",
 				 memory->range.addr);
-	if (err)
-		return err;
-	memory->share = share.out_handle;
-	memcpy(memory->ticket.key, share.out_key, sizeof(share.out_key));
-	return 0;
+	if (!err)
+		memory->share = share.out_handle;
+	return err;
 }
 
 static int check_range(const CommMem *range)
@@ -123,8 +103,8 @@ static int check_range(const CommMem *range)
 	return range->size ? 0 : shim_fail(-EINVAL, "the memory's size is 0");
 }
 
-int hcomm_memory_register(struct hcomm_domain *domain, const char *tag, const CommMem *range,
-			  void **handle)
+static int register_memory(struct hcomm_domain *domain, const char *tag, const CommMem *range,
+			   void **handle)
 {
 	int err = hcomm_check_tag(tag) ?: check_range(range);
 	struct hcomm_memory *memory;
@@ -136,20 +116,17 @@ int hcomm_memory_register(struct hcomm_domain *domain, const char *tag, const Co
 		return shim_no_memory();
 	memory->domain = domain;
 	memory->range = *range;
-	memory->ticket.magic = TICKET_MAGIC;
+	memory->ticket.magic = HCOMM_TICKET_MAGIC;
 	memory->ticket.type = range->type;
 	memory->ticket.domain = domain->id;
 	memory->ticket.misalignment = (uintptr_t)range->addr % sizeof(uint64_t);
 	snprintf(memory->ticket.tag, sizeof(memory->ticket.tag), "%s", tag);
 
-	err = share_memory(memory) ?: shim_object_publish(memory, &memory_type);
-	if (err) {
-		release_memory(memory);
+	err = shim_object_finish(memory, &memory_type, share_memory(memory), handle);
+	if (err)
 		return err;
-	}
-	SHIM_LOCKED(&domain->lock);
+	SHIM_LOCKED(&domain->memory_lock);
 	LIST_INSERT_HEAD(&domain->memories, memory, link);
-	*handle = memory->object.handle;
 	return 0;
 }
 
@@ -168,163 +145,11 @@ int hcomm_memory_get(const struct hcomm_domain *domain, void *handle, struct hco
 	return 0;
 }
 
-int hcomm_memory_unregister(struct hcomm_domain *domain, void *handle)
-{
-	SHIM_AUTO struct hcomm_memory *memory = NULL;
-	SHIM_LOCKED(&domain->lock);
-	int err = hcomm_memory_get(domain, handle, &memory);
-
-	if (!err)
-		remove_memory(memory);
-	return err;
-}
-
-bool hcomm_memory_has_tag(struct hcomm_domain *domain, const char *tag)
-{
-	SHIM_LOCKED(&domain->lock);
-	const struct hcomm_memory *memory;
-
-	LIST_FOREACH(memory, &domain->memories, link)
-		if (!strcmp(memory->ticket.tag, tag))
-			return true;
-	return false;
-}
-
-int hcomm_ticket_parse(const void *bytes, uint32_t length, struct hcomm_ticket *ticket)
-{
-	if (length != sizeof(*ticket))
-		return shim_fail(-EINVAL, "descLen is %u, but HcommMemExport gives %zu bytes",
-				 length, sizeof(*ticket));
-	memcpy(ticket, bytes, sizeof(*ticket));
-	ticket->tag[HCCL_RES_TAG_MAX_LEN] = '\0';
-	if (ticket->magic != TICKET_MAGIC)
-		return shim_fail(-EINVAL, "memDesc does not hold what HcommMemExport gave");
-	return 0;
-}
-
-static struct hcomm_window *find_window(struct hcomm_domain *domain,
-					const struct hcomm_ticket *ticket)
-{
-	struct hcomm_window *window;
-
-	LIST_FOREACH(window, &domain->windows, link)
-		if (hcomm_same_ticket(&window->ticket, ticket))
-			break;
-	return window;
-}
-
-static int import_window(uint32_t device, struct hcomm_window *window)
-{
-	struct ferry_share_import import = { .device = device };
-	struct shim_region region = {
-		.kind = SHIM_MEMORY_IMPORT,
-		.flags = SHIM_REGION_UNMAPPED,
-		.owner = &window_owner,
-	};
-	int err;
-
-	memcpy(import.key, window->ticket.key, sizeof(import.key));
-	err = shim_sys_share_import(&import);
-	if (err == -ENOKEY)
-		return shim_fail(err,
-				 "the peer has unregistered or freed memory \"%s\", or is gone",
-				 window->ticket.tag);
-	if (err)
-		return err;
-	region.handle = import.out_handle;
-	region.length = import.out_length;
-	region.device = import.out_device;
-	region.link = shim_link_between(device, import.out_device);
-	err = shim_region_map(&region);
-	if (err) {
-		shim_sys_destroy(import.out_handle);
-		return err;
-	}
-	window->buffer = region.handle;
-	window->range = (CommMem){ window->ticket.type, region.base, region.length };
-	return 0;
-}
-
-int hcomm_window_open(struct hcomm_domain *domain, const struct hcomm_ticket *ticket,
-		      struct hcomm_window **result)
-{
-	SHIM_LOCKED(&domain->lock);
-	struct hcomm_window *window = find_window(domain, ticket);
-	int err;
-
-	if (!window) {
-		window = calloc(1, sizeof(*window));
-		if (!window)
-			return shim_no_memory();
-		window->ticket = *ticket;
-		err = import_window(domain->device, window);
-		if (err) {
-			free(window);
-			return err;
-		}
-		LIST_INSERT_HEAD(&domain->windows, window, link);
-	}
-	window->users++;
-	*result = window;
-	return 0;
-}
-
-int hcomm_window_close(struct hcomm_domain *domain, const struct hcomm_ticket *ticket)
-{
-	SHIM_LOCKED(&domain->lock);
-	struct hcomm_window *window = find_window(domain, ticket);
-	int err;
-
-	if (!window)
-		return shim_fail(-ENOKEY, "memory \"%s\" is not imported here", ticket->tag);
-	if (window->users > 1) {
-		window->users--;
-		return 0;
-	}
-	err = shim_free(window->range.addr, SHIM_MEMORY_IMPORT);
-	if (err)
-		return err;
-	LIST_REMOVE(window, link);
-	free(window);
-	return 0;
-}
-
-void hcomm_window_put(struct hcomm_domain *domain, struct hcomm_window *window)
-{
-	SHIM_LOCKED(&domain->lock);
-
-	if (!--window->users) {
-		LIST_REMOVE(window, link);
-		free_window(window);
-	}
-}
-
-int hcomm_resolve_local(uint32_t device, const void *address, uint64_t length,
-			enum shim_access access, struct shim_span *span)
-{
-	int err = shim_resolve(address, length, access, span);
-	struct shim_region region;
-
-	if (err)
-		return err;
-	if (unlikely(span->kind == SHIM_MEMORY_IMPORT)) {
-		if (shim_region_find(address, &region) && region.owner == &window_owner)
-			return shim_fail(-EINVAL,
-					 "%p is a peer's memory, where local memory is due",
-					 address);
-	} else if (span->device != device && span->device != FERRY_DEVICE_HOST &&
-		   device != FERRY_DEVICE_HOST) {
-		return shim_fail(-EINVAL, "%p is on device %u, not on the local device %u", address,
-				 span->device, device);
-	}
-	return 0;
-}
-
 SHIM_RARE int hcomm_resolve_registered(struct hcomm_domain *domain, const void *address,
 				       uint64_t length, enum shim_access access,
 				       struct shim_span *span)
 {
-	SHIM_LOCKED(&domain->lock);
+	SHIM_LOCKED(&domain->memory_lock);
 	const struct hcomm_memory *memory;
 
 	LIST_FOREACH(memory, &domain->memories, link) {
@@ -342,4 +167,102 @@ SHIM_RARE int hcomm_resolve_registered(struct hcomm_domain *domain, const void *
 	}
 	return shim_fail(-ENOENT, "the %" PRIu64 " bytes at %p are not in registered memory",
 			 length, address);
+}
+
+HcommResult HcommMemReg(EndpointHandle endpointHandle, const char *memTag, const CommMem *mem,
+			HcommMemHandle *memHandle)
+{
+	SHIM_AUTO struct hcomm_domain *domain = NULL;
+	int err = hcomm_endpoint_get(endpointHandle, &domain) ?: hcomm_need_both(mem, memHandle);
+
+	return hcomm_result(err ?: register_memory(domain, memTag ?: "", mem, memHandle));
+}
+
+HcommResult HcommMemUnreg(EndpointHandle endpointHandle, HcommMemHandle memHandle)
+{
+	SHIM_AUTO struct hcomm_domain *domain = NULL;
+	SHIM_AUTO struct hcomm_memory *memory = NULL;
+	int err = hcomm_endpoint_get(endpointHandle, &domain);
+
+	if (err)
+		return hcomm_result(err);
+	SHIM_LOCKED(&domain->memory_lock);
+	err = hcomm_memory_get(domain, memHandle, &memory);
+	if (!err)
+		remove_memory(memory);
+	return hcomm_result(err);
+}
+
+HcommResult HcommMemExport(EndpointHandle endpointHandle, HcommMemHandle memHandle, void **memDesc,
+			   uint32_t *memDescLen)
+{
+	SHIM_AUTO struct hcomm_domain *domain = NULL;
+	SHIM_AUTO struct hcomm_memory *memory = NULL;
+	int err = hcomm_endpoint_get(endpointHandle, &domain);
+
+	err = err ?: hcomm_need_both(memDesc, memDescLen);
+	err = err ?: hcomm_memory_get(domain, memHandle, &memory);
+	if (err)
+		return hcomm_result(err);
+	*memDesc = &memory->ticket;
+	*memDescLen = sizeof(memory->ticket);
+	return HCCL_SUCCESS;
+}
+
+/* Unlike an endpoint, a communicator gives each tag to one range only. */
+static int check_new_tag(struct hcomm_domain *domain, const char *tag)
+{
+	SHIM_LOCKED(&domain->memory_lock);
+	bool taken = !strcmp(tag, STAGING_TAG);
+	const struct hcomm_memory *memory;
+
+	LIST_FOREACH(memory, &domain->memories, link)
+		taken |= !strcmp(memory->ticket.tag, tag);
+	return taken ? shim_fail(-EEXIST, "the tag \"%s\" is taken", tag) : 0;
+}
+
+HcclResult HcclCommMemReg(HcclComm comm, const char *memTag, const CommMem *mem,
+			  HcclMemHandle *memHandle)
+{
+	HCOMM_AUTO struct hcomm_resources *resources = NULL;
+	int err = hcomm_enter(comm, &resources) ?:
+			  shim_require(SHIM_FEATURE_REGISTERED_MEMORY, "registered memory");
+
+	err = err ?: hcomm_need_both(mem, memHandle);
+	if (!err)
+		err = hcomm_check_tag(memTag) ?: check_new_tag(&resources->domain, memTag);
+	return hcomm_result(err ?: register_memory(&resources->domain, memTag, mem, memHandle));
+}
+
+int hcomm_need_staging(struct hcomm_resources *resources)
+{
+	CommMem staging = { COMM_MEM_TYPE_DEVICE, NULL, 2 * resources->domain.comm->buffer_bytes };
+	int err;
+
+	if (resources->staging.addr)
+		return 0;
+	err = hcomm_alloc_device(resources, staging.size, &staging.addr);
+	if (err)
+		return shim_fail(err, "the staging buffer, which is twice HCCL_BUFFSIZE: %s",
+				 shim_cause());
+	err = register_memory(&resources->domain, STAGING_TAG, &staging,
+			      &resources->staging_handle);
+	if (err)
+		hcomm_free_device(resources, staging.addr);
+	else
+		resources->staging = staging;
+	return err;
+}
+
+HcclResult HcclGetHcclBuffer(HcclComm comm, void **buffer, uint64_t *size)
+{
+	HCOMM_AUTO struct hcomm_resources *resources = NULL;
+	int err = hcomm_enter(comm, &resources) ?: hcomm_need_both(buffer, size);
+
+	err = err ?: hcomm_need_staging(resources);
+	if (err)
+		return hcomm_result(err);
+	*buffer = resources->staging.addr;
+	*size = resources->staging.size;
+	return HCCL_SUCCESS;
 }

@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include <hcomm/hcomm_primitives.h>
-
-#include "core/base/error.h"
+/* Records notifies and waits for them, between Threads and across channels. */
 #include "core/base/fork.h"
 #include "core/device/wait.h"
 #include "core/stream/shared_counter.h"
-#include "hcomm/batch_mode.h"
-#include "hcomm/route.h"
+#include "hcomm/private.h"
 
 #define DEFAULT_TIMEOUT_SECONDS 1836
 
@@ -29,7 +26,7 @@ static int issue_record(const struct hcomm_route *route, enum hcomm_call call, u
 {
 	struct ferry_op op = shim_notify_record_op(counter, hcomm_cookie(call));
 
-	return hcomm_issue(route, &op, 1);
+	return hcomm_issue(route->stream, &op, 1, false);
 }
 
 static int issue_wait(const struct hcomm_route *route, enum hcomm_call call, uint32_t counter,
@@ -38,7 +35,7 @@ static int issue_wait(const struct hcomm_route *route, enum hcomm_call call, uin
 	struct ferry_op op =
 		shim_notify_wait_op(counter, hcomm_cookie(call), seconds * NSEC_PER_SEC);
 
-	return hcomm_issue(route, &op, 1);
+	return hcomm_issue(route->stream, &op, 1, false);
 }
 
 int32_t HcommThreadNotifyRecordOnThread(ThreadHandle thread, ThreadHandle dstThread,
@@ -49,9 +46,9 @@ int32_t HcommThreadNotifyRecordOnThread(ThreadHandle thread, ThreadHandle dstThr
 	HCOMM_ROUTE(route);
 	int err = hcomm_route_local(&route, thread) ?: hcomm_thread_get(dstThread, &target);
 
-	if (!err && hcomm_thread_device(target) != hcomm_thread_device(route.thread))
+	if (!err && target->stream->config.device != route.stream->config.device)
 		err = shim_fail(-EINVAL, "the Threads are on devices %u and %u; use a channel",
-				hcomm_thread_device(route.thread), hcomm_thread_device(target));
+				route.stream->config.device, target->stream->config.device);
 	err = err ?: hcomm_thread_notify(target, dstNotifyIdx, route.thread, &counter);
 	return hcomm_result(err ?: issue_record(&route, HCOMM_CALL_THREAD_RECORD, counter));
 }
@@ -85,6 +82,7 @@ static int channel_record(const struct hcomm_route *route, uint32_t index)
 	return err ?: issue_record(route, call, counter);
 }
 
+/* Without a Thread, the caller itself waits. */
 static int host_wait(const struct hcomm_channel *channel, uint32_t index, uint32_t counter,
 		     uint32_t seconds)
 {
@@ -95,6 +93,7 @@ static int host_wait(const struct hcomm_channel *channel, uint32_t index, uint32
 		.value = 1,
 		.deadline_ns = hcomm_deadline(seconds),
 	};
+	char name[160];
 	int err;
 
 	if (!seconds)
@@ -102,13 +101,11 @@ static int host_wait(const struct hcomm_channel *channel, uint32_t index, uint32
 	err = shim_wait_counter(&wait);
 	if (!err && wait.out_status)
 		err = -EREMOTEIO;
-	if (err) {
-		char name[HCOMM_NOTIFY_NAME_BYTES];
-
-		snprintf(name, sizeof(name), "local notify %u of the channel to %s", index,
-			 channel->peer_name);
-		hcomm_explain_notify(name, -err, seconds, wait.out_status);
-	}
+	if (!err)
+		return 0;
+	snprintf(name, sizeof(name), "local notify %u of the channel to %s", index,
+		 channel->peer_name);
+	hcomm_explain_notify(name, -err, seconds, wait.out_status);
 	if (err == -ETIME && hcomm_batch_tag())
 		shim_set_cause(
 			"%s; the calls that this thread holds run only after HcommBatchModeEnd",

@@ -1,78 +1,52 @@
 // SPDX-License-Identifier: MIT
-/* Channels between the ranks of a communicator. */
-#include "core/base/error.h"
-#include "core/base/product.h"
-#include "hcomm/resources.h"
+/*
+ * Channels between the ranks of a communicator. They last as long as it does, and a later request
+ * gets the same channel again.
+ */
+#include "hcomm/private.h"
 
 #define MAX_CHANNELS_PER_CALL (1U << 20)
-/* How long one of several connections is awaited before the others get their turn. */
+/* One of several connections is awaited for this long before the others get their turn. */
 #define TURN_NS (2 * NSEC_PER_MSEC)
 
 /* Offers on a lane pair in the order of their arrival, whatever they are for. */
 _Static_assert(SHIM_LANE_SPARE + HCOMM_ENGINES <= FERRY_LANES, "each engine needs a lane");
 
-struct hcomm_peer_channel {
-	LIST_ENTRY(hcomm_peer_channel) link;
-	struct hcomm_channel *channel; /* referenced */
-	uint32_t ordinal;
-	/* The answers of HcclChannelGetRemoteMems(). */
-	CommMem *ranges;
-	char **tags;
+struct peer_channel {
+	struct hcomm_channel channel;
+	uint32_t rank;
+	uint32_t ordinal; /* It is that of the request for which the channel was made. */
 };
 
 /* One descriptor of a call. */
 struct request {
 	const HcclChannelDesc *desc;
-	uint32_t ordinal; /* how many before it have the same peer and protocol */
-	struct hcomm_channel *connecting; /* referenced; set while it has the peer's lane */
+	uint32_t ordinal; /* This many before it have the same peer and protocol. */
+	struct hcomm_channel *connecting;
 	ChannelHandle result;
 };
 
-static void free_entry(struct hcomm_peer_channel *entry)
+static struct hcomm_channel_config configure(const struct hccl_comm *comm, CommEngine engine,
+					     const HcclChannelDesc *desc)
 {
-	free(entry->ranges);
-	free(entry->tags);
-	free(entry);
-}
-
-void hcomm_destroy_peer_channels(struct hcomm_peer *peer, uint64_t *deadline)
-{
-	struct hcomm_peer_channel *entry, *next;
-
-	for (entry = LIST_FIRST(&peer->channels); entry; entry = next) {
-		next = LIST_NEXT(entry, link);
-		hcomm_channel_destroy(entry->channel, deadline);
-		shim_object_put(entry->channel);
-		free_entry(entry);
-	}
-}
-
-struct peer_config {
-	struct hcomm_channel_config channel;
-	char name[24];
-};
-
-static void configure(struct peer_config *config, const struct hccl_comm *comm, CommEngine engine,
-		      const HcclChannelDesc *desc)
-{
-	snprintf(config->name, sizeof(config->name), "rank %u", desc->remoteRank);
-	config->channel = (struct hcomm_channel_config){
+	struct hcomm_channel_config config = {
 		.engine = engine,
-		.protocol = desc->channelProtocol,
-		.role = HCOMM_SOCKET_ROLE_RESERVED,
-		.notify_count = desc->notifyNum,
-		.opens_windows = true,
+		.terms.protocol = desc->channelProtocol,
+		.terms.role = HCOMM_SOCKET_ROLE_RESERVED,
+		.terms.notify_count = desc->notifyNum,
 		.topology = comm->peers[desc->remoteRank].link,
-		.peer_name = config->name,
 	};
+
+	snprintf(config.peer_name, sizeof(config.peer_name), "rank %u", desc->remoteRank);
+	return config;
 }
 
 static int check_descriptor(struct hcomm_resources *resources, CommEngine engine,
 			    const HcclChannelDesc *desc)
 {
-	const struct hccl_comm *comm = resources->comm;
+	const struct hccl_comm *comm = resources->domain.comm;
 	int err = hcomm_check_header(&desc->header, HCCL_CHANNEL_MAGIC_WORD, "HcclChannelDescInit");
-	struct peer_config config;
+	struct hcomm_channel_config config;
 
 	if (err)
 		return err;
@@ -89,8 +63,8 @@ static int check_descriptor(struct hcomm_resources *resources, CommEngine engine
 
 		err = hcomm_memory_get(&resources->domain, desc->memHandles[i], &memory);
 	}
-	configure(&config, comm, engine, desc);
-	return err ?: hcomm_check_channel_config(&config.channel);
+	config = configure(comm, engine, desc);
+	return err ?: hcomm_check_channel_config(&config);
 }
 
 static int compare_requests(const void *left, const void *right)
@@ -110,7 +84,7 @@ static bool follows_same_peer(const struct request *requests, uint32_t i)
 	return i && requests[i].desc->remoteRank == requests[i - 1].desc->remoteRank;
 }
 
-/* Sorted, the requests for one peer pair with the peer's, in whatever order each listed them. */
+/* Both ends sort their requests, so these pair up in whatever order each end has listed them. */
 static int sort_requests(struct request *requests, const HcclChannelDesc *descs, uint32_t count)
 {
 	for (uint32_t i = 0; i < count; i++)
@@ -135,113 +109,79 @@ static bool exposes_all(const struct hcomm_channel *channel, const HcclChannelDe
 		SHIM_AUTO struct hcomm_memory *memory = NULL;
 
 		if (hcomm_memory_get(channel->domain, desc->memHandles[i], &memory) ||
-		    !hcomm_side_exposes(&channel->local, &memory->ticket))
+		    !hcomm_end_exposes(&channel->local, &memory->ticket))
 			return false;
 	}
 	return true;
 }
 
-/* Finds an earlier channel for the request, or else tries to get the peer's lane for a new one. */
-static bool reuse_or_claim(struct hcomm_resources *resources, CommEngine engine,
-			   struct request *request)
+/*
+ * Makes the newest channel that fits a request its result. Returns whether a new one must start
+ * instead, which it cannot while another thread's channel is connecting on the same lane.
+ */
+static bool must_start(struct hcomm_domain *domain, CommEngine engine, struct request *request)
 {
-	SHIM_LOCKED(&resources->lock);
-	struct hcomm_peer *peer = &resources->peers[request->desc->remoteRank];
-	const struct hcomm_peer_channel *entry;
+	const struct hcomm_channel *channel;
+	bool lane_is_free = true;
 
-	LIST_FOREACH(entry, &peer->channels, link) {
-		const struct hcomm_channel *channel = entry->channel;
+	TAILQ_FOREACH(channel, &domain->channels, in_domain) {
+		const struct peer_channel *old = (const struct peer_channel *)channel;
 
-		if (channel->engine == engine && entry->ordinal == request->ordinal &&
-		    channel->local.end.protocol == request->desc->channelProtocol &&
-		    exposes_all(channel, request->desc)) {
-			request->result = hcomm_channel_handle(channel);
-			return false;
-		}
+		if (old->rank != request->desc->remoteRank || channel->engine != engine)
+			continue;
+		if (!__atomic_load_n(&channel->ready, __ATOMIC_ACQUIRE))
+			lane_is_free = false;
+		else if (old->ordinal == request->ordinal &&
+			 channel->local.terms.protocol == request->desc->channelProtocol &&
+			 exposes_all(channel, request->desc))
+			request->result = hcomm_handle(channel);
 	}
-	if (peer->connecting[engine])
-		return false;
-	peer->connecting[engine] = true;
-	return true;
+	return lane_is_free && !request->result;
 }
 
 static int start(struct hcomm_resources *resources, CommEngine engine, struct request *request)
 {
-	const struct hccl_comm *comm = resources->comm;
+	const struct hccl_comm *comm = resources->domain.comm;
 	const HcclChannelDesc *desc = request->desc;
+	const struct hcomm_channel_config config = configure(comm, engine, desc);
 	const struct hcomm_meeting meeting = {
 		.group = &comm->group,
 		.peer = desc->remoteRank,
-		.self = desc->remoteRank == comm->group.rank,
 		.lane = SHIM_LANE_SPARE + engine,
 		.timeout_ns = comm->connect_timeout_ns,
 		.call = HCOMM_CALL_CHANNEL_ACQUIRE,
 	};
-	struct peer_config config;
-	int err;
+	int err = hcomm_channel_create(&resources->domain, &config, sizeof(struct peer_channel),
+				       &request->connecting);
+	struct peer_channel *made = (struct peer_channel *)request->connecting;
 
-	configure(&config, comm, engine, desc);
-	err = hcomm_channel_create(&resources->domain, &config.channel, &request->connecting);
-	err = err ?: hcomm_channel_expose(request->connecting, &resources->staging_handle, 1);
-	if (!err)
-		err = hcomm_channel_expose(request->connecting, desc->memHandles,
-					   desc->memHandleNum);
-	return err ?: hcomm_connect_start(request->connecting, &meeting);
+	if (err)
+		return err;
+	made->rank = desc->remoteRank;
+	made->ordinal = request->ordinal;
+	err = hcomm_channel_expose(&made->channel, &resources->staging_handle, 1);
+	err = err ?: hcomm_channel_expose(&made->channel, desc->memHandles, desc->memHandleNum);
+	return err ?: hcomm_connect_start(&made->channel, &meeting);
 }
 
-static int keep(struct hcomm_peer *peer, struct request *request)
-{
-	struct hcomm_peer_channel *entry = calloc(1, sizeof(*entry));
-	struct hcomm_channel *channel = request->connecting;
-
-	if (!entry)
-		return shim_no_memory();
-	entry->ranges = calloc(channel->window_count, sizeof(*entry->ranges));
-	entry->tags = calloc(channel->window_count, sizeof(*entry->tags));
-	if (!entry->ranges || !entry->tags) {
-		free_entry(entry);
-		return shim_no_memory();
-	}
-	for (uint32_t i = 0; i < channel->window_count; i++) {
-		entry->ranges[i] = channel->windows[i]->range;
-		entry->tags[i] = channel->windows[i]->ticket.tag;
-	}
-	entry->channel = shim_object_ref(channel);
-	entry->ordinal = request->ordinal;
-	LIST_INSERT_HEAD(&peer->channels, entry, link);
-	request->result = hcomm_channel_handle(channel);
-	return 0;
-}
-
-/* Gives the lane back, and keeps the channel unless @err says that it failed. */
-static int finish(struct hcomm_resources *resources, CommEngine engine, struct request *request,
-		  int err)
-{
-	SHIM_LOCKED(&resources->lock);
-	struct hcomm_peer *peer = &resources->peers[request->desc->remoteRank];
-	uint64_t deadline = 0;
-
-	err = err ?: keep(peer, request);
-	if (err && request->connecting)
-		hcomm_channel_destroy(request->connecting, &deadline);
-	shim_object_put(request->connecting);
-	request->connecting = NULL;
-	peer->connecting[engine] = false;
-	return err;
-}
-
+/* Works on a request until @deadline. The domain is unlocked while this waits for the peer. */
 static int advance(struct hcomm_resources *resources, CommEngine engine, struct request *request,
 		   uint64_t deadline)
 {
 	int err = 0;
 
-	if (!request->connecting) {
-		if (!reuse_or_claim(resources, engine, request))
-			return 0;
+	if (!request->connecting && must_start(&resources->domain, engine, request))
 		err = start(resources, engine, request);
+	if (err || !request->connecting)
+		return err;
+	pthread_mutex_unlock(&resources->domain.lock);
+	err = hcomm_connect_advance(request->connecting, deadline);
+	pthread_mutex_lock(&resources->domain.lock);
+	if (!err) {
+		request->result = hcomm_handle(request->connecting);
+		request->connecting = NULL;
 	}
-	err = err ?: hcomm_connect_advance(request->connecting, deadline);
-	return err == -EINPROGRESS ? 0 : finish(resources, engine, request, err);
+	return err == -EINPROGRESS ? 0 : err;
 }
 
 /*
@@ -268,22 +208,39 @@ static int connect_all(struct hcomm_resources *resources, CommEngine engine,
 			left -= !!requests[i].result;
 			waited |= !!requests[i].connecting;
 		}
-		/* Another thread has the lane of every peer that is left. */
-		if (!err && !waited && left == before)
+		/* Other threads have the lane of every peer that is left. */
+		if (!err && !waited && left == before) {
+			pthread_mutex_unlock(&resources->domain.lock);
 			nanosleep(&(struct timespec){ .tv_nsec = TURN_NS }, NULL);
+			pthread_mutex_lock(&resources->domain.lock);
+		}
 	}
 	for (uint32_t i = 0; i < count; i++)
 		if (requests[i].connecting)
-			finish(resources, engine, &requests[i], err);
+			hcomm_channel_destroy(requests[i].connecting, &(uint64_t){ 0 });
 	return err;
 }
 
 static int acquire(struct hcomm_resources *resources, CommEngine engine,
 		   const HcclChannelDesc *descs, uint32_t count, ChannelHandle *channels)
 {
-	struct request *requests = calloc(count, sizeof(*requests));
+	struct request *requests;
 	int err;
 
+	if (!count || count > MAX_CHANNELS_PER_CALL)
+		return shim_fail(-EINVAL, "channelNum is %u, not 1 to %u", count,
+				 MAX_CHANNELS_PER_CALL);
+	for (uint32_t i = 0; i < count; i++) {
+		err = check_descriptor(resources, engine, &descs[i]);
+		if (err)
+			return shim_fail(err, "descriptor %u: %s", i, shim_cause());
+		if (descs[i].channelProtocol != COMM_PROTOCOL_ROCE)
+			err = hccl_check_path(resources->domain.comm, descs[i].remoteRank);
+		if (err)
+			return err - HCOMM_BLAME_HCCL;
+	}
+
+	requests = calloc(count, sizeof(*requests));
 	if (!requests)
 		return shim_no_memory();
 	err = sort_requests(requests, descs, count) ?: hcomm_need_staging(resources);
@@ -297,72 +254,55 @@ static int acquire(struct hcomm_resources *resources, CommEngine engine,
 HcclResult HcclChannelAcquire(HcclComm comm, CommEngine engine, const HcclChannelDesc *channelDescs,
 			      uint32_t channelNum, ChannelHandle *channels)
 {
-	HCOMM_ENTER(resources, comm);
-	int err = shim_need(channelDescs) ?: shim_need(channels);
+	HCOMM_AUTO struct hcomm_resources *resources = NULL;
+	int err = hcomm_enter(comm, &resources) ?: hcomm_need_both(channelDescs, channels);
 
-	if (err)
-		return hcomm_result(err);
-	if (!channelNum || channelNum > MAX_CHANNELS_PER_CALL)
-		return hcomm_result(shim_fail(-EINVAL, "channelNum is %u, not 1 to %u", channelNum,
-					      MAX_CHANNELS_PER_CALL));
-	for (uint32_t i = 0; i < channelNum; i++) {
-		const HcclChannelDesc *desc = &channelDescs[i];
-		HcclResult path = HCCL_SUCCESS;
-
-		err = check_descriptor(resources, engine, desc);
-		if (err)
-			return hcomm_result(shim_fail(err, "descriptor %u: %s", i, shim_cause()));
-		if (desc->channelProtocol != COMM_PROTOCOL_ROCE)
-			path = hccl_result(hccl_check_path(resources->comm, desc->remoteRank));
-		if (path)
-			return path;
-	}
-	return hcomm_result(acquire(resources, engine, channelDescs, channelNum, channels));
+	return hcomm_result(err ?: acquire(resources, engine, channelDescs, channelNum, channels));
 }
 
-static int find_entry(struct hcomm_resources *resources, ChannelHandle handle,
-		      struct hcomm_peer_channel **entry)
+/* Finds a communicator's channel. *channel may get a reference even on failure. */
+static int get_channel(struct hcomm_resources *resources, ChannelHandle handle,
+		       struct hcomm_channel **channel)
 {
-	SHIM_AUTO struct hcomm_channel *channel = NULL;
-	SHIM_LOCKED(&resources->lock);
-	int err = hcomm_channel_get(handle, &channel);
+	int err = hcomm_channel_get(handle, channel);
 
-	if (err)
-		return err;
-	for (uint32_t rank = 0; rank < resources->comm->group.size; rank++)
-		LIST_FOREACH(*entry, &resources->peers[rank].channels, link)
-			if ((*entry)->channel == channel)
-				return 0;
-	return shim_fail(-EINVAL, "the channel does not belong to this communicator");
+	if (!err && ((*channel)->domain != &resources->domain ||
+		     !__atomic_load_n(&(*channel)->ready, __ATOMIC_ACQUIRE)))
+		return shim_fail(-EINVAL, "the channel does not belong to this communicator");
+	return err;
 }
 
+/* Each end exposes its staging buffer first. */
 HcclResult HcclChannelGetHcclBuffer(HcclComm comm, ChannelHandle channel, void **buffer,
 				    uint64_t *size)
 {
-	struct hcomm_peer_channel *entry = NULL;
-	HCOMM_ENTER(resources, comm);
-	int err = shim_need(buffer) ?: shim_need(size) ?: find_entry(resources, channel, &entry);
+	HCOMM_AUTO struct hcomm_resources *resources = NULL;
+	SHIM_AUTO struct hcomm_channel *found = NULL;
+	int err = hcomm_enter(comm, &resources) ?: hcomm_need_both(buffer, size);
 
+	err = err ?: get_channel(resources, channel, &found);
 	if (err)
 		return hcomm_result(err);
-	*buffer = entry->ranges[0].addr;
-	*size = entry->ranges[0].size;
+	*buffer = found->ranges[0].addr;
+	*size = found->ranges[0].size;
 	return HCCL_SUCCESS;
 }
 
 HcclResult HcclChannelGetRemoteMems(HcclComm comm, ChannelHandle channel, uint32_t *memNum,
 				    CommMem **remoteMems, char ***memTags)
 {
-	struct hcomm_peer_channel *entry = NULL;
-	HCOMM_ENTER(resources, comm);
-	int err = shim_require(SHIM_FEATURE_REGISTERED_MEMORY, "registered memory");
+	HCOMM_AUTO struct hcomm_resources *resources = NULL;
+	SHIM_AUTO struct hcomm_channel *found = NULL;
+	int err = hcomm_enter(comm, &resources) ?:
+			  shim_require(SHIM_FEATURE_REGISTERED_MEMORY, "registered memory");
 
-	err = err ?: shim_need(memNum) ?: shim_need(remoteMems) ?: shim_need(memTags);
-	err = err ?: find_entry(resources, channel, &entry);
+	err = err ?: hcomm_need_both(memNum, remoteMems);
+	if (!err)
+		err = shim_need(memTags) ?: get_channel(resources, channel, &found);
 	if (err)
 		return hcomm_result(err);
-	*memNum = entry->channel->window_count;
-	*remoteMems = entry->ranges;
-	*memTags = entry->tags;
+	*memNum = found->window_count;
+	*remoteMems = found->ranges;
+	*memTags = found->tags;
 	return HCCL_SUCCESS;
 }

@@ -1,25 +1,26 @@
 // SPDX-License-Identifier: MIT
-#include "core/base/error.h"
-#include "hcomm/queue.h"
+/* Queues, which are the streams that this folder makes for Threads and for CPU channels. */
+#include "hcomm/private.h"
 
 #define STANDSTILL_SECONDS 3
 
 int hcomm_queue_create(uint32_t device, struct shim_stream **stream)
 {
 	const struct shim_stream_config config = { .api = SHIM_API_HCOMM, .device = device };
-	int err = shim_stream_create(&config, stream);
+	struct shim_stream *queue;
+	int err = shim_stream_create(&config, &queue);
 
 	if (err)
 		return err;
-	err = shim_stream_stop_on_failure(*stream, true);
-	if (err) {
-		shim_stream_destroy(*stream, true);
-		*stream = NULL;
-	}
+	err = shim_stream_stop_on_failure(queue, true);
+	if (err)
+		shim_stream_destroy(queue, true);
+	else
+		*stream = shim_object_ref(queue);
 	return err;
 }
 
-/* Not NULL if the queue is stopped by a failure that was told as the cause of another's. */
+/* The slot is set while the queue is stopped by a failure that was told as another's cause. */
 static void **told_elsewhere(struct shim_stream *stream)
 {
 	return &stream->data[SHIM_API_HCOMM];
@@ -31,7 +32,7 @@ int hcomm_queue_take_cause(struct shim_stream *stream, uint64_t position)
 
 	if (!shim_stream_peek_failure(stream, &error) || error.out_position > position)
 		return 0;
-	/* First, so that a join finds the failure or else the mark. */
+	/* The slot is set first, so that hcomm_queue_sync() finds either it or the failure. */
 	__atomic_store_n(told_elsewhere(stream), stream, __ATOMIC_SEQ_CST);
 	return shim_stream_take_failure(stream, NULL);
 }
@@ -52,10 +53,10 @@ int hcomm_queue_sync(struct shim_stream *stream, uint64_t deadline)
 void hcomm_queue_destroy(struct shim_stream *stream, uint64_t *deadline)
 {
 	struct shim_mark mark = shim_stream_mark(stream);
-	uint64_t seen;
 
 	while (!shim_mark_reached(mark)) {
-		seen = __atomic_load_n(&stream->status->finished_ops, __ATOMIC_RELAXED);
+		uint64_t seen = __atomic_load_n(&stream->status->finished_ops, __ATOMIC_RELAXED);
+
 		*deadline = *deadline ?: hcomm_deadline(STANDSTILL_SECONDS);
 		if (!shim_mark_wait(mark, *deadline))
 			break;

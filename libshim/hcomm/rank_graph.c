@@ -1,42 +1,36 @@
 // SPDX-License-Identifier: MIT
-#include "core/base/error.h"
-#include "core/base/product.h"
-#include "hcomm/resources.h"
+/* Answers the program's questions about a communicator's topology. */
+#include "hcomm/private.h"
 
 static bool share_layer(const struct hccl_comm *comm, uint32_t layer, uint32_t a, uint32_t b)
 {
 	return layer == HCOMM_LAYER_CLUSTER || comm->peers[a].server == comm->peers[b].server;
 }
 
-int hcomm_graph_init(struct hcomm_graph *graph, const struct hccl_comm *comm)
+static uint32_t *ranks_of(struct hcomm_resources *resources, size_t layer)
 {
-	for (uint32_t layer = 0; layer < HCOMM_LAYERS; layer++) {
-		uint32_t *ranks = calloc(comm->group.size, sizeof(*ranks));
-
-		if (!ranks)
-			return shim_no_memory();
-		graph->ranks[layer] = ranks;
-		graph->layers[graph->layer_count++] = layer;
-		for (uint32_t rank = 0; rank < comm->group.size; rank++)
-			if (share_layer(comm, layer, comm->group.rank, rank))
-				ranks[graph->sizes[layer]++] = rank;
-		if (graph->sizes[layer] == comm->group.size)
-			break;
-	}
-	return 0;
+	return &resources->layer_ranks[layer * resources->domain.comm->group.size];
 }
 
-void hcomm_graph_release(struct hcomm_graph *graph)
+void hcomm_list_layers(struct hcomm_resources *resources)
 {
-	for (uint32_t layer = 0; layer < HCOMM_LAYERS; layer++)
-		free(graph->ranks[layer]);
+	const struct hccl_comm *comm = resources->domain.comm;
+
+	for (uint32_t layer = 0; layer < HCOMM_LAYERS; layer++) {
+		resources->layers[resources->layer_count++] = layer;
+		for (uint32_t rank = 0; rank < comm->group.size; rank++)
+			if (share_layer(comm, layer, comm->group.rank, rank))
+				ranks_of(resources, layer)[resources->layer_sizes[layer]++] = rank;
+		if (resources->layer_sizes[layer] == comm->group.size)
+			break;
+	}
 }
 
 static int check_layer(const struct hcomm_resources *resources, uint32_t layer)
 {
-	if (layer >= resources->graph.layer_count)
+	if (layer >= resources->layer_count)
 		return shim_fail(-EINVAL, "netLayer is %u, but the communicator's highest is %u",
-				 layer, resources->graph.layer_count - 1);
+				 layer, resources->layer_count - 1);
 	return 0;
 }
 
@@ -50,40 +44,42 @@ static int check_rank(const struct hccl_comm *comm, uint32_t rank)
 
 HcclResult HcclRankGraphGetLayers(HcclComm comm, uint32_t **netLayers, uint32_t *netLayerNum)
 {
-	HCOMM_ENTER(resources, comm);
-	int err = shim_need(netLayers) ?: shim_need(netLayerNum);
+	HCOMM_AUTO struct hcomm_resources *resources = NULL;
+	int err = hcomm_enter(comm, &resources) ?: hcomm_need_both(netLayers, netLayerNum);
 
 	if (err)
 		return hcomm_result(err);
-	*netLayers = resources->graph.layers;
-	*netLayerNum = resources->graph.layer_count;
+	*netLayers = resources->layers;
+	*netLayerNum = resources->layer_count;
 	return HCCL_SUCCESS;
 }
 
 HcclResult HcclRankGraphGetRanksByLayer(HcclComm comm, uint32_t netLayer, uint32_t **ranks,
 					uint32_t *rankNum)
 {
-	HCOMM_ENTER(resources, comm);
-	int err = shim_need(ranks) ?: shim_need(rankNum) ?: check_layer(resources, netLayer);
+	HCOMM_AUTO struct hcomm_resources *resources = NULL;
+	int err = hcomm_enter(comm, &resources) ?: hcomm_need_both(ranks, rankNum);
 
+	err = err ?: check_layer(resources, netLayer);
 	if (err)
 		return hcomm_result(err);
-	*ranks = resources->graph.ranks[netLayer];
-	*rankNum = resources->graph.sizes[netLayer];
+	*ranks = ranks_of(resources, netLayer);
+	*rankNum = resources->layer_sizes[netLayer];
 	return HCCL_SUCCESS;
 }
 
 HcclResult HcclRankGraphGetRankSizeByLayer(HcclComm comm, uint32_t netLayer, uint32_t *rankNum)
 {
-	HCOMM_ENTER(resources, comm);
-	int err = shim_need(rankNum) ?: check_layer(resources, netLayer);
+	HCOMM_AUTO struct hcomm_resources *resources = NULL;
+	int err = hcomm_enter(comm, &resources) ?: shim_need(rankNum);
 
+	err = err ?: check_layer(resources, netLayer);
 	if (!err)
-		*rankNum = resources->graph.sizes[netLayer];
+		*rankNum = resources->layer_sizes[netLayer];
 	return hcomm_result(err);
 }
 
-/* COMM_PROTOCOL_RESERVED if no link joins the two. */
+/* Returns COMM_PROTOCOL_RESERVED if no link joins the two. */
 static CommProtocol protocol_between(const struct hccl_comm *comm, uint32_t layer, uint32_t src,
 				     uint32_t dst)
 {
@@ -109,25 +105,35 @@ static void describe_end(EndpointDesc *end, CommProtocol protocol, uint32_t devi
 		(EndpointLoc){ .locType = ENDPOINT_LOC_TYPE_DEVICE, .device = { device, device } };
 }
 
-HcclResult HcclRankGraphGetLinks(HcclComm handle, uint32_t netLayer, uint32_t srcRank,
-				 uint32_t dstRank, CommLink **links, uint32_t *linkNum)
+static int describe_link(const struct hccl_comm *comm, uint32_t layer, uint32_t src, uint32_t dst,
+			 CommLink *link)
 {
-	HCOMM_ENTER(resources, handle);
-	SHIM_LOCKED(&resources->lock);
-	const struct hccl_comm *comm = resources->comm;
-	int err = shim_need(links) ?: shim_need(linkNum) ?: check_layer(resources, netLayer);
-	CommLink *link = &resources->graph.link;
+	int err = check_rank(comm, src) ?: check_rank(comm, dst);
 	CommProtocol protocol;
 
-	err = err ?: check_rank(comm, srcRank) ?: check_rank(comm, dstRank);
 	if (err)
-		return hcomm_result(err);
-	protocol = protocol_between(comm, netLayer, srcRank, dstRank);
+		return err;
+	protocol = protocol_between(comm, layer, src, dst);
 	CommLinkInit(link, 1);
 	link->linkAttr.linkProtocol = protocol;
-	describe_end(&link->srcEndpointDesc, protocol, comm->peers[srcRank].device);
-	describe_end(&link->dstEndpointDesc, protocol, comm->peers[dstRank].device);
-	*linkNum = protocol != COMM_PROTOCOL_RESERVED;
-	*links = *linkNum ? link : NULL;
+	describe_end(&link->srcEndpointDesc, protocol, comm->peers[src].device);
+	describe_end(&link->dstEndpointDesc, protocol, comm->peers[dst].device);
+	return 0;
+}
+
+HcclResult HcclRankGraphGetLinks(HcclComm comm, uint32_t netLayer, uint32_t srcRank,
+				 uint32_t dstRank, CommLink **links, uint32_t *linkNum)
+{
+	HCOMM_AUTO struct hcomm_resources *resources = NULL;
+	int err = hcomm_enter(comm, &resources) ?: hcomm_need_both(links, linkNum);
+
+	err = err ?: check_layer(resources, netLayer);
+	err = err   ?:
+		      describe_link(resources->domain.comm, netLayer, srcRank, dstRank,
+				    &resources->link);
+	if (err)
+		return hcomm_result(err);
+	*linkNum = resources->link.linkAttr.linkProtocol != COMM_PROTOCOL_RESERVED;
+	*links = *linkNum ? &resources->link : NULL;
 	return HCCL_SUCCESS;
 }

@@ -1,18 +1,18 @@
 // SPDX-License-Identifier: MIT
+/*
+ * The tags of batches, and their statistics. A cookie has room only for a number, so each tag has
+ * one. Beyond FERRY_MAX_TAGS, the tag that has been idle for longest is forgotten.
+ */
 #include <search.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "core/base/cookie.h"
-#include "core/base/error.h"
 #include "core/base/fork.h"
-#include "hcomm/tags.h"
+#include "hcomm/private.h"
 
-static SHIM_PER_PROCESS pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards all below */
+/* The lock guards all below. The two trees are tsearch()'s. */
+static SHIM_PER_PROCESS pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static SHIM_PER_PROCESS void *by_name, *by_number;
-static SHIM_PER_PROCESS
-	TAILQ_HEAD(, hcomm_tag) idle = TAILQ_HEAD_INITIALIZER(idle); /* oldest first */
+/* These tags have no open batch. The oldest is first. */
+static SHIM_PER_PROCESS TAILQ_HEAD(, hcomm_tag) idle = TAILQ_HEAD_INITIALIZER(idle);
 static SHIM_PER_PROCESS uint32_t tag_count, last_number;
 
 static int compare_names(const void *a, const void *b)

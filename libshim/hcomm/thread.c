@@ -1,14 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include <inttypes.h>
-
+/* Threads and their notifies, and the Threads that belong to no communicator. */
 #include <hcomm/hcomm_primitives_expt.h>
-#include <hcomm/hcomm_res.h>
 
-#include "acl/runtime.h"
-#include "core/base/error.h"
-#include "core/base/product.h"
 #include "core/device/ioctl.h"
-#include "hcomm/thread.h"
+#include "hcomm/private.h"
 
 #define MAX_ALLOC_THREADS 200
 #define MAX_ALLOC_NOTIFIES 64
@@ -16,36 +11,34 @@
 /* A Thread with a queue of its own that has recorded a notify. */
 struct recorder {
 	ThreadHandle thread;
-	uint64_t position; /* its latest record is in this batch, or in a later one */
+	uint64_t position; /* Its latest record is in this batch, or in a later one. */
 };
 
 struct hcomm_notify {
-	uint32_t counter; /* made on first use */
-	uint32_t recorder_count;
-	struct recorder *recorders;
+	uint32_t counter; /* It is made on first use. */
+	SHIM_ARRAY(struct recorder) recorders;
 };
 
 static void release_thread(void *object)
 {
 	struct hcomm_thread *thread = object;
 
-	for (uint32_t i = 0; i < thread->notify_count; i++) {
-		shim_sys_destroy(thread->notifies[i].counter);
-		free(thread->notifies[i].recorders);
+	for (size_t i = 0; i < thread->notifies.count; i++) {
+		shim_sys_destroy(thread->notifies.at[i].counter);
+		free(thread->notifies.at[i].recorders.at);
 	}
 	shim_object_put(thread->stream);
-	pthread_mutex_destroy(&thread->lock);
-	free(thread->notifies);
+	free(thread->notifies.at);
 	free(thread);
 }
 
 static const struct shim_object_type thread_type = { "Thread", release_thread };
 
-int hcomm_thread_create(const void *owner, CommEngine engine, uint32_t device,
+int hcomm_thread_create(const struct hcomm_resources *owner, CommEngine engine, uint32_t device,
 			struct shim_stream *stream, struct hcomm_thread **result)
 {
 	struct hcomm_thread *thread = calloc(1, sizeof(*thread));
-	int err;
+	int err = 0;
 
 	if (!thread)
 		return shim_no_memory();
@@ -53,20 +46,18 @@ int hcomm_thread_create(const void *owner, CommEngine engine, uint32_t device,
 	thread->owner = owner;
 	thread->engine = engine;
 	thread->owns_stream = !stream;
+	if (shim_object_finish(thread, &thread_type, 0, NULL))
+		return -ENOMEM;
 
-	err = stream ? 0 : hcomm_queue_create(device, &stream);
-	if (!err) {
+	if (stream)
 		thread->stream = shim_object_ref(stream);
-		err = shim_object_publish(thread, &thread_type);
-	}
-	if (err) {
-		if (thread->owns_stream && thread->stream)
-			shim_stream_destroy(stream, true);
-		release_thread(thread);
-		return err;
-	}
-	*result = shim_object_ref(thread);
-	return 0;
+	else
+		err = hcomm_queue_create(device, &thread->stream);
+	if (err)
+		shim_object_destroy(thread->object.handle, &thread_type);
+	else
+		*result = thread;
+	return err;
 }
 
 int hcomm_thread_get(ThreadHandle handle, struct hcomm_thread **thread)
@@ -79,56 +70,63 @@ int hcomm_thread_get(ThreadHandle handle, struct hcomm_thread **thread)
 
 void hcomm_thread_destroy(struct hcomm_thread *thread, uint64_t *deadline)
 {
-	SHIM_AUTO struct hcomm_thread *held = shim_object_ref(thread);
+	shim_object_ref(thread);
+	if (shim_object_retire(thread) && thread->owns_stream)
+		hcomm_queue_destroy(thread->stream, deadline);
+	shim_object_put(thread);
+}
 
-	if (shim_object_retire(held) && held->owns_stream)
-		hcomm_queue_destroy(held->stream, deadline);
+int hcomm_check_threads(const ThreadHandle *handles, uint32_t count,
+			const struct hcomm_resources *owner)
+{
+	for (uint32_t i = 0; i < count; i++) {
+		SHIM_AUTO struct hcomm_thread *thread = NULL;
+		int err = hcomm_thread_get(handles[i], &thread);
+
+		if (err)
+			return err;
+		if (owner && thread->owner != owner)
+			return shim_fail(-EINVAL,
+					 "the Thread does not belong to this communicator");
+		if (!owner && thread->owner)
+			return shim_fail(-EINVAL, "Thread %#" PRIx64 " belongs to a communicator",
+					 handles[i]);
+	}
+	return count ? 0 : shim_fail(-EINVAL, "threadNum is 0");
 }
 
 int hcomm_thread_reserve_notifies(struct hcomm_thread *thread, uint32_t count)
 {
 	SHIM_LOCKED(&thread->lock);
-	struct hcomm_notify *notifies;
+	int err = shim_array_reserve(&thread->notifies, count);
 
-	if (count <= thread->notify_count)
-		return 0;
-	notifies = reallocarray(thread->notifies, count, sizeof(*notifies));
-	if (!notifies)
-		return shim_no_memory();
-	while (thread->notify_count < count)
-		notifies[thread->notify_count++] = (struct hcomm_notify){ 0 };
-	thread->notifies = notifies;
-	return 0;
+	while (!err && thread->notifies.count < count)
+		thread->notifies.at[thread->notifies.count++] = (struct hcomm_notify){ 0 };
+	return err;
 }
 
-/* The entry of @thread, or else one that a destroyed Thread has left, or a new one, or NULL. */
+/* Returns the entry of @thread, or else one that a destroyed Thread has left, or a new one. */
 static struct recorder *place_recorder(struct hcomm_notify *notify, ThreadHandle thread)
 {
-	struct recorder *grown;
-
-	for (uint32_t i = 0; i < notify->recorder_count; i++)
-		if (notify->recorders[i].thread == thread)
-			return &notify->recorders[i];
-	for (uint32_t i = 0; i < notify->recorder_count; i++) {
+	for (size_t i = 0; i < notify->recorders.count; i++)
+		if (notify->recorders.at[i].thread == thread)
+			return &notify->recorders.at[i];
+	for (size_t i = 0; i < notify->recorders.count; i++) {
 		SHIM_AUTO struct hcomm_thread *earlier = NULL;
 
-		if (hcomm_thread_get(notify->recorders[i].thread, &earlier))
-			return &notify->recorders[i];
+		if (hcomm_thread_get(notify->recorders.at[i].thread, &earlier))
+			return &notify->recorders.at[i];
 	}
-	grown = reallocarray(notify->recorders, notify->recorder_count + 1, sizeof(*grown));
-	if (!grown)
-		return NULL;
-	notify->recorders = grown;
-	return &grown[notify->recorder_count++];
+	return shim_array_add(&notify->recorders);
 }
 
-static int note_recorder(struct hcomm_notify *notify, const struct hcomm_thread *thread)
+static int remember_recorder(struct hcomm_notify *notify, const struct hcomm_thread *thread)
 {
-	struct recorder *entry = place_recorder(notify, hcomm_thread_handle(thread));
+	struct recorder *entry = place_recorder(notify, hcomm_handle(thread));
 
 	if (!entry)
-		return shim_no_memory();
-	entry->thread = hcomm_thread_handle(thread);
+		return -ENOMEM;
+	entry->thread = hcomm_handle(thread);
 	entry->position = shim_stream_mark(thread->stream).position + 1;
 	return 0;
 }
@@ -140,10 +138,10 @@ int hcomm_thread_notify(struct hcomm_thread *thread, uint32_t index,
 	struct hcomm_notify *notify;
 
 	/* The card finds no object at such an index, and says so with HCCL_E_PTR. */
-	if (index >= thread->notify_count)
-		return shim_fail(-SHIM_ENULL, "Thread %#" PRIx64 " has no notify %u; it has %u",
-				 hcomm_thread_handle(thread), index, thread->notify_count);
-	notify = &thread->notifies[index];
+	if (index >= thread->notifies.count)
+		return shim_fail(-SHIM_ENULL, "Thread %#" PRIx64 " has no notify %u; it has %zu",
+				 hcomm_handle(thread), index, thread->notifies.count);
+	notify = &thread->notifies.at[index];
 	if (!notify->counter) {
 		int err = shim_counter_create(&notify->counter);
 
@@ -151,76 +149,51 @@ int hcomm_thread_notify(struct hcomm_thread *thread, uint32_t index,
 			return err;
 	}
 	*counter = notify->counter;
-	return recorder && recorder->owns_stream ? note_recorder(notify, recorder) : 0;
+	return recorder && recorder->owns_stream ? remember_recorder(notify, recorder) : 0;
 }
 
-static bool has_notify(struct hcomm_thread *thread, uint32_t counter, uint32_t *index)
+struct hcomm_thread *hcomm_thread_of_notify(uint32_t counter, uint32_t *index)
 {
-	SHIM_LOCKED(&thread->lock);
+	shim_for_each_object(hcomm_thread, thread, &thread_type) {
+		SHIM_LOCKED(&thread->lock);
 
-	for (*index = 0; *index < thread->notify_count; ++*index)
-		if (thread->notifies[*index].counter == counter)
-			return true;
-	return false;
-}
-
-static struct hcomm_thread *find_notify(uint32_t counter, uint32_t *index)
-{
-	struct hcomm_thread *thread;
-	uint32_t cursor = 0;
-
-	while ((thread = shim_object_next(&thread_type, &cursor))) {
-		if (has_notify(thread, counter, index))
-			break;
-		shim_object_put(thread);
+		for (*index = 0; *index < thread->notifies.count; ++*index)
+			if (thread->notifies.at[*index].counter == counter)
+				return shim_object_ref(thread);
 	}
-	return thread;
+	return NULL;
 }
 
-bool hcomm_thread_name_notify(uint32_t counter, char *name, size_t size)
-{
-	uint32_t index;
-	SHIM_AUTO struct hcomm_thread *thread = find_notify(counter, &index);
-
-	if (thread)
-		snprintf(name, size, "notify %u of Thread %#" PRIx64, index,
-			 hcomm_thread_handle(thread));
-	return thread;
-}
-
-/* A copy, because wording a failure takes the locks of Threads. False after the last. */
+/* Gives a copy, because wording a failure takes Threads' locks. Returns false after the last. */
 static bool get_recorder(struct hcomm_thread *thread, uint32_t index, uint32_t number,
 			 struct recorder *recorder)
 {
 	SHIM_LOCKED(&thread->lock);
-	const struct hcomm_notify *notify = &thread->notifies[index];
+	const struct hcomm_notify *notify = &thread->notifies.at[index];
 
-	if (number >= notify->recorder_count)
+	if (number >= notify->recorders.count)
 		return false;
-	*recorder = notify->recorders[number];
+	*recorder = notify->recorders.at[number];
 	return true;
 }
 
 /* A program can wait only for its streams, so no other call would tell of such a failure. */
-void hcomm_thread_add_root_cause(uint32_t counter)
+void hcomm_thread_add_root_cause(struct hcomm_thread *waiter, uint32_t index)
 {
-	uint32_t index = 0;
-	SHIM_AUTO struct hcomm_thread *waiter = find_notify(counter, &index);
-	char cause[SHIM_MESSAGE_BYTES];
+	const struct shim_saved_cause cause = shim_save_cause();
 	struct recorder recorder;
 
-	snprintf(cause, sizeof(cause), "%s", shim_cause());
-	for (uint32_t i = 0; waiter && get_recorder(waiter, index, i, &recorder); i++) {
+	for (uint32_t i = 0; get_recorder(waiter, index, i, &recorder); i++) {
 		SHIM_AUTO struct hcomm_thread *thread = NULL;
 
 		if (!hcomm_thread_get(recorder.thread, &thread) && thread != waiter &&
 		    hcomm_queue_take_cause(thread->stream, recorder.position)) {
-			shim_set_cause("%s; on Thread %#" PRIx64 ", %s", cause, recorder.thread,
-				       shim_cause());
+			shim_set_cause("%s; on Thread %#" PRIx64 ", %s", cause.text,
+				       recorder.thread, shim_cause());
 			return;
 		}
 	}
-	shim_set_cause("%s", cause);
+	shim_restore_cause(&cause);
 }
 
 static void free_threads(const ThreadHandle *handles, uint32_t count)
@@ -247,12 +220,12 @@ static int alloc_threads(CommEngine engine, uint32_t device, uint32_t count, uin
 		return shim_fail(-EINVAL, "%u notifies are asked for each Thread; the limit is %u",
 				 notifies, MAX_ALLOC_NOTIFIES);
 	while (!err && made < count) {
-		SHIM_AUTO struct hcomm_thread *thread = NULL;
+		struct hcomm_thread *thread;
 
 		err = hcomm_thread_create(NULL, engine, device, NULL, &thread);
 		if (err)
 			break;
-		handles[made++] = hcomm_thread_handle(thread);
+		handles[made++] = hcomm_handle(thread);
 		err = hcomm_thread_reserve_notifies(thread, notifies);
 	}
 	if (err)
@@ -265,37 +238,23 @@ HcommResult HcommThreadAlloc(CommEngine engine, uint32_t threadNum,
 {
 	uint32_t device;
 
-	if (shim_need(notifyNumPerThread) || shim_need(threads))
+	if (hcomm_need_both(notifyNumPerThread, threads))
 		return hcomm_result(-SHIM_ENULL);
 	if (acl_result(acl_current_device(&device)))
 		return HCCL_E_RUNTIME;
 	return hcomm_result(alloc_threads(engine, device, threadNum, *notifyNumPerThread, threads));
 }
 
-static int check_allocated(ThreadHandle handle)
-{
-	SHIM_AUTO struct hcomm_thread *thread = NULL;
-	int err = hcomm_thread_get(handle, &thread);
-
-	if (!err && thread->owner)
-		return shim_fail(-EINVAL, "Thread %#" PRIx64 " belongs to a communicator", handle);
-	return err;
-}
-
 HcommResult HcommThreadFree(const ThreadHandle *threads, uint32_t threadNum)
 {
-	int err = shim_need(threads);
+	int err = shim_need(threads) ?: hcomm_check_threads(threads, threadNum, NULL);
 
-	if (!err && !threadNum)
-		err = shim_fail(-EINVAL, "threadNum is 0");
-	for (uint32_t i = 0; !err && i < threadNum; i++)
-		err = check_allocated(threads[i]);
 	if (!err)
 		free_threads(threads, threadNum);
 	return hcomm_result(err);
 }
 
-static int join(const struct hcomm_thread *thread, uint64_t deadline)
+static int synchronize(const struct hcomm_thread *thread, uint64_t deadline)
 {
 	int err;
 
@@ -312,7 +271,7 @@ int32_t HcommThreadJoin(ThreadHandle handle, uint32_t timeout)
 	int err = shim_require(SHIM_FEATURE_THREAD_JOIN, "joining a Thread");
 
 	err = err ?: hcomm_thread_get(handle, &thread);
-	return hcomm_result(err ?: join(thread, hcomm_deadline(timeout)));
+	return hcomm_result(err ?: synchronize(thread, hcomm_deadline(timeout)));
 }
 
 int32_t HcommThreadSynchronize(ThreadHandle handle)
@@ -322,6 +281,6 @@ int32_t HcommThreadSynchronize(ThreadHandle handle)
 
 	/* The other cards return at once, and a program that relies on the wait must notice. */
 	if (!err && shim_has(SHIM_FEATURE_THREAD_JOIN))
-		err = join(thread, FERRY_FOREVER);
+		err = synchronize(thread, FERRY_FOREVER);
 	return hcomm_result(err);
 }

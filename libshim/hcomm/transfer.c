@@ -1,32 +1,25 @@
 // SPDX-License-Identifier: MIT
-/* Copies and reductions. Each is a step of its own, so a Thread runs them in order. */
-#include <inttypes.h>
-
-#include <hcomm/hcomm_primitives.h>
-
-#include "core/base/error.h"
-#include "core/base/product.h"
+/* Copies, reductions and fences. Each transfer is a step, so a Thread runs them in order. */
 #include "core/stream/batch.h"
 #include "core/stream/shared_counter.h"
-#include "hccl/comm.h"
-#include "hcomm/route.h"
+#include "hcomm/private.h"
 
 #define OPS_PER_TRANSFER 2
 
-/* The bits that say what a call does. One without WRITE or READ stays on the device. */
+/* These bits say what a call does. One without WRITE or READ uses no channel. */
 enum {
 	WRITE = 1 << 0,
 	READ = 1 << 1,
 	REDUCE = 1 << 2,
 	NOTIFY = 1 << 3,
-	NBI = 1 << 4,
+	NBI = 1 << 4, /* It runs on the queue of a CPU channel, and needs no Thread. */
 };
 
 struct transfer {
 	unsigned int kind;
 	void *dst;
 	const void *src;
-	uint64_t count; /* elements of a reduction; otherwise bytes */
+	uint64_t count; /* A reduction counts elements, and a copy counts bytes. */
 	HcommDataType type;
 	HcommReduceOp op;
 	uint32_t notify;
@@ -48,8 +41,9 @@ static int check_type(const struct transfer *transfer, const struct hccl_type *t
 		if (!(transfer->kind & (WRITE | READ)))
 			return shim_fail(-EINVAL, "only a remote reduction can take %s",
 					 type->name);
-		return shim_require(SHIM_FEATURE_WIDE_REDUCE, "an unsigned reduction") ? -EINVAL :
-											 0;
+		if (shim_require(SHIM_FEATURE_WIDE_REDUCE, "an unsigned reduction"))
+			return -EINVAL;
+		return 0;
 	default:
 		return shim_fail(
 			-EINVAL,
@@ -95,8 +89,7 @@ static inline int resolve_local(const struct hcomm_route *route, const void *add
 		return hcomm_resolve_registered(route->channel->domain, address, length, access,
 						span);
 
-	err = hcomm_resolve_local(hcomm_thread_device(route->thread), address, length, access,
-				  span);
+	err = hcomm_resolve_local(route->stream->config.device, address, length, access, span);
 	/* The core does not know host memory that was pageable until it was registered. */
 	if (unlikely(err == -EFAULT)) {
 		if (route->channel && !hcomm_resolve_registered(route->channel->domain, address,
@@ -154,8 +147,8 @@ static int add_transfer(const struct hcomm_route *route, const struct transfer *
 	uint32_t alignment = 1;
 	int err = 0;
 
-	if (!transfer->dst || !transfer->src)
-		return shim_fail(-SHIM_ENULL, "%s is NULL", transfer->dst ? "src" : "dst");
+	if (shim_need_as(transfer->dst, "dst") || shim_need_as(transfer->src, "src"))
+		return -SHIM_ENULL;
 	*op = (struct ferry_op){
 		.opcode = FERRY_OP_COPY,
 		.flags = FERRY_OP_STEP,
@@ -187,18 +180,20 @@ static int find_route(struct hcomm_route *route, unsigned int kind, ThreadHandle
 	return hcomm_route_local(route, thread);
 }
 
+/* This is the common path of all calls that make one transfer. */
 static int run(enum hcomm_call call, ThreadHandle thread, ChannelHandle channel,
 	       const struct transfer *transfer)
 {
 	struct ferry_op ops[OPS_PER_TRANSFER];
 	uint32_t count = 0;
 	HCOMM_ROUTE(route);
+	int err = find_route(&route, transfer->kind, thread, channel);
 
-	return find_route(&route, transfer->kind, thread, channel)		       ?:
-		       add_transfer(&route, transfer, hcomm_cookie(call), ops, &count) ?:
-		       hcomm_issue_transfers(&route, ops, count);
+	err = err ?: add_transfer(&route, transfer, hcomm_cookie(call), ops, &count);
+	return err ?: hcomm_issue(route.stream, ops, count, true);
 }
 
+/* Runs a call and reports it. The last arguments are the members of struct transfer. */
 #define TRANSFER(call, thread, channel, ...)                 \
 	hcomm_result(run(HCOMM_CALL_##call, thread, channel, \
 			 &(struct transfer){ .kind = __VA_ARGS__ }))
@@ -367,7 +362,7 @@ int32_t HcommBatchTransferOnThread(ThreadHandle thread, ChannelHandle channel,
 		if (err)
 			shim_set_cause("descriptor %u: %s", i, shim_cause());
 	}
-	return hcomm_result(err ?: hcomm_issue_transfers(&route, batch.ops, batch.count));
+	return hcomm_result(err ?: hcomm_issue(route.stream, batch.ops, batch.count, true));
 }
 
 /* A Thread keeps its transfers in order already, so only the host has anything to wait for. */

@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: MIT
+/*
+ * The bounds-checked string and memory calls that programs written for HCOMM rely on. They return
+ * the codes of <securec.h> and print nothing. A destination that is NULL or has an impossible size
+ * is never written.
+ */
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -13,6 +18,7 @@ static errno_t check_destination(const void *dest, size_t room)
 	return dest ? EOK : EINVAL;
 }
 
+/* Tells whether two ranges of @count bytes overlap. A range may be copied onto itself. */
 static bool overlap(const void *a, const void *b, size_t count)
 {
 	uintptr_t distance = a > b ? (uintptr_t)a - (uintptr_t)b : (uintptr_t)b - (uintptr_t)a;
@@ -54,7 +60,10 @@ errno_t memcpy_s(void *dest, size_t destMax, const void *src, size_t count)
 	return memmove_s(dest, destMax, src, count);
 }
 
-/* Put up to @count characters of @src, and a NUL, at @start in a destination that is valid. */
+/*
+ * Writes up to @count characters of @src, and a NUL, at offset @start of a checked destination.
+ * A failure leaves an empty string there.
+ */
 static errno_t put_string(char *dest, size_t room, size_t start, const char *src, size_t count)
 {
 	size_t length = src ? strnlen(src, count < room ? count : room) : 0;
@@ -101,6 +110,7 @@ int vsnprintf_s(char *dest, size_t destMax, size_t count, const char *format, va
 	length = format ? vsnprintf(dest, room, format, arguments) : -1;
 	if (length >= 0 && (size_t)length < room)
 		return length;
+	/* Text that @count has cut short is kept, but text that outgrows the destination is not. */
 	if (length < 0 || count >= destMax)
 		dest[0] = '\0';
 	return -1;

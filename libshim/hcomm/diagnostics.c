@@ -1,13 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include <inttypes.h>
-
-#include <hccl/hccl_res.h>
-
-#include "core/base/error.h"
-#include "hcomm/batch_mode.h"
-#include "hcomm/channel.h"
-#include "hcomm/tags.h"
-#include "hcomm/thread.h"
+/* Maps errors to HCCL's codes, checks common arguments, and words the failures of queued work. */
+#include "hcomm/private.h"
 
 static const char *const call_names[HCOMM_CALLS] = {
 	[HCOMM_CALL_LOCAL_COPY] = "HcommLocalCopyOnThread",
@@ -31,55 +24,46 @@ static const char *const call_names[HCOMM_CALLS] = {
 	[HCOMM_CALL_CHANNEL_STATUS] = "HcommChannelGetStatus",
 };
 
-HcclResult hcomm_code(int err)
+static HcclResult code_for(int err)
 {
-	switch (-err) {
-	case SHIM_ENULL:
-		return HCCL_E_PTR;
-	case EOPNOTSUPP:
-		return HCCL_E_NOT_SUPPORT;
-	case ENOMEM:
-	case EDQUOT:
-		return HCCL_E_MEMORY;
-	case EMFILE:
-	case ENOSPC:
-	case E2BIG:
-	case ENOTCONN:
-		return HCCL_E_UNAVAIL;
-	case EAGAIN:
-		return HCCL_E_AGAIN;
-	case ETIME:
-	case ETIMEDOUT:
-		return HCCL_E_TIMEOUT;
-	case ENOKEY:
-		return HCCL_E_NOT_FOUND;
-	case EPIPE:
-	case EREMOTEIO:
-	case EOWNERDEAD:
-	case EKEYREVOKED:
-	case ECONNREFUSED:
-	case ENOBUFS:
-		return HCCL_E_REMOTE;
-	case ENOLINK:
-		return HCCL_E_NETWORK;
-	case ENODEV:
-		return HCCL_E_DRV;
-	case ECANCELED:
-	case ECONNABORTED:
-		return HCCL_E_RUNTIME;
-	default:
-		return HCCL_E_PARA;
-	}
+	static const HcclResult codes[] = {
+		[EOPNOTSUPP] = HCCL_E_NOT_SUPPORT,
+		[ENOMEM] = HCCL_E_MEMORY,
+		[EDQUOT] = HCCL_E_MEMORY,
+		[EMFILE] = HCCL_E_UNAVAIL,
+		[ENOSPC] = HCCL_E_UNAVAIL,
+		[E2BIG] = HCCL_E_UNAVAIL,
+		[ENOTCONN] = HCCL_E_UNAVAIL,
+		[EAGAIN] = HCCL_E_AGAIN,
+		[ETIME] = HCCL_E_TIMEOUT,
+		[ETIMEDOUT] = HCCL_E_TIMEOUT,
+		[ENOKEY] = HCCL_E_NOT_FOUND,
+		[EPIPE] = HCCL_E_REMOTE,
+		[EREMOTEIO] = HCCL_E_REMOTE,
+		[EOWNERDEAD] = HCCL_E_REMOTE,
+		[EKEYREVOKED] = HCCL_E_REMOTE,
+		[ECONNREFUSED] = HCCL_E_REMOTE,
+		[ENOBUFS] = HCCL_E_REMOTE,
+		[ENOLINK] = HCCL_E_NETWORK,
+		[ENODEV] = HCCL_E_DRV,
+		[ECANCELED] = HCCL_E_RUNTIME,
+		[ECONNABORTED] = HCCL_E_RUNTIME,
+	};
+	unsigned int number = -err;
+
+	if (number < ARRAY_SIZE(codes) && codes[number])
+		return codes[number];
+	return number == SHIM_ENULL ? HCCL_E_PTR : HCCL_E_PARA;
 }
 
-HcclResult hcomm_report(const char *call, int err)
+SHIM_RARE HcclResult hcomm_report(const char *call, const char *tag, int err)
 {
-	const char *tag = hcomm_batch_tag();
-
+	if (err < -HCOMM_BLAME_HCCL)
+		return hccl_report(call, err + HCOMM_BLAME_HCCL);
 	if (tag && *tag)
-		return shim_report(hcomm_code(err), "%s in batch \"%s\": %s", call, tag,
+		return shim_report(code_for(err), "%s in batch \"%s\": %s", call, tag,
 				   shim_cause());
-	return shim_report(hcomm_code(err), "%s: %s", call, shim_cause());
+	return shim_report(code_for(err), "%s: %s", call, shim_cause());
 }
 
 int hcomm_check_engine(CommEngine engine, uint32_t accepted)
@@ -127,27 +111,26 @@ bool hcomm_explain_notify(const char *notify, int error, uint64_t seconds, int s
 	return true;
 }
 
-/* The core knows only that some counter was involved; say which notify it is. */
+/* The core knows only that some counter was involved, so this says which notify it is. */
 static void describe_notify(const struct ferry_queue_error *error)
 {
 	const struct ferry_op *op = &error->out_op;
-	uint32_t counter = op->opcode == FERRY_OP_WAIT ? op->src : op->dst;
-	char notify[HCOMM_NOTIFY_NAME_BYTES] = "a notify that is now destroyed";
-	bool local = hcomm_thread_name_notify(counter, notify, sizeof(notify));
-	const char *call = shim_cookie_name(op->cookie);
-	uint32_t item = shim_cookie_item(op->cookie);
+	uint32_t counter = op->opcode == FERRY_OP_WAIT ? op->src : op->dst, index = 0;
+	SHIM_AUTO struct hcomm_thread *thread = hcomm_thread_of_notify(counter, &index);
+	char call[80], notify[160] = "a notify that is now destroyed";
 
-	if (!local)
+	if (thread)
+		snprintf(notify, sizeof(notify), "notify %u of Thread %#" PRIx64, index,
+			 hcomm_handle(thread));
+	else
 		hcomm_channel_name_notify(counter, notify, sizeof(notify));
 	if (!hcomm_explain_notify(notify, (int)error->out_error, op->timeout_ns / NSEC_PER_SEC,
 				  (int)error->out_detail[0]))
 		return;
-	if (item == SHIM_NO_ITEM)
-		shim_set_cause("%s: %s", call, shim_cause());
-	else
-		shim_set_cause("%s item %u: %s", call, item, shim_cause());
-	if (error->out_error == EREMOTEIO && local)
-		hcomm_thread_add_root_cause(counter);
+	shim_name_call(call, sizeof(call), op->cookie);
+	shim_set_cause("%s: %s", call, shim_cause());
+	if (error->out_error == EREMOTEIO && thread)
+		hcomm_thread_add_root_cause(thread, index);
 }
 
 static void describe(const struct ferry_queue_error *error)
