@@ -103,6 +103,8 @@ void hcomm_channel_destroy(struct hcomm_channel *channel, uint64_t *deadline)
 		return;
 	channel->destroyed = true;
 	TAILQ_REMOVE(&channel->domain->channels, channel, in_domain);
+	if (channel->of_peer.le_prev)
+		LIST_REMOVE(channel, of_peer);
 	hcomm_connect_cancel(channel);
 	shim_group_leave(&channel->group);
 	shim_object_retire(shim_object_ref(channel));

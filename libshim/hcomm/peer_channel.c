@@ -14,7 +14,6 @@ _Static_assert(SHIM_LANE_SPARE + HCOMM_ENGINES <= FERRY_LANES, "each engine need
 
 struct peer_channel {
 	struct hcomm_channel channel;
-	uint32_t rank;
 	uint32_t ordinal; /* It is that of the request for which the channel was made. */
 };
 
@@ -119,15 +118,16 @@ static bool exposes_all(const struct hcomm_channel *channel, const HcclChannelDe
  * Makes the newest channel that fits a request its result. Returns whether a new one must start
  * instead, which it cannot while another thread's channel is connecting on the same lane.
  */
-static bool must_start(struct hcomm_domain *domain, CommEngine engine, struct request *request)
+static bool must_start(struct hcomm_resources *resources, CommEngine engine,
+		       struct request *request)
 {
 	const struct hcomm_channel *channel;
 	bool lane_is_free = true;
 
-	TAILQ_FOREACH(channel, &domain->channels, in_domain) {
+	LIST_FOREACH(channel, &resources->peers[request->desc->remoteRank], of_peer) {
 		const struct peer_channel *old = (const struct peer_channel *)channel;
 
-		if (old->rank != request->desc->remoteRank || channel->engine != engine)
+		if (request->result || channel->engine != engine)
 			continue;
 		if (!__atomic_load_n(&channel->ready, __ATOMIC_ACQUIRE))
 			lane_is_free = false;
@@ -157,7 +157,7 @@ static int start(struct hcomm_resources *resources, CommEngine engine, struct re
 
 	if (err)
 		return err;
-	made->rank = desc->remoteRank;
+	LIST_INSERT_HEAD(&resources->peers[desc->remoteRank], &made->channel, of_peer);
 	made->ordinal = request->ordinal;
 	err = hcomm_channel_expose(&made->channel, &resources->staging_handle, 1);
 	err = err ?: hcomm_channel_expose(&made->channel, desc->memHandles, desc->memHandleNum);
@@ -170,7 +170,7 @@ static int advance(struct hcomm_resources *resources, CommEngine engine, struct 
 {
 	int err = 0;
 
-	if (!request->connecting && must_start(&resources->domain, engine, request))
+	if (!request->connecting && must_start(resources, engine, request))
 		err = start(resources, engine, request);
 	if (err || !request->connecting)
 		return err;

@@ -102,6 +102,7 @@ struct hcomm_resources {
 	struct hcomm_domain domain;
 	TAILQ_HEAD(, hcomm_thread) threads; /* oldest first */
 	LIST_HEAD(, hcomm_context) contexts;
+	LIST_HEAD(, hcomm_channel) * peers; /* Each rank has its channels here, newest first. */
 	CommMem staging; /* It is empty until it is needed. */
 	void *staging_handle;
 	bool acquired; /* A thread is between HcommAcquireComm() and HcommReleaseComm(). */
@@ -172,6 +173,7 @@ struct hcomm_channel {
 	struct shim_object object;
 	struct hcomm_domain *domain; /* referenced */
 	TAILQ_ENTRY(hcomm_channel) in_domain;
+	LIST_ENTRY(hcomm_channel) of_peer; /* Only a communicator's channel is on that list. */
 	bool destroyed; /* The domain's lock guards it. */
 	CommEngine engine;
 	enum ferry_link link;

@@ -12,6 +12,7 @@ static void release_resources(void *object)
 
 	if (resources->staging.addr)
 		hcomm_free_device(resources, resources->staging.addr);
+	free(resources->peers);
 	hcomm_domain_release(resources);
 }
 
@@ -88,6 +89,9 @@ static int create_resources(struct hccl_comm *comm)
 	TAILQ_INIT(&resources->threads);
 	hcomm_list_layers(resources);
 	err = hcomm_domain_init(&resources->domain, comm->group.device);
+	resources->peers = calloc(comm->group.size, sizeof(*resources->peers));
+	if (!resources->peers)
+		err = shim_no_memory();
 	err = shim_object_finish(resources, &resources_type, err, NULL);
 	if (err)
 		return err;

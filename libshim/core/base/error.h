@@ -46,7 +46,7 @@ void shim_restore_cause(const struct shim_saved_cause *saved);
 /* Puts the present cause back at the end of the block, for a clean-up that may set another. */
 #define SHIM_KEEP_CAUSE                               \
 	const struct shim_saved_cause shim_kept_cause \
-		__attribute__((cleanup(shim_restore_cause))) = shim_save_cause()
+		__attribute__((cleanup(shim_restore_cause), unused)) = shim_save_cause()
 
 /* Prints "ferry: <text>" on stderr, keeps it as the thread's last message, and gives @code. */
 #define shim_report(code, ...) (shim_set_message(__VA_ARGS__), (code))

@@ -201,21 +201,6 @@ void *shim_object_after(void *previous, const struct shim_object_type *type)
 	return object;
 }
 
-void *shim_object_next(const struct shim_object_type *type, uint32_t *cursor)
-{
-	if (*cursor < inherited_slots)
-		*cursor = inherited_slots;
-	while (*cursor < __atomic_load_n(&slot_count, __ATOMIC_ACQUIRE)) {
-		struct slot *slot = slot_at((*cursor)++);
-		uint64_t state = __atomic_load_n(&slot->state, __ATOMIC_RELAXED);
-		void *object = try_ref(slot, state >> STATE_GENERATION_SHIFT, type);
-
-		if (object)
-			return object;
-	}
-	return NULL;
-}
-
 /* A child keeps the table, so that it can tell the parent's handles from junk. */
 SHIM_AFTER_FORK(forget_objects)
 {

@@ -62,9 +62,6 @@ void *shim_object_after(void *previous, const struct shim_object_type *type);
 	for (SHIM_AUTO struct tag *object = shim_object_after(NULL, type); object; \
 	     object = shim_object_after(object, type))
 
-/* Returns the next live object of a type, with a reference, or NULL. *cursor starts at zero. */
-void *shim_object_next(const struct shim_object_type *type, uint32_t *cursor);
-
 static inline void shim_object_put_variable(void *variable)
 {
 	void *object;
