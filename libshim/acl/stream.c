@@ -148,7 +148,7 @@ aclError aclrtDestroyStreamForce(aclrtStream stream)
 	return acl_result(destroy_stream(stream, true));
 }
 
-static int synchronize_stream(aclrtStream handle, uint64_t deadline)
+static SHIM_HOT int synchronize_stream(aclrtStream handle, uint64_t deadline)
 {
 	SHIM_AUTO struct shim_stream *stream = NULL;
 

@@ -130,7 +130,8 @@ static SHIM_RARE int submit_within_limit(const struct hccl_call *call, struct sh
 	return err;
 }
 
-int hccl_submit_items(const struct hccl_call *call, const HcclSendRecvItem *items, uint32_t count)
+SHIM_HOT int hccl_submit_items(const struct hccl_call *call, const HcclSendRecvItem *items,
+			       uint32_t count)
 {
 	const struct hccl_comm *comm = call->comm;
 	struct shim_region regions[2] = { 0 };
@@ -164,8 +165,8 @@ int hccl_submit_items(const struct hccl_call *call, const HcclSendRecvItem *item
 	return shim_stream_submit(call->stream, batch.ops, batch.count, NULL);
 }
 
-static int batch_send_recv(const HcclSendRecvItem *items, uint32_t count, HcclComm comm,
-			   aclrtStream stream)
+static SHIM_HOT int batch_send_recv(const HcclSendRecvItem *items, uint32_t count, HcclComm comm,
+				    aclrtStream stream)
 {
 	HCCL_CALL(call, HCCL_CALL_BATCH_SEND_RECV);
 	int err;

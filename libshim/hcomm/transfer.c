@@ -181,8 +181,8 @@ static int find_route(struct hcomm_route *route, unsigned int kind, ThreadHandle
 }
 
 /* This is the common path of all calls that make one transfer. */
-static int run(enum hcomm_call call, ThreadHandle thread, ChannelHandle channel,
-	       const struct transfer *transfer)
+static SHIM_HOT int run(enum hcomm_call call, ThreadHandle thread, ChannelHandle channel,
+			const struct transfer *transfer)
 {
 	struct ferry_op ops[OPS_PER_TRANSFER];
 	uint32_t count = 0;

@@ -16,6 +16,11 @@
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 /* Keeps a seldom used function out of its callers, so that they stay short enough to inline. */
 #define SHIM_RARE __attribute__((noinline, cold))
+/*
+ * Compiles a function as one piece with all that it calls, but for SHIM_RARE functions. Under
+ * emulation, where Ferry mostly runs, a call costs as much as a hundred instructions.
+ */
+#define SHIM_HOT __attribute__((noinline, flatten))
 #define SHIM_PRINTF(string, first) __attribute__((format(printf, string, first)))
 #define SHIM_UNUSED __attribute__((unused))
 

@@ -123,8 +123,8 @@ int shim_stream_enqueue(struct shim_stream *stream, const struct shim_work *work
 	return err;
 }
 
-int shim_stream_submit(struct shim_stream *stream, struct ferry_op *ops, uint32_t count,
-		       struct shim_mark *mark)
+SHIM_HOT int shim_stream_submit(struct shim_stream *stream, struct ferry_op *ops, uint32_t count,
+				struct shim_mark *mark)
 {
 	struct shim_work work = { .kind = SHIM_WORK_OPS, .ops = ops, .count = count };
 	struct shim_mark unwanted;
