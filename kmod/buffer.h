@@ -85,6 +85,7 @@ static inline struct ferry_buffer *to_buffer(struct ferry_object *object)
 	return container_of(object, struct ferry_buffer, object);
 }
 
+/* Return the buffer that owns the pages: an import's backing, or else @buffer itself. */
 static inline struct ferry_buffer *ferry_buffer_root(struct ferry_buffer *buffer)
 {
 	return buffer->kind == FERRY_IMPORTED ? buffer->import.backing : buffer;
@@ -120,6 +121,7 @@ static inline bool ferry_buffer_begin_use(struct ferry_buffer *buffer)
 	       (!READ_ONCE(buffer->revoked) && refcount_inc_not_zero(&buffer->import.uses));
 }
 
+/* End a use that ferry_buffer_begin_use() granted. Any context. */
 static inline void ferry_buffer_end_use(struct ferry_buffer *buffer)
 {
 	if (buffer->revocable && refcount_dec_and_test(&buffer->import.uses))

@@ -183,6 +183,7 @@ static inline bool ferry_sleep_until(ktime_t deadline)
 					 current->timer_slack_ns, HRTIMER_MODE_ABS);
 }
 
+/* Return true for a device's id, and for FERRY_DEVICE_HOST. */
 static inline bool ferry_device_valid(u32 device)
 {
 	return device < FERRY_MAX_DEVICES || device == FERRY_DEVICE_HOST;
@@ -278,6 +279,7 @@ void ferry_wait_for_no_objects(void);
 
 int ferry_ioctl_destroy(struct ferry_call *call);
 
+/* Take another reference to an object that the caller keeps alive. Any context. */
 static inline void ferry_object_get(struct ferry_object *object)
 {
 	refcount_inc(&object->refs);
@@ -344,6 +346,7 @@ static inline void ferry_link_count(enum ferry_link link, u64 bytes)
 	this_cpu_inc(ferry_link_counts.ops[link]);
 }
 
+/* Return true if @client has taken @link down for its own transfers. */
 static inline bool ferry_link_down(struct ferry_client *client, enum ferry_link link)
 {
 	return READ_ONCE(client->links[link].down);

@@ -353,6 +353,7 @@ static inline struct ferry_queue *ferry_request_queue(const struct ferry_request
 	return request->batch->queue;
 }
 
+/* Return the request's place in its batch, counting from zero. */
 static inline u32 ferry_request_index(const struct ferry_request *request)
 {
 	return request - request->batch->requests;
@@ -366,6 +367,7 @@ static inline ktime_t ferry_request_expiry(const struct ferry_request *request)
 	return ferry_deadline((u64)request->started + ferry_deadline(request->op.timeout_ns));
 }
 
+/* Return true if a cancel has reached this batch. It needs no lock. */
 static inline bool ferry_batch_cancelled(const struct ferry_batch *batch)
 {
 	return batch->position <= READ_ONCE(batch->queue->cancelled);
@@ -392,6 +394,7 @@ static inline ktime_t ferry_request_reserve_link(const struct ferry_request *req
 	return ferry_link_reserve(client, request->op.link, request->op.length);
 }
 
+/* Return true if an operand, which may be NULL, is an import that has been revoked. */
 static inline bool ferry_operand_revoked(struct ferry_object *object)
 {
 	return object && object->type == FERRY_BUFFER && READ_ONCE(to_buffer(object)->revoked);

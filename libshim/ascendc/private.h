@@ -140,16 +140,19 @@ struct core {
 	uint8_t live_tensors[FERRY_ASCENDC_POSITIONS];
 };
 
+/* Returns the member that the core is running. */
 static inline struct member *core_member(const struct core *core)
 {
 	return &core->launch->members.at[core->member];
 }
 
+/* Returns the core's record of a member. Only the last VISITS members have one. */
 static inline struct visit *core_visit(struct core *core, uint32_t member)
 {
 	return &core->visits[member % VISITS];
 }
 
+/* Rounds a size up to the unit in which a core allocates and copies. */
 static inline uint64_t round_up_to_unit(uint64_t bytes)
 {
 	return (bytes + FERRY_ASCENDC_UNIT_BYTES - 1) & -(uint64_t)FERRY_ASCENDC_UNIT_BYTES;

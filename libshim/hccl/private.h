@@ -73,6 +73,7 @@ struct hccl_comm *hccl_comm_of_serial(uint32_t serial);
 /* Destroys a communicator at once. It fails if the handle is stale, or if a call is using it. */
 int hccl_comm_destroy(HcclComm handle);
 
+/* This serves only HCCL_AUTO. */
 static inline void hccl_comm_put_variable(struct hccl_comm **comm)
 {
 	if (*comm)

@@ -486,6 +486,7 @@ struct hcomm_route {
 	struct shim_stream *stream; /* It is the Thread's, or else the channel's. */
 };
 
+/* Drops the references of a route, which may be empty. */
 static inline void hcomm_route_release(struct hcomm_route *route)
 {
 	if (route->thread)

@@ -35,6 +35,7 @@ enum hip_call {
 	HIP_CALL_NULL_STREAM_ORDER,
 };
 
+/* Returns the cookie of a call that has no array of items. */
 static inline uint64_t hip_cookie(enum hip_call call)
 {
 	return shim_cookie(SHIM_API_HIP, call, SHIM_NO_ITEM);

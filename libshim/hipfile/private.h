@@ -23,6 +23,7 @@ enum hipfile_call {
 	HIPFILE_CALL_WRITE_ASYNC,
 };
 
+/* Returns the cookie of a call that has no array of items. */
 static inline uint64_t hipfile_cookie(enum hipfile_call call)
 {
 	return shim_cookie(SHIM_API_HIPFILE, call, SHIM_NO_ITEM);

@@ -27,6 +27,7 @@ enum native_call {
 	NATIVE_IO_SUBMIT,
 };
 
+/* Returns the cookie of a call that has no array of items. */
 static inline uint64_t native_cookie(enum native_call call)
 {
 	return shim_cookie(SHIM_API_NATIVE, call, SHIM_NO_ITEM);

@@ -50,6 +50,7 @@ static inline uint64_t shim_cookie_with_extra(uint64_t cookie, uint32_t extra)
 	return cookie | (uint64_t)(extra & SHIM_MAX_EXTRA) << 34;
 }
 
+/* These four read a cookie's fields. */
 static inline enum shim_api shim_cookie_api(uint64_t cookie)
 {
 	return cookie >> 60;

@@ -40,6 +40,7 @@ struct shim_saved_cause {
 	char text[SHIM_MESSAGE_BYTES];
 };
 
+/* These two serve only SHIM_KEEP_CAUSE. */
 struct shim_saved_cause shim_save_cause(void);
 void shim_restore_cause(const struct shim_saved_cause *saved);
 

@@ -62,6 +62,7 @@ void *shim_object_after(void *previous, const struct shim_object_type *type);
 	for (SHIM_AUTO struct tag *object = shim_object_after(NULL, type); object; \
 	     object = shim_object_after(object, type))
 
+/* This serves only SHIM_AUTO. */
 static inline void shim_object_put_variable(void *variable)
 {
 	void *object;

@@ -30,6 +30,7 @@
 #define NSEC_PER_MSEC 1000000ULL
 #define NSEC_PER_SEC 1000000000ULL
 
+/* This serves only SHIM_LOCKED(). */
 static inline void shim_unlock(pthread_mutex_t **mutex)
 {
 	pthread_mutex_unlock(*mutex);

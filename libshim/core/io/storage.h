@@ -85,6 +85,7 @@ int shim_storage_ensure_open(struct shim_storage *storage);
  */
 int shim_storage_close(struct shim_storage *storage);
 
+/* Returns how many opens have not been closed. */
 int64_t shim_storage_use_count(struct shim_storage *storage);
 
 /*

@@ -46,6 +46,7 @@ struct shim_stream_state {
 	bool destroyed;
 };
 
+/* Returns the whole of a stream, from the part that other folders see. */
 static inline struct shim_stream_state *shim_state(struct shim_stream *stream)
 {
 	return container_of(stream, struct shim_stream_state, stream);
