@@ -34,7 +34,7 @@ static uint64_t stall_ns;
 static SHIM_PER_PROCESS uint64_t last_report;
 static __thread struct watch thread_watch;
 
-static void report(const struct shim_wait *wait)
+static void report(const struct shim_wait *wait, const struct shim_stream *stream)
 {
 	char *text = NULL;
 	size_t length = 0;
@@ -44,10 +44,10 @@ static void report(const struct shim_wait *wait)
 		return;
 	fprintf(out, "ferry: stall: pid %d has waited %g s for ", getpid(),
 		(double)stall_ns / NSEC_PER_SEC);
-	if (wait->awaited)
-		fputs(wait->awaited, out);
+	if (stream)
+		fprintf(out, "stream %u", stream->id);
 	else
-		fprintf(out, "stream %u", wait->stream->id);
+		fprintf(out, "%s", wait->awaited);
 	fputs(" with no progress\n", out);
 	wait_graph_print_own(out);
 	fclose(out);
@@ -76,7 +76,7 @@ static void check_progress(const struct shim_wait *wait)
 	/* A report covers the whole process, so its other threads need not repeat it. */
 	last = __atomic_exchange_n(&last_report, now, __ATOMIC_RELAXED);
 	if (!last || (int64_t)(now - last) >= (int64_t)stall_ns)
-		report(wait);
+		report(wait, stream);
 }
 
 /* A library thread may rightly wait for ever, as a worker does for its next task. */

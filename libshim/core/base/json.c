@@ -32,7 +32,7 @@ static int read_file(const char *path, size_t max_bytes, struct text *text)
 	int err = 0;
 
 	if (!file)
-		return shim_fail(-errno, "%m");
+		return shim_fail(-EIO, "%m");
 	copy = open_memstream(&text->bytes, &text->length);
 	while (!err && (got = fread(chunk, 1, sizeof(chunk), file))) {
 		total += got;
@@ -42,7 +42,7 @@ static int read_file(const char *path, size_t max_bytes, struct text *text)
 			err = shim_no_memory();
 	}
 	if (ferror(file))
-		err = shim_fail(-errno, "%m");
+		err = shim_fail(-EIO, "%m");
 	fclose(file);
 	return !copy || fclose(copy) ? shim_no_memory() : err;
 }
