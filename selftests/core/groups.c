@@ -93,7 +93,9 @@ TEST(exchange_takes_two_ioctls_and_no_allocation)
 	unsigned int ioctls_before, allocations_before;
 	struct rank self;
 
+	/* This counts the cost with no aid on. */
 	unsetenv("FERRY_SCHEDULE");
+	unsetenv("FERRY_TRACE");
 	ASSERT_EQ(0, start_pair(&self));
 	ASSERT_EQ(0, exchange(&self, 8, 8));
 	ioctls_before = ioctls;

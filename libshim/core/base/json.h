@@ -15,8 +15,8 @@
  * or any Unicode encoding with a byte order mark. @flags are those of json_loadb().
  *
  * -EBADMSG: it is not JSON, and *error says where. -EILSEQ: it is not in the encoding that its mark
- * names. -EFBIG: it has more than @max_bytes. -EIO: it cannot be read. The cause
- * never names the file.
+ * names. -EFBIG: it has more than @max_bytes. -EIO: it cannot be read. The cause never names the
+ * file.
  */
 int shim_json_load(const char *path, size_t max_bytes, size_t flags, json_t **root,
 		   json_error_t *error);
