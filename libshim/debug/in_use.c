@@ -21,7 +21,7 @@ struct use {
 struct uses {
 	pthread_mutex_t lock;
 	struct use *entries;
-	size_t capacity; /* It is a power of two, or zero. */
+	size_t capacity; /* It is a power of two. */
 	size_t count;
 };
 
@@ -112,7 +112,7 @@ static uint32_t find_user(uint32_t handle)
 		struct uses *uses = stream->aid_data[AID_IN_USE];
 		SHIM_LOCKED(&uses->lock);
 
-		if (uses->capacity && is_pending(stream, find(uses, handle)))
+		if (is_pending(stream, find(uses, handle)))
 			return stream->id;
 	}
 	return 0;
@@ -135,9 +135,14 @@ static int check_free(const struct shim_region *region, bool refusable)
 	return 0;
 }
 
+/* The table is made with the stream, so that a submit allocates only when the backlog needs it. */
 static int add_table(struct shim_stream *stream, uint32_t *records SHIM_UNUSED)
 {
-	return aid_add_data(stream, AID_IN_USE, sizeof(struct uses));
+	int err = aid_add_data(stream, AID_IN_USE, sizeof(struct uses));
+
+	if (!err && !rebuild(stream, stream->aid_data[AID_IN_USE]))
+		return shim_fail(-ENOMEM, "no memory for a stream");
+	return err;
 }
 
 static void free_table(struct shim_stream *stream)
