@@ -74,6 +74,13 @@ static inline void kiocb_end_write(struct kiocb *iocb)
 }
 #endif
 
+#ifndef FERRY_HAVE_CAN_MMAP_FILE
+static inline bool can_mmap_file(struct file *file)
+{
+	return file->f_op->mmap;
+}
+#endif
+
 /* Take a reference for mem_cgroup_put() to drop. Not every kernel has a function for this. */
 static inline void ferry_memcg_get(struct mem_cgroup *memcg)
 {

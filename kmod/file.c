@@ -4,11 +4,16 @@
 #include <linux/file.h>
 #include <linux/fs.h>
 
+#include "compat.h"
 #include "private.h"
 
 static void release_file(struct ferry_object *object)
 {
-	fput(container_of(object, struct ferry_file, object)->file);
+	struct ferry_file *file = container_of(object, struct ferry_file, object);
+
+	fput(file->file);
+	if (file->appender)
+		fput(file->appender);
 }
 
 static const struct ferry_object_ops file_ops = {
@@ -18,8 +23,9 @@ static const struct ferry_object_ops file_ops = {
 
 /*
  * Accept only files that store bytes. A socket or an anonymous inode could have a reference to a
- * Ferry file, which would close a cycle. What /proc and /sys do depends on the task that asks,
- * which here may be a kernel thread.
+ * Ferry file, which would close a cycle. What the files of a pseudo file system do depends on the
+ * task that asks, which here may be a kernel thread. No one flag marks those file systems, but
+ * each of their files fails one of these tests.
  */
 static bool stores_data(struct file *file)
 {
@@ -28,29 +34,26 @@ static bool stores_data(struct file *file)
 	if (S_ISBLK(inode->i_mode))
 		return true;
 	return S_ISREG(inode->i_mode) && !(inode->i_sb->s_iflags & SB_I_NOEXEC) &&
-	       file->f_mapping->a_ops != &empty_aops && file->f_op->read_iter;
+	       file->f_mapping->a_ops != &empty_aops && file->f_op->read_iter &&
+	       can_mmap_file(file);
 }
 
 /*
- * Each transfer says in its kiocb whether it is direct, and never appends. A file system that
+ * Each transfer says in its kiocb whether it is direct and whether it appends. A file system that
  * hands I/O on, to a file below or to a server, goes by the flags of the open instead. There the
- * file is opened again without O_DIRECT and O_APPEND. If that fails, the caller's own file still
- * serves for what its flags allow.
+ * file is opened again without the @unwanted flags. If that fails, the caller's own file still
+ * serves for what its flags allow. Return a new reference.
  */
-static struct file *without_io_flags(struct file *file)
+static struct file *get_file_without(struct file *file, unsigned int unwanted)
 {
-	unsigned int kept = O_ACCMODE | O_LARGEFILE | O_NOATIME | O_SYNC;
+	unsigned int kept = O_ACCMODE | O_LARGEFILE | O_NOATIME | O_SYNC | O_APPEND;
 	struct inode *inode = file_inode(file);
-	struct file *plain;
+	struct file *other;
 
-	if (S_ISBLK(inode->i_mode) || inode->i_sb->s_bdev ||
-	    !(file->f_flags & (O_DIRECT | O_APPEND)))
-		return file;
-	plain = dentry_open(&file->f_path, file->f_flags & kept, file->f_cred);
-	if (IS_ERR(plain))
-		return file;
-	fput(file);
-	return plain;
+	if (S_ISBLK(inode->i_mode) || inode->i_sb->s_bdev || !(file->f_flags & unwanted))
+		return get_file(file);
+	other = dentry_open(&file->f_path, file->f_flags & kept & ~unwanted, file->f_cred);
+	return IS_ERR(other) ? get_file(file) : other;
 }
 
 int ferry_ioctl_file_register(struct ferry_call *call)
@@ -71,6 +74,9 @@ int ferry_ioctl_file_register(struct ferry_call *call)
 		fput(file);
 		return -ENOMEM;
 	}
-	object->file = without_io_flags(file);
+	object->file = get_file_without(file, O_DIRECT | O_APPEND);
+	if ((file->f_flags & O_APPEND) && S_ISREG(file_inode(file)->i_mode))
+		object->appender = get_file_without(file, O_DIRECT);
+	fput(file);
 	return ferry_call_add_handle(call, &object->object, &args->out_handle);
 }

@@ -43,16 +43,34 @@ static bool is_write(struct ferry_request *request)
 	return request->op.opcode == FERRY_OP_WRITE;
 }
 
-static struct file *file_of(struct ferry_request *request)
+static struct ferry_file *file_operand(struct ferry_request *request)
 {
 	return container_of(is_write(request) ? request->dst : request->src, struct ferry_file,
-			    object)->file;
+			    object);
 }
 
+static bool appends(struct ferry_request *request)
+{
+	return unlikely(request->op.mode & FERRY_IO_APPEND) && is_write(request) &&
+	       file_operand(request)->appender;
+}
+
+static struct file *file_of(struct ferry_request *request)
+{
+	return appends(request) ? file_operand(request)->appender : file_operand(request)->file;
+}
+
+static u64 offset_of(struct ferry_request *request)
+{
+	return is_write(request) ? request->op.dst_offset : request->op.src_offset;
+}
+
+/* For an append this is only a forecast. The file system finds the end under the inode's lock. */
 static loff_t position_of(struct ferry_request *request)
 {
-	return (is_write(request) ? request->op.dst_offset : request->op.src_offset) +
-	       request->done;
+	if (appends(request))
+		return i_size_read(file_inode(file_of(request)));
+	return offset_of(request) + request->done;
 }
 
 static int add_to_backlog(struct ferry_request *request)
@@ -211,6 +229,7 @@ static ssize_t piece_length(struct ferry_request *request)
 	u64 length = min_t(u64, request->op.length - request->done, PIECE_BYTES);
 	u64 limit = request->batch->submitter.file_size_limit;
 	struct file *file = file_of(request);
+	loff_t position;
 
 	if (!(file->f_mode & (is_write(request) ? FMODE_WRITE : FMODE_READ)))
 		return -EBADF;
@@ -218,18 +237,22 @@ static ssize_t piece_length(struct ferry_request *request)
 		return length;
 	if (!file->f_op->write_iter)
 		return -EINVAL;
-	/* O_APPEND is ignored, which must not open up an append-only file. */
-	if (IS_APPEND(file_inode(file)))
+	/* Ignoring O_APPEND must not open up an append-only file. */
+	if (IS_APPEND(file_inode(file)) && !appends(request))
 		return -EPERM;
 	if (!freeze_protected(request))
 		return length;
-	return position_of(request) < limit ? min(length, limit - position_of(request)) : -EFBIG;
+	position = position_of(request);
+	return position < limit ? min(length, limit - position) : -EFBIG;
 }
 
-/* A piece that was cut short by an end of file or a limit may have lost its alignment. */
+/*
+ * A piece that was cut short by an end of file or a limit may have lost its alignment, and that of
+ * an append is not known beforehand.
+ */
 static bool goes_direct(struct ferry_request *request, size_t length)
 {
-	return (request->op.mode & FERRY_IO_DIRECT) &&
+	return (request->op.mode & FERRY_IO_DIRECT) && !appends(request) &&
 	       (file_of(request)->f_mode & FMODE_CAN_ODIRECT) && PAGE_ALIGNED(request->done) &&
 	       (request->done + length == request->op.length || PAGE_ALIGNED(length));
 }
@@ -253,6 +276,8 @@ static int issue_piece(struct ferry_request *request, size_t length, bool from_s
 	io->iocb.ki_pos = position_of(request);
 	io->iocb.ki_ioprio = request->batch->submitter.io_priority;
 	io->iocb.ki_flags &= ~(IOCB_APPEND | IOCB_DIRECT);
+	if (appends(request))
+		io->iocb.ki_flags |= IOCB_APPEND;
 	if (is_write(request) && (request->op.mode & FERRY_IO_SYNC))
 		io->iocb.ki_flags |= IOCB_DSYNC;
 	if (goes_direct(request, length)) {
@@ -324,7 +349,9 @@ static int begin_io(struct ferry_request *request, struct ferry_pass *pass)
 	if (goes_direct(request, length)) {
 		ferry_plug_expect(request->batch->count - ferry_request_index(request));
 	} else {
-		if (pass->spent + length > FERRY_PASS_BUDGET || (request->op.mode & FERRY_IO_SYNC))
+		/* An attempt that must not wait may stop halfway, which would tear an append. */
+		if (pass->spent + length > FERRY_PASS_BUDGET ||
+		    (request->op.mode & (FERRY_IO_SYNC | FERRY_IO_APPEND)))
 			return add_to_backlog(request);
 		pass->spent += length;
 	}
@@ -351,9 +378,9 @@ static int check_io(struct ferry_request *request)
 {
 	struct ferry_submitter *submitter = &request->batch->submitter;
 
-	if (request->op.mode & ~(FERRY_IO_DIRECT | FERRY_IO_SYNC))
+	if (request->op.mode & ~(FERRY_IO_DIRECT | FERRY_IO_SYNC | FERRY_IO_APPEND))
 		return -EOPNOTSUPP;
-	if (ferry_check_range(position_of(request), request->op.length, LLONG_MAX))
+	if (ferry_check_range(offset_of(request), request->op.length, LLONG_MAX))
 		return -EOVERFLOW;
 	if (!submitter->cred)
 		ferry_submitter_capture(submitter);

@@ -37,6 +37,15 @@ static void abort_signal(struct ferry_request *request, int error)
 	ferry_request_finish(request, error, NULL);
 }
 
+static int check_word_type(struct ferry_request *request)
+{
+	u8 element = request->op.element;
+
+	if (element && element != FERRY_ELEMENT_U32 && element != FERRY_ELEMENT_U64)
+		return -EINVAL;
+	return 0;
+}
+
 static int check_wait(struct ferry_request *request)
 {
 	struct ferry_op *op = &request->op;
@@ -46,21 +55,40 @@ static int check_wait(struct ferry_request *request)
 		return -EOPNOTSUPP;
 	if (type != FERRY_COUNTER && (op->flags & (FERRY_OP_CONSUME | FERRY_OP_LOCAL)))
 		return -EINVAL;
-	if (type != FERRY_BUFFER && op->src_offset)
+	if (type != FERRY_BUFFER && (op->src_offset || op->element))
+		return -EINVAL;
+	if (op->dst_offset && !op->element)
 		return -EINVAL;
 	/* The position is submitted already, so queues cannot wait for each other in a ring. */
 	if (type == FERRY_QUEUE && (op->mode != FERRY_WAIT_GEQ ||
 				    op->value > READ_ONCE(to_queue(request->src)->submitted)))
 		return -EINVAL;
-	return 0;
+	return check_word_type(request);
+}
+
+static u64 load_word(struct ferry_request *request)
+{
+	if (request->op.element == FERRY_ELEMENT_U32)
+		/* Pairs with the store in store_word(), or with one in user space. */
+		return smp_load_acquire((u32 *)ferry_src_address(request));
+	/* This pairs with them too. */
+	return smp_load_acquire((u64 *)ferry_src_address(request));
 }
 
 static bool word_satisfies(struct ferry_request *request)
 {
-	/* Pairs with the store in store_word(), or with one in user space. */
-	u64 word = smp_load_acquire((u64 *)ferry_src_address(request));
+	const struct ferry_op *op = &request->op;
+	u64 word = load_word(request), mask = op->dst_offset;
 
-	return ferry_wait_satisfied(request->op.mode, word, request->op.value);
+	if (!op->element)
+		return ferry_wait_satisfied(op->mode, word, op->value);
+	if (op->element == FERRY_ELEMENT_U32)
+		mask &= U32_MAX;
+	if (op->mode == FERRY_WAIT_GEQ)
+		return (word & mask) >= op->value;
+	if (op->mode == FERRY_WAIT_NOR)
+		return ~(word | op->value) & mask;
+	return ferry_wait_satisfied(op->mode, word & mask, op->value);
 }
 
 static bool position_reached(struct ferry_request *request)
@@ -120,8 +148,12 @@ static int store_word(struct ferry_request *request, u64 value)
 	LIST_HEAD(over);
 
 	spin_lock_irq(&watchers->lock);
-	/* Whoever sees the word also sees what the earlier steps wrote. */
-	smp_store_release((u64 *)ferry_dst_address(request), value);
+	if (request->op.element == FERRY_ELEMENT_U32)
+		/* Whoever sees the word also sees what the earlier steps wrote. */
+		smp_store_release((u32 *)ferry_dst_address(request), value);
+	else
+		/* The same holds for a word of 8 bytes. */
+		smp_store_release((u64 *)ferry_dst_address(request), value);
 	list_for_each_entry_safe(watcher, next, &watchers->requests, node) {
 		if (!ferry_request_revoked(watcher) && word_satisfies(watcher)) {
 			ferry_unpark(watchers, watcher);
@@ -155,7 +187,8 @@ const struct ferry_op_type ferry_signal = {
 };
 
 const struct ferry_op_type ferry_wait = {
-	.fields = FERRY_USES_MODE | FERRY_USES_TIMEOUT | FERRY_USES_SRC_OFFSET | FERRY_USES_VALUE,
+	.fields = FERRY_USES_MODE | FERRY_USES_TIMEOUT | FERRY_USES_SRC_OFFSET | FERRY_USES_VALUE |
+		  FERRY_USES_ELEMENT | FERRY_USES_DST_OFFSET,
 	.flags = FERRY_OP_CONSUME | FERRY_OP_LOCAL,
 	.src_types = FERRY_COUNTER | FERRY_QUEUE | FERRY_BUFFER,
 	.waits = true,
@@ -166,8 +199,9 @@ const struct ferry_op_type ferry_wait = {
 };
 
 const struct ferry_op_type ferry_store = {
-	.fields = FERRY_USES_DST_OFFSET | FERRY_USES_VALUE,
+	.fields = FERRY_USES_DST_OFFSET | FERRY_USES_VALUE | FERRY_USES_ELEMENT,
 	.dst_types = FERRY_BUFFER,
+	.check = check_word_type,
 	.start = start_store,
 };
 

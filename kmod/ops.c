@@ -85,10 +85,12 @@ static __always_inline int get_operand(struct ferry_request *request, u32 handle
 }
 
 static __always_inline int check_buffer(struct ferry_object *object,
-					const struct ferry_op_type *type, u64 offset, u64 length,
+					const struct ferry_op_type *type, const struct ferry_op *op,
 					bool written)
 {
+	u64 offset = written ? op->dst_offset : op->src_offset;
 	struct ferry_buffer *buffer;
+	size_t word;
 	int ret;
 
 	if (!object || object->type != FERRY_BUFFER)
@@ -97,11 +99,12 @@ static __always_inline int check_buffer(struct ferry_object *object,
 	if (written && buffer->read_only)
 		return -EROFS;
 	if (type->fields & FERRY_USES_LENGTH)
-		return ferry_check_range(offset, length, buffer->length);
+		return ferry_check_range(offset, op->length, buffer->length);
 
 	/* An operation without a length works on a word. */
-	ret = ferry_check_range(offset, sizeof(u64), buffer->length);
-	if (!ret && !IS_ALIGNED((unsigned long)buffer->vaddr + offset, sizeof(u64)))
+	word = op->element == FERRY_ELEMENT_U32 ? sizeof(u32) : sizeof(u64);
+	ret = ferry_check_range(offset, word, buffer->length);
+	if (!ret && !IS_ALIGNED((unsigned long)buffer->vaddr + offset, word))
 		ret = -EINVAL;
 	return ret;
 }
@@ -126,9 +129,9 @@ int ferry_request_prepare(struct ferry_request *request)
 		ret = get_operand(request, op->src, type->src_types, &request->src,
 				  &request->owns_src_ref);
 	if (!ret)
-		ret = check_buffer(request->dst, type, op->dst_offset, op->length, true);
+		ret = check_buffer(request->dst, type, op, true);
 	if (!ret)
-		ret = check_buffer(request->src, type, op->src_offset, op->length, false);
+		ret = check_buffer(request->src, type, op, false);
 	if (!ret && type->check)
 		ret = type->check(request);
 	if (ret)

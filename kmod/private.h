@@ -378,6 +378,8 @@ int ferry_ioctl_list(struct ferry_call *call);
 struct ferry_file {
 	struct ferry_object object;
 	struct file *file;
+	/* The same file with O_APPEND, or NULL if the caller's did not append. */
+	struct file *appender;
 };
 
 int ferry_ioctl_file_register(struct ferry_call *call);

@@ -339,8 +339,8 @@ struct ferry_counter_wait {
  * READ      buffer       file         length, link, mode (FERRY_IO_* bits)
  * WRITE     file         buffer       as READ
  * SIGNAL    counter                   mode, value
- * WAIT                   see below    mode, value, timeout_ns
- * STORE     buffer word               value
+ * WAIT                   see below    mode, value, timeout_ns, element
+ * STORE     buffer word               value, element
  * TIMESTAMP buffer word
  * ========= ============ ============ =========================================
  *
@@ -350,6 +350,11 @@ struct ferry_counter_wait {
  * WAIT watches a counter, a buffer word, or a queue's completed position (with
  * FERRY_WAIT_GEQ only). A STORE to a watched word is seen at once, and any other
  * write within 20 ms.
+ *
+ * With FERRY_ELEMENT_U32 or FERRY_ELEMENT_U64 as its ``element``, the word of a
+ * STORE or a WAIT is an aligned number of that type. Such a WAIT takes a mask in
+ * ``dst_offset`` and looks only at those bits of the word, and its
+ * FERRY_WAIT_GEQ is a plain unsigned comparison.
  *
  * The k-th SEND that starts from one rank to another on a lane pairs with the
  * k-th RECEIVE there, and neither finishes before the data is copied. ``value``
@@ -363,8 +368,8 @@ struct ferry_counter_wait {
  * REDUCE and a reducing RECEIVE combine into ``dst``. Both ranges are whole,
  * aligned elements. No update is lost when several of them share a target.
  *
- * READ and WRITE go on until done, end of file or error, ignore O_APPEND, and
- * run with the submitter's credentials, cgroups, I/O priority and RLIMIT_FSIZE.
+ * READ and WRITE go on until done, end of file or error, and run with the
+ * submitter's credentials, cgroups, I/O priority and RLIMIT_FSIZE.
  */
 
 /**
@@ -461,7 +466,7 @@ enum ferry_reduce_mode {
 };
 
 /**
- * enum ferry_element - The element type of a reduction
+ * enum ferry_element - The element type of a reduction, or the type of a word
  * @FERRY_ELEMENT_NONE: no reduction
  * @FERRY_ELEMENT_S8: signed, 8 bits
  * @FERRY_ELEMENT_U8: unsigned, 8 bits
@@ -497,10 +502,14 @@ enum ferry_element {
  * @FERRY_IO_DIRECT: bypass the page cache, however the file was opened. The
  *	caller sees to the alignment. Without it the page cache is used.
  * @FERRY_IO_SYNC: a WRITE is durable when it finishes, as with O_DSYNC
+ * @FERRY_IO_APPEND: if a regular file had O_APPEND when it was registered, a WRITE
+ *	goes to its end, through the page cache. Up to 2 MiB stay in one piece
+ *	among other writes. Without this bit O_APPEND is ignored.
  */
 enum ferry_io_mode {
 	FERRY_IO_DIRECT = 1 << 0,
 	FERRY_IO_SYNC = 1 << 1,
+	FERRY_IO_APPEND = 1 << 2,
 };
 
 /**
@@ -822,8 +831,8 @@ struct ferry_group_wait {
  * @out_handle: the file
  *
  * EBADF: not open. EMEDIUMTYPE: another kind of file, or one that the kernel
- * synthesises, as in /proc. An operation that the descriptor's access mode
- * forbids is accepted, and then fails with EBADF.
+ * synthesises, as in /proc or configfs. An operation that the descriptor's access
+ * mode forbids is accepted, and then fails with EBADF.
  */
 struct ferry_file_register {
 	__u32 size;

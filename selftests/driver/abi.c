@@ -233,6 +233,7 @@ static const struct {
 } op_fields[] = {
 	FIELD(link, TRANSFERS),
 	FIELD(mode, WITH_MODE),
+	/* WAIT and STORE take only two elements, and the one that is tried is neither. */
 	FIELD(element, BIT(REDUCE) | BIT(RECEIVE)),
 	FIELD(lane, MESSAGES),
 	FIELD(reserved, 0),

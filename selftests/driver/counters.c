@@ -250,6 +250,58 @@ TEST_F(ferry, words_are_aligned)
 	EXPECT_TRUE(is_filled(memory + PAGE, 8, 0xff));
 }
 
+TEST_F(ferry, a_typed_word_is_masked_and_unsigned)
+{
+	static const struct {
+		__u8 mode, element;
+		__u64 mask, awaited, too_early, enough;
+	} cases[] = {
+		{ FERRY_WAIT_GEQ, FERRY_ELEMENT_U64, UINT64_MAX, UINT64_MAX, 0, UINT64_MAX },
+		{ FERRY_WAIT_GEQ, FERRY_ELEMENT_U64, 0x0f, 5, 0xf4, 0x05 },
+		{ FERRY_WAIT_EQ, FERRY_ELEMENT_U64, 0xf0, 0x30, 0x43, 0x3f },
+		{ FERRY_WAIT_AND, FERRY_ELEMENT_U64, 0x0f, 0x11, 0xf0, 0x01 },
+		{ FERRY_WAIT_NOR, FERRY_ELEMENT_U64, 0x0f, 0x03, 0x0c, 0x08 },
+		{ FERRY_WAIT_GEQ, FERRY_ELEMENT_U32, UINT64_MAX, 1U << 31, 1, UINT32_MAX },
+		{ FERRY_WAIT_NOR, FERRY_ELEMENT_U32, UINT64_MAX, 1, UINT32_MAX - 1, 0 },
+	};
+	struct queue waiter = new_queue(dev), signaller = new_queue(dev);
+	__u32 word = new_unmapped(dev, 8);
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct ferry_op store = OP(STORE, .dst = word, .element = cases[i].element,
+					   .value = cases[i].too_early);
+
+		RUN(signaller, store);
+		SUBMIT(waiter, WAIT(word, cases[i].awaited, .mode = cases[i].mode,
+				    .element = cases[i].element, .dst_offset = cases[i].mask));
+		STILL_WAITS(waiter);
+		store.value = cases[i].enough;
+		RUN(signaller, store);
+		FINISH(waiter);
+	}
+}
+
+TEST_F(ferry, a_word_of_four_bytes)
+{
+	struct buffer word = new_buffer(dev, 12);
+	struct queue queue = new_queue(dev);
+	struct ferry_op store = OP(STORE, .dst = word.handle, .dst_offset = 4,
+				   .element = FERRY_ELEMENT_U32, .value = UINT64_MAX);
+
+	RUN(queue, store);
+	EXPECT_TRUE(is_filled(word.bytes, 4, 0) && is_filled(word.bytes + 8, 4, 0));
+	EXPECT_TRUE(is_filled(word.bytes + 4, 4, 0xff));
+	store.dst_offset = 8;
+	RUN(queue, store);
+	store.dst_offset = 2;
+	SUBMIT_REFUSED(EINVAL, queue, store);
+	store.dst_offset = 12;
+	SUBMIT_REFUSED(ERANGE, queue, store);
+	SUBMIT_REFUSED(EINVAL, queue, WAIT(word.handle, 0, .element = FERRY_ELEMENT_S32));
+	SUBMIT_REFUSED(EINVAL, queue, WAIT(word.handle, 0, .dst_offset = 1));
+	SUBMIT_REFUSED(EINVAL, queue, WAIT(new_counter(dev), 0, .element = FERRY_ELEMENT_U32));
+}
+
 TEST_F(ferry, timestamp)
 {
 	struct buffer word = new_buffer(dev, 8);

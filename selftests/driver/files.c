@@ -2,6 +2,7 @@
 /* Registered files, and READ and WRITE. */
 #include "system.h"
 
+#include <ftw.h>
 #include <linux/fs.h>
 #include <sys/socket.h>
 
@@ -60,6 +61,40 @@ TEST_F(ferry, only_files_with_storage_are_registered)
 	REFUSED(EBADF, dev, file_register, .fd = 1000);
 	REFUSED(EBADF, dev, file_register, .fd = reopen(file, O_PATH));
 	register_file(dev, MUST(memfd_create("memory", 0)));
+}
+
+static int pseudo_files;
+
+static int refuse_pseudo_file(const char *path, const struct stat *status, int kind)
+{
+	int fd = S_ISREG(status->st_mode) ? open(path, O_RDONLY | O_NONBLOCK) : -1;
+
+	if (fd < 0)
+		return 0;
+	check_errno(HERE, path, EMEDIUMTYPE, TRY(dev, file_register, .fd = fd));
+	close(fd);
+	return ++pseudo_files == 8;
+}
+
+TEST_F(ferry, files_of_pseudo_file_systems_are_refused)
+{
+	static const char *const folders[] = {
+		"/sys/kernel/config",
+		"/sys/kernel/debug/block",
+		"/sys/kernel/tracing/options",
+		"/sys/fs/cgroup",
+		"/proc/sys/vm",
+	};
+
+	/* Without this, configfs has no files. */
+	ASSERT_EQ(0, system("modprobe null_blk nr_devices=0"));
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
+		pseudo_files = 0;
+		MUST(ftw(folders[i], refuse_pseudo_file, 8));
+		EXPECT_GT(pseudo_files, 0) TH_LOG("%s has no files", folders[i]);
+	}
+	/* So that the next test to load it can choose its parameters. */
+	syscall(SYS_delete_module, "null_blk", O_NONBLOCK);
 }
 
 TEST_F(ferry, write_and_read_back_in_each_mode)
@@ -156,15 +191,33 @@ TEST_F(ferry, access_mode_is_enforced_and_append_ignored)
 	EXPECT_TRUE(file_has_pattern(file, 0, 100, 1));
 }
 
+TEST_F(ferry, the_append_mode_honours_o_append)
+{
+	int file = new_scratch_file(100, 0);
+	__u32 appender = register_file(dev, reopen(file, O_RDWR | O_APPEND));
+	__u32 plain = register_file(dev, file), buffer = new_pattern(dev, PAGE, 1).handle;
+	__u8 mode = FERRY_IO_APPEND | FERRY_IO_DIRECT;
+
+	EXPECT_EQ(PAGE, result_of(WRITE(appender, buffer, PAGE, .mode = mode)));
+	EXPECT_TRUE(file_has_pattern(file, 0, 100, 0));
+	EXPECT_TRUE(file_has_pattern(file, 100, PAGE, 1));
+	EXPECT_EQ(50, result_of(WRITE(plain, buffer, 50, .mode = FERRY_IO_APPEND)));
+	EXPECT_TRUE(file_has_pattern(file, 0, 50, 1));
+	EXPECT_EQ(PAGE + 100, status_of(file).st_size);
+	EXPECT_EQ(50, result_of(READ(buffer, appender, 50, .mode = FERRY_IO_APPEND)));
+}
+
 TEST_F(ferry, append_only_file_is_not_overwritten)
 {
 	int file = new_scratch_file(100, 0), appender = reopen(file, O_WRONLY | O_APPEND);
-	__u32 handle = register_file(dev, appender);
+	__u32 handle = register_file(dev, appender), buffer = new_pattern(dev, 100, 1).handle;
 
 	MUST(ioctl(file, FS_IOC_SETFLAGS, &(int){ FS_APPEND_FL | FS_EXTENT_FL }));
-	EXPECT_EQ(-EPERM, result_of(WRITE(handle, new_unmapped(dev, 100), 100)));
+	EXPECT_EQ(-EPERM, result_of(WRITE(handle, buffer, 100)));
+	EXPECT_EQ(100, result_of(WRITE(handle, buffer, 100, .mode = FERRY_IO_APPEND)));
 	MUST(ioctl(file, FS_IOC_SETFLAGS, &(int){ FS_EXTENT_FL }));
 	EXPECT_TRUE(file_has_pattern(file, 0, 100, 0));
+	EXPECT_TRUE(file_has_pattern(file, 100, 100, 1));
 }
 
 TEST_F(ferry, file_offset_must_not_wrap)

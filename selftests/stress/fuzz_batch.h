@@ -20,6 +20,11 @@ static void make_reducing(struct ferry_op *op)
 		op->src_offset &= ~7ULL;
 }
 
+static __u8 any_word_type(void)
+{
+	return ONE_OF(FERRY_ELEMENT_NONE, FERRY_ELEMENT_U32, FERRY_ELEMENT_U64);
+}
+
 static struct ferry_op any_wait(struct open_file *file)
 {
 	enum kind kind = ONE_OF(COUNTER, COUNTER, QUEUE, BUFFER);
@@ -32,6 +37,10 @@ static struct ferry_op any_wait(struct open_file *file)
 		op.mode = below(FERRY_WAIT_NOR + 1);
 	if (kind == COUNTER)
 		op.flags = random_bits() & (FERRY_OP_CONSUME | FERRY_OP_LOCAL);
+	if (kind == BUFFER)
+		op.element = any_word_type();
+	if (op.element)
+		op.dst_offset = random_bits();
 	return op;
 }
 
@@ -69,14 +78,14 @@ static struct ferry_op any_op(struct open_file *file)
 	case FERRY_OP_WRITE:
 		return WRITE(stored, op.src, length, .src_offset = op.src_offset, .link = op.link,
 			     .dst_offset = any_offset(MAX_BYTES, length),
-			     .mode = one_in(4) ? below(4) : 0);
+			     .mode = one_in(4) ? below(8) : 0);
 	case FERRY_OP_SIGNAL:
 		return OP(SIGNAL, .dst = any_object(file, COUNTER)->handle, .mode = below(2),
 			  .value = below(4), .flags = one_in(4) ? FERRY_OP_NOTICE : 0);
 	case FERRY_OP_WAIT:
 		return any_wait(file);
 	case FERRY_OP_STORE:
-		return OP(STORE, .dst = op.dst, .value = below(4));
+		return OP(STORE, .dst = op.dst, .value = below(4), .element = any_word_type());
 	case FERRY_OP_TIMESTAMP:
 		return OP(TIMESTAMP, .dst = op.dst);
 	default:
