@@ -74,6 +74,7 @@ int ferry_ioctl_file_register(struct ferry_call *call)
 		fput(file);
 		return -ENOMEM;
 	}
+	mutex_init(&object->append_lock);
 	object->file = get_file_without(file, O_DIRECT | O_APPEND);
 	if ((file->f_flags & O_APPEND) && S_ISREG(file_inode(file)->i_mode))
 		object->appender = get_file_without(file, O_DIRECT);

@@ -223,6 +223,19 @@ static ssize_t write_piece(struct ferry_io *io, struct iov_iter *iter)
 	return ret;
 }
 
+/* Only a worker appends, and through the page cache, so the write is over when this returns. */
+static ssize_t append_piece(struct ferry_io *io, struct iov_iter *iter)
+{
+	struct ferry_file *file = file_operand(io->request);
+	ssize_t ret;
+
+	io->iocb.ki_flags |= IOCB_APPEND;
+	mutex_lock(&file->append_lock);
+	ret = write_piece(io, iter);
+	mutex_unlock(&file->append_lock);
+	return ret;
+}
+
 /* Return the next piece's length, or a negative errno. */
 static ssize_t piece_length(struct ferry_request *request)
 {
@@ -276,8 +289,6 @@ static int issue_piece(struct ferry_request *request, size_t length, bool from_s
 	io->iocb.ki_pos = position_of(request);
 	io->iocb.ki_ioprio = request->batch->submitter.io_priority;
 	io->iocb.ki_flags &= ~(IOCB_APPEND | IOCB_DIRECT);
-	if (appends(request))
-		io->iocb.ki_flags |= IOCB_APPEND;
 	if (is_write(request) && (request->op.mode & FERRY_IO_SYNC))
 		io->iocb.ki_flags |= IOCB_DSYNC;
 	if (goes_direct(request, length)) {
@@ -289,7 +300,9 @@ static int issue_piece(struct ferry_request *request, size_t length, bool from_s
 		io->iocb.ki_flags |= IOCB_NOWAIT;
 
 	ret = build_iter(io, &iter);
-	if (!ret)
+	if (!ret && appends(request))
+		ret = append_piece(io, &iter);
+	else if (!ret)
 		ret = is_write(request) ? write_piece(io, &iter) :
 					  vfs_iocb_iter_read(file, &io->iocb, &iter);
 	if (ret != -EIOCBQUEUED) {

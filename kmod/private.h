@@ -15,6 +15,7 @@
  *
  *   queue->collect_lock, mmap lock, shares_lock, one import's map_lock
  *   forming_lock, one group->lock
+ *   one file's append_lock, the locks of its file system
  *
  * A waitlist's spinlock, which includes a queue's lock, may be taken under any of those, but
  * never under another waitlist's. No lock that a page fault takes is held over a user copy.
@@ -380,6 +381,8 @@ struct ferry_file {
 	struct file *file;
 	/* The same file with O_APPEND, or NULL if the caller's did not append. */
 	struct file *appender;
+	/* Some file systems, such as 9p, let appends that run together overwrite each other. */
+	struct mutex append_lock;
 };
 
 int ferry_ioctl_file_register(struct ferry_call *call);
