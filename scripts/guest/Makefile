@@ -11,15 +11,19 @@ FLAGS := -O2 -s -pthread -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter -Werr
 # A warning is an error with the kernels and compilers that are tested, and only with those.
 STRICT := $(if $(findstring kernel-own-,$(GUEST)),,W=1 KCFLAGS=-Werror)
 
-all: $(OUTPUT)/relay $(FOR_KERNEL)/initramfs $(FOR_KERNEL)/ferry.ko
+all: $(OUTPUT)/relay $(OUTPUT)/share_fixes.so $(FOR_KERNEL)/initramfs $(FOR_KERNEL)/ferry.ko
 	@:
 
 $(OUTPUT)/relay: relay.c qemu.c
-$(OUTPUT)/init: init.c system.c command.c
+$(OUTPUT)/init: init.c system.c network.c command.c session.c
 $(OUTPUT)/init: FLAGS += -static
 $(OUTPUT)/relay $(OUTPUT)/init: channel.c $(wildcard *.h) Makefile
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) $(filter %.c,$^) -o $@.new && mv $@.new $@
+
+$(OUTPUT)/share_fixes.so: share_fixes.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) -shared -fPIC $< -o $@.new && mv $@.new $@
 
 $(FOR_KERNEL)/initramfs: $(OUTPUT)/init $(FOR_KERNEL)/retranslate.ko mkinitramfs
 	./mkinitramfs $(GUEST) $< $(word 2,$^) $@

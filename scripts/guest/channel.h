@@ -34,6 +34,7 @@ enum message_type {
 	MSG_STARTED,
 	MSG_INPUT_TAKEN,
 	MSG_OUTPUT, /* value: the descriptor; bytes */
+	MSG_STOPPED,
 	MSG_EXIT, /* value: the wait status */
 	MSG_FAILED, /* why the command could not be started */
 };

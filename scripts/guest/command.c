@@ -150,42 +150,60 @@ static void take_environment(void)
 	free(variables);
 }
 
-static int become_caller(void)
+static rlim_t read_limit(char **text)
+{
+	const char *word = strsep(text, " ");
+
+	return strcmp(word, "unlimited") != 0 ? strtoull(word, NULL, 10) : RLIM_INFINITY;
+}
+
+/* The job lists the limits, each as "SOFT HARD", in the order of their numbers. */
+static int take_limits(char **limits)
+{
+	for (int resource = 0; limits[resource] && resource < RLIM_NLIMITS; resource++) {
+		struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
+
+		if (resource != RLIMIT_MEMLOCK) {
+			limit.rlim_cur = read_limit(&limits[resource]);
+			limit.rlim_max = read_limit(&limits[resource]);
+		}
+		if (setrlimit(resource, &limit))
+			return -1;
+	}
+	return 0;
+}
+
+/* All that needs memory comes before the limits, and all that needs root before the user. */
+static int become_caller(const char *directory)
 {
 	static gid_t groups[NGROUPS_MAX];
-	const struct rlimit unlimited = { RLIM_INFINITY, RLIM_INFINITY };
-	const struct rlimit files = { job_number("open_files"), job_number("open_files_max") };
-	char **names = job_values("group");
+	char **names = job_values("group"), **limits = job_values("limit");
+	uid_t user = job_number("uid");
 	size_t count;
+	int failed;
 
 	for (count = 0; names[count]; count++)
 		groups[count] = strtoul(names[count], NULL, 10);
-	free(names);
 	umask(job_number("umask"));
-	return setrlimit(RLIMIT_MEMLOCK, &unlimited) || setrlimit(RLIMIT_NOFILE, &files) ||
-	       setgroups(count, groups) || setgid(job_number("gid")) || setuid(job_number("uid")) ||
-	       chdir(job_value("directory"));
+	take_environment();
+	failed = setgroups(count, groups) || setgid(job_number("gid")) || take_limits(limits) ||
+		 setuid(user) || chdir(directory);
+	free(names);
+	free(limits);
+	return failed;
 }
 
-static void __attribute__((noreturn)) execute(const int theirs[3])
+static void __attribute__((noreturn)) execute(void)
 {
+	const char *directory = job_value("directory");
 	char **arguments = job_values("argument");
 	int status;
 
-	setsid();
-	for (int number = 0; number < 3; number++)
-		dup2(theirs[number], number);
-	closefrom(3);
-	if (terminal >= 0)
-		ioctl(STDOUT_FILENO, TIOCSCTTY, 0);
 	signal(SIGPIPE, SIG_DFL);
-
-	if (become_caller()) {
-		fprintf(stderr, "ferry-run: cannot take the caller's place in %s: %m\n",
-			job_value("directory"));
+	if (become_caller(directory)) {
+		fprintf(stderr, "ferry-run: cannot take the caller's place in %s: %m\n", directory);
 		_exit(STATUS_RUNNER_FAILED);
 	}
-	take_environment();
 	execvp(arguments[0], arguments);
 	status = errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 	fprintf(stderr, "ferry-run: %s: %m\n", arguments[0]);
@@ -203,11 +221,9 @@ void command_start(const struct start *start)
 	if (pipe(all_gone))
 		fail("cannot open a pipe: %m");
 
-	command = fork();
-	if (command < 0)
-		fail("cannot start the command: %m");
+	command = session_fork(theirs);
 	if (!command)
-		execute(theirs);
+		execute();
 
 	for (int number = 0; number < 3; number++)
 		if (streams[number] >= 0 && streams[number] != terminal)

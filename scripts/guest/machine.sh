@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: MIT
-# shellcheck shell=bash disable=SC2154 # ferry-run sets kernel, initramfs, relay, cpus and memory
+# shellcheck shell=bash disable=SC2154 # ferry-run sets kernel, initramfs, relay, share_fixes, cpus, memory
 # The QEMU machine of ferry-run. It boots with no disk and no share, because a machine that has them
 # cannot be saved; they are plugged in for each run.
 
 boot_seconds=300
 kvm_boot_seconds=15
-disk_size=64G
+disk_gib=64
 first_share_slot=5
 max_shares=24
 overlay_slot=1d
@@ -77,6 +77,10 @@ save_booted_machine() {
 		die "cannot save the booted guest; is there room in $cache?"
 }
 
+may_write_large_files() {
+	[[ $(ulimit -f) == unlimited ]] || (($(ulimit -f) >= disk_gib << 20))
+}
+
 # An emulated boot takes ten seconds or more, and loading its result a fraction of one.
 start_from_saved_machine() {
 	local name saved state
@@ -86,7 +90,7 @@ start_from_saved_machine() {
 		stat -Lc '%s %Y' "$(command -v "${qemu[0]}")" "$kernel/vmlinuz"
 		cat "${BASH_SOURCE[0]}" "$initramfs"
 	} | cksum | digest)
-	[[ -d $cache/$name || -w $cache ]] || return 0
+	[[ -d $cache/$name ]] || { [[ -w $cache ]] && may_write_large_files; } || return 0
 	saved=$(cache_entry "$name" save_booted_machine)
 	touch -c "$saved" "$saved.lock" 2>/dev/null || true
 	exec {state}<"$saved/state"
@@ -106,20 +110,23 @@ open_temporary() {
 # add_disk NAME SLOT MKFS-OPTION...
 add_disk() {
 	open_temporary
-	truncate -s $disk_size "$temporary"
+	truncate -s ${disk_gib}G "$temporary"
 	mkfs.ext4 -q -m 0 -T largefile -N 1048576 -O sparse_super2,^resize_inode \
 		-E nodiscard,lazy_itable_init,lazy_journal_init,num_backup_sb=0 "${@:3}" "$temporary"
 	qemu+=(-drive "if=none,id=$1,format=raw,cache=unsafe,discard=unmap,file=$temporary")
 	plug+="device_add nvme,drive=$1,serial=$1,addr=$2"$'\n'
+	last_device=0000:00:$2.0
 }
 
 # add_share TAG SLOT FOLDER [OPTION]
 add_share() {
 	qemu+=(-fsdev "local,id=$1,security_model=none,multidevs=remap,path=${3//,/,,}${4:+,$4}")
 	plug+=$(printf 'device_add virtio-9p-pci,fsdev=%s,mount_tag=%s,addr=%x' "$1" "$1" "$2")$'\n'
+	printf -v last_device 0000:00:%02x.0 "$2"
 }
 
-# prepare_machine FOLDER...: set "qemu", and in "plug" the monitor commands that complete it.
+# prepare_machine FOLDER...: set "qemu", in "plug" the monitor commands that complete it, and in
+# "devices" what the job must say of those.
 prepare_machine() {
 	local index=0 folder
 
@@ -136,6 +143,12 @@ prepare_machine() {
 		add_share "share$index" $((first_share_slot + index)) "$folder"
 		index=$((index + 1))
 	done
-	add_disk overlay $overlay_slot -O ^has_journal
-	add_disk scratch $scratch_slot -J size=64
+	devices=(overlay_disk= scratch_disk=)
+	if may_write_large_files; then
+		add_disk overlay $overlay_slot -O ^has_journal
+		add_disk scratch $scratch_slot -J size=64
+		devices=("overlay_disk=0000:00:$overlay_slot.0" "scratch_disk=0000:00:$scratch_slot.0")
+	fi
+	devices+=("last_device=$last_device")
+	qemu=(env "LD_PRELOAD=$share_fixes" "${qemu[@]}")
 }

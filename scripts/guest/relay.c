@@ -36,17 +36,39 @@ static long boot_ticks, run_ticks;
 static sigset_t signals;
 static struct start start;
 static sem_t input_taken;
-static atomic_bool started, timed_out, writing, raw;
+static atomic_bool started, timed_out, writing, raw, command_stopped;
+/* We have passed on a SIGTSTP, and no SIGCONT since. */
+static bool suspending;
+/* It guards the terminal's modes. Whichever thread ends the run keeps it, so no other can. */
+static pthread_mutex_t terminal_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_long silent_ticks;
 
-/* Whichever thread comes first ends the run. */
-static void begin_ending(void)
+static bool in_background(void)
 {
-	static pthread_mutex_t ending = PTHREAD_MUTEX_INITIALIZER;
+	pid_t owner = tcgetpgrp(STDIN_FILENO);
 
-	pthread_mutex_lock(&ending);
+	return owner > 0 && owner != getpgrp();
+}
+
+/* While we are in the foreground, echo, line editing and Ctrl-C are the guest's business. */
+static void take_terminal(void)
+{
+	struct termios modes = start.modes;
+
+	if (!start.is_terminal[0] || raw || in_background())
+		return;
+	cfmakeraw(&modes);
+	pthread_mutex_lock(&terminal_lock);
+	raw = !tcsetattr(STDIN_FILENO, TCSANOW, &modes);
+	pthread_mutex_unlock(&terminal_lock);
+}
+
+static void lock_and_restore_terminal(void)
+{
+	pthread_mutex_lock(&terminal_lock);
 	if (raw)
 		tcsetattr(STDIN_FILENO, TCSANOW, &start.modes);
+	raw = false;
 }
 
 static void __attribute__((noreturn)) die_of(int number)
@@ -64,7 +86,7 @@ static void __attribute__((noreturn)) die_of(int number)
 
 static void __attribute__((noreturn)) give_up(int status, const char *reason)
 {
-	begin_ending();
+	lock_and_restore_terminal();
 	if (!started)
 		qemu_show_own_log();
 	qemu_show_kernel_log();
@@ -76,12 +98,24 @@ static void __attribute__((noreturn)) finish(int status)
 	if (qemu_kernel_complained())
 		give_up(STATUS_RUNNER_FAILED,
 			"the guest's kernel reported a fault; its log is above");
-	begin_ending();
+	lock_and_restore_terminal();
 	if (timed_out)
 		errx(STATUS_TIMEOUT, "timed out after %ld s", run_ticks / TICKS_PER_SECOND);
 	if (WIFSIGNALED(status))
 		die_of(WTERMSIG(status));
 	exit(WEXITSTATUS(status));
+}
+
+/* Sends SIGTSTP to @target, which includes us, and returns once we are continued. */
+static void stop(pid_t target)
+{
+	sigset_t only;
+
+	sigemptyset(&only);
+	sigaddset(&only, SIGTSTP);
+	pthread_sigmask(SIG_UNBLOCK, &only, NULL);
+	kill(target, SIGTSTP);
+	pthread_sigmask(SIG_BLOCK, &only, NULL);
 }
 
 static void pass_signal(int number)
@@ -92,10 +126,27 @@ static void pass_signal(int number)
 		if (started && !ioctl(STDOUT_FILENO, TIOCGWINSZ, &window))
 			channel_send(MSG_RESIZE, 0, &window, sizeof(window));
 	} else if (started) {
+		if (number == SIGTSTP || number == SIGCONT)
+			suspending = number == SIGTSTP;
 		channel_send(MSG_SIGNAL, number, NULL, 0);
-	} else {
+	} else if (number == SIGTSTP) {
+		stop(getpid());
+	} else if (number != SIGCONT) {
 		die_of(number);
 	}
+}
+
+/* Stops with the command. A terminal in raw mode has sent no signal to the rest of our job. */
+static void suspend(void)
+{
+	pid_t target = raw ? 0 : getpid();
+
+	lock_and_restore_terminal();
+	pthread_mutex_unlock(&terminal_lock);
+	stop(target);
+	take_terminal();
+	pass_signal(SIGWINCH);
+	pass_signal(SIGCONT);
 }
 
 static void enforce_timeout(long overdue)
@@ -130,19 +181,16 @@ static void *supervise(void *unused)
 				give_up(STATUS_RUNNER_FAILED, "the guest did not start in time");
 			continue;
 		}
+		if (atomic_exchange(&command_stopped, false) && (raw || suspending))
+			suspend();
+		/* A shell's "fg" sends no signal to a job that is running. */
+		take_terminal();
 		if (run_ticks)
 			enforce_timeout(++running - run_ticks);
 		if (!writing && silent_ticks > HANG_SECONDS * TICKS_PER_SECOND)
 			give_up(STATUS_RUNNER_FAILED, "the guest hangs");
 	}
 	return NULL;
-}
-
-static bool in_background(void)
-{
-	pid_t owner = tcgetpgrp(STDIN_FILENO);
-
-	return owner > 0 && owner != getpgrp();
 }
 
 static void *pass_input(void *unused)
@@ -212,13 +260,7 @@ static void send_job(const char *path)
 
 static void command_started(void)
 {
-	/* Echo, line editing and Ctrl-C are now the business of the guest's terminal. */
-	if (start.is_terminal[0]) {
-		struct termios modes = start.modes;
-
-		cfmakeraw(&modes);
-		raw = !tcsetattr(STDIN_FILENO, TCSANOW, &modes);
-	}
+	take_terminal();
 	started = true;
 	start_thread(pass_input);
 }
@@ -230,7 +272,7 @@ static void pass_output(const struct message *message)
 	writing = true;
 	if (!write_all(fd, message->bytes, message->header.length)) {
 		if (errno != EPIPE) {
-			begin_ending();
+			lock_and_restore_terminal();
 			err(STATUS_RUNNER_FAILED, "cannot write the command's output");
 		}
 		channel_send(MSG_OUTPUT_CLOSED, fd, NULL, 0);
@@ -251,6 +293,9 @@ static void handle(const struct message *message)
 	case MSG_OUTPUT:
 		pass_output(message);
 		break;
+	case MSG_STOPPED:
+		command_stopped = true;
+		break;
 	case MSG_EXIT:
 		finish(message->header.value);
 	case MSG_FAILED:
@@ -263,9 +308,8 @@ static void handle(const struct message *message)
 
 static void take_over_signals(void)
 {
-	static const int passed[] = {
-		SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH
-	};
+	static const int passed[] = { SIGHUP,  SIGINT,	 SIGQUIT, SIGTERM, SIGUSR1,
+				      SIGUSR2, SIGWINCH, SIGTSTP, SIGCONT };
 
 	sigemptyset(&signals);
 	for (size_t i = 0; i < sizeof(passed) / sizeof(passed[0]); i++) {

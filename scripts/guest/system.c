@@ -5,12 +5,10 @@
 #include <glob.h>
 #include <limits.h>
 #include <linux/random.h>
-#include <net/if.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
@@ -70,16 +68,6 @@ static int load_module(const char *path)
 	return close(fd);
 }
 
-static void raise_loopback(void)
-{
-	struct ifreq request = { .ifr_name = "lo", .ifr_flags = IFF_UP };
-	int fd = socket(AF_INET, SOCK_DGRAM, 0);
-
-	if (fd < 0 || ioctl(fd, SIOCSIFFLAGS, &request))
-		fail("cannot bring up the loopback interface: %m");
-	close(fd);
-}
-
 static void mount_kernel_file_systems(void)
 {
 	static const char *const links[][2] = {
@@ -130,7 +118,9 @@ void system_boot(void)
 		globfree(&modules);
 	}
 	mount_kernel_file_systems();
-	raise_loopback();
+	network_start();
+	/* The caller's limit on open files may be as high as its kernel allows. */
+	write_file("/proc/sys/fs/nr_open", "1073741816");
 	start_other_cpus();
 }
 
@@ -148,12 +138,12 @@ static void refresh_clock_and_randomness(const struct start *start)
 		fail("cannot set the clock: %m");
 }
 
-/* The host plugs the devices in while the job is on its way, the scratch disk last. */
+/* The host plugs the devices in while the job is on its way. */
 static void find_devices(void)
 {
 	char last[PATH_MAX];
 
-	snprintf(last, sizeof(last), "/sys/bus/pci/devices/%s", job_value("scratch_disk"));
+	snprintf(last, sizeof(last), "/sys/bus/pci/devices/%s", job_value("last_device"));
 	for (int tries = 0; access(last, F_OK); tries++) {
 		if (tries == DEVICE_TRIES)
 			fail("QEMU did not add the guest's devices");
@@ -163,10 +153,15 @@ static void find_devices(void)
 	}
 }
 
+/* A guest that has no disks keeps their files in its memory. */
 static void mount_disk(const char *pci_address, const char *target)
 {
 	char pattern[PATH_MAX], node[PATH_MAX];
 
+	if (!*pci_address) {
+		mount_at("tmpfs", target, "tmpfs", 0, NULL);
+		return;
+	}
 	snprintf(pattern, sizeof(pattern), "/sys/bus/pci/devices/%s/nvme/*/nvme*n1", pci_address);
 	make_folders(target);
 	for (int tries = 0; tries < DEVICE_TRIES; tries++) {
@@ -226,7 +221,8 @@ static void enter_host_root(bool written_through)
 static void mount_scratch(const char *path)
 {
 	mount_disk(job_value("scratch_disk"), path);
-	if (chdir(path) || rmdir("lost+found") || chmod(".", 01777) || chdir("/"))
+	if (chdir(path) || (rmdir("lost+found") && errno != ENOENT) || chmod(".", 01777) ||
+	    chdir("/"))
 		fail("cannot prepare %s: %m", path);
 }
 
@@ -265,6 +261,7 @@ void system_prepare(const struct start *start)
 		mount_share(i, shares[i]);
 	free(shares);
 	mount_scratch(job_value("scratch"));
+	network_take_name(name);
 
 	offer_modules(driver);
 	if (load_module(driver))

@@ -22,6 +22,25 @@ test_identity_and_environment_are_the_callers() {
 	same "$(sh -c "$report")" "$out"
 }
 
+test_limits_are_the_callers_but_for_locked_memory() {
+	local report='grep -v "locked memory" /proc/self/limits; ulimit -l >&2'
+
+	ulimit -S -f 100 -v 1000000 -d 500000 -t 20 -s 4096 -n 40 -l 64
+	ulimit -c 3 -u 3000 -q 1000 -i 500
+	expect 0 guest -- sh -c "$report"
+	same "$(sh -c "$report" 2>/dev/null)" "$out"
+	same unlimited "$err"
+}
+
+# The guest's disks are files of the host's, which such a limit forbids.
+test_hard_limit_on_file_size() {
+	guest -- true
+	ulimit -f 1000
+	expect 153 guest -- sh -c 'echo kept >/tmp/small; cat /tmp/small
+		exec head -c 2000000 /dev/zero >$FERRY_SCRATCH/large'
+	same kept "$out"
+}
+
 test_streams_are_separate_and_free_of_noise() {
 	expect 7 guest -- sh -c 'cat; echo to-stderr >/dev/stderr; exit 7' <<<to-stdout
 	same to-stdout "$out"
@@ -98,6 +117,41 @@ test_ctrl_c_at_a_terminal() {
 	cmp before after
 
 	expect 130 in_terminal "exec $run 'echo ready >&2; exec sleep 1000' >/dev/null"
+}
+
+# The command counts in a file, so the shell can see whether it runs.
+test_ctrl_z_stops_the_command_and_fg_continues_it() {
+	local redirect
+
+	cat >count <<-'END'
+		while [ ! -e enough ]; do echo . >>ticks; sleep 0.1; done
+		exit 7
+	END
+	cat >session <<-'END'
+		set -m
+		stty -g >before
+		eval "$1"
+		echo $? >stopped
+		stty -g >between
+		cp ticks first && sleep 1 && cp ticks second
+		touch enough
+		fg
+		echo $? >status
+	END
+	for redirect in '' '</dev/null'; do
+		rm -f ticks enough status
+		{ await ticks && printf '\32' && await status; } | SHELL=/bin/bash \
+			env --default-signal=TSTP run="${ferry_run[*]@Q} ${guest_options[*]} -- sh count $redirect" \
+			script -qec 'bash session "$run"' /dev/null >/dev/null
+		same '148 7' "$(cat stopped status | xargs)"
+		cmp before between
+		cmp first second
+	done
+}
+
+test_a_command_that_stops_itself_does_not_stop_the_runner() {
+	expect 0 guest -- sh -c '(sleep 1; kill -CONT $$) & kill -STOP $$; echo continued'
+	same continued "$out"
 }
 
 test_missing_mpirun_is_installed() {

@@ -65,7 +65,60 @@ test_scratch_is_an_empty_ext4_on_nvme() {
 test_sdk_driver_and_limits() {
 	expect 0 guest -- bash -ec 'command -v ferry-run; echo "${LD_LIBRARY_PATH%%:*}"; ulimit -l
 		: <>/dev/ferry; echo shared >/dev/shm/file; ls /sys/class/net'
-	same "$top/build/sdk/bin/ferry-run $top/build/sdk/lib64 unlimited lo" "${out//$'\n'/ }"
+	same "$top/build/sdk/bin/ferry-run $top/build/sdk/lib64 unlimited eth0 lo" "${out//$'\n'/ }"
+}
+
+test_one_interface_has_the_machines_name_and_leads_nowhere() {
+	local kernel
+
+	for kernel in 6.1 6.12; do
+		expect 0 guest --kernel $kernel -- perl -MIO::Socket::INET -MSys::Hostname -e '
+			$server = IO::Socket::INET->new(LocalAddr => hostname, Listen => 1) or die;
+			IO::Socket::INET->new($server->sockhost . ":" . $server->sockport) or die;
+			open ROUTES, "/proc/net/route" or die;
+			print $server->sockhost, " ", @{[<ROUTES>]} - 1, " ", `hostname -I`'
+		same '10.0.2.15 0 10.0.2.15' "${out% }"
+	done
+}
+
+test_pipes_sockets_and_unlinked_files_in_the_current_directory() {
+	local kernel
+
+	cat >program <<-'END'
+		use IO::Socket::UNIX;
+		use POSIX;
+		mkfifo "pipe", 0640 or die "mkfifo: $!";
+		$server = IO::Socket::UNIX->new(Local => "socket", Listen => 1) or die "bind: $!";
+		chmod 0600, "socket" or die "chmod: $!";
+		if (!fork) {
+			open PIPE, ">pipe" and print PIPE "piped " and close PIPE;
+			print { IO::Socket::UNIX->new("socket") } "sent ";
+			exit;
+		}
+		open PIPE, "pipe" or die "open: $!";
+		print <PIPE>, readline $server->accept;
+
+		open FILE, "+>gone" and unlink "gone" and syswrite FILE, "12345678" or die "write: $!";
+		truncate FILE, 3 or die "truncate: $!";
+		sysseek FILE, 0, 0 and sysread FILE, $text, 8;
+		print $text, " ", -s FILE, -e "gone" ? " visible" : "";
+	END
+	for kernel in 6.1 6.12; do
+		expect 0 guest --kernel $kernel -- perl program
+		same 'piped sent 123 3' "$out"
+		same 'prw-r----- srw-------' "$(stat -c %A pipe socket | xargs)"
+		guest --kernel $kernel -- rm pipe socket
+		same program "$(ls)"
+	done
+}
+
+test_special_files_do_not_lead_to_the_host() {
+	mkfifo pipe
+	exec 3<>pipe
+	expect 1 guest --root -- sh -c 'echo guest 1<>pipe && mknod device c 1 3'
+	contains mknod "$err"
+	same pipe "$(ls)"
+	expect 1 read -rt 0 -u 3
 }
 
 test_root_can_change_modules_and_namespaces() {

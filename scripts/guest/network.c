@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: MIT
+/* The guest's network: loopback, and an interface that leads nowhere. */
+#include <arpa/inet.h>
+#include <net/if.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mount.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "init.h"
+
+#define ADDRESS "10.0.2.15"
+#define OWN_HOSTS "/run/ferry/hosts"
+
+static void configure(int fd, unsigned long command, struct ifreq request)
+{
+	if (ioctl(fd, command, &request))
+		fail("cannot set up the interface %s: %m", request.ifr_name);
+}
+
+static struct ifreq with_address(const char *text)
+{
+	struct ifreq request = { .ifr_name = "eth0" };
+	struct sockaddr_in *address = (struct sockaddr_in *)&request.ifr_addr;
+
+	address->sin_family = AF_INET;
+	inet_pton(AF_INET, text, &address->sin_addr);
+	return request;
+}
+
+/*
+ * Transfer libraries name themselves by the first interface that is not loopback. Its network has
+ * no other address, so whatever tries to get out fails at once.
+ */
+void network_start(void)
+{
+	int fd = socket(AF_INET, SOCK_DGRAM, 0);
+
+	configure(fd, SIOCSIFFLAGS, (struct ifreq){ .ifr_name = "lo", .ifr_flags = IFF_UP });
+	/* A kernel of the user's own may lack the driver. */
+	if (if_nametoindex("dummy0")) {
+		configure(fd, SIOCSIFNAME,
+			  (struct ifreq){ .ifr_name = "dummy0", .ifr_newname = "eth0" });
+		configure(fd, SIOCSIFADDR, with_address(ADDRESS));
+		configure(fd, SIOCSIFNETMASK, with_address("255.255.255.255"));
+		configure(fd, SIOCSIFFLAGS,
+			  (struct ifreq){ .ifr_name = "eth0", .ifr_flags = IFF_UP | IFF_NOARP });
+	}
+	close(fd);
+}
+
+/* Programs bind to the address of the machine's name, and the host's is not one of the guest's. */
+void network_take_name(const char *name)
+{
+	FILE *theirs = fopen("/etc/hosts", "r"), *ours;
+	char *line = NULL;
+	size_t size = 0;
+
+	if (!theirs)
+		return;
+	ours = fopen(OWN_HOSTS, "w");
+	if (!ours)
+		fail("cannot create " OWN_HOSTS ": %m");
+	fprintf(ours, "%s %s\n", if_nametoindex("eth0") ? ADDRESS : "127.0.0.1", name);
+	while (getline(&line, &size, theirs) > 0)
+		fputs(line, ours);
+	free(line);
+	fclose(theirs);
+	if (fclose(ours) || mount(OWN_HOSTS, "/etc/hosts", NULL, MS_BIND, NULL))
+		fail("cannot replace /etc/hosts: %m");
+}
