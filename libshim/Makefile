@@ -8,6 +8,7 @@
 #                              add to one library, and a list may be a link to another.
 #                              libshim.so.1.symbols is for functions of no vendor library. A second
 #                              word is the version node, SHIM_2 or later; without one it is SHIM_1.
+#                              NAME@VERSION also gives a function its vendor's symbol version.
 #   <folder>/sdk.mk            may add to the four variables below, and add rules. Its paths are
 #                              relative to this directory.
 
@@ -43,6 +44,13 @@ OBJECTS := $(SOURCES:%.c=$(OBJ)/%.o)
 LISTS := $(wildcard */*.symbols)
 FORWARDERS := $(filter-out libshim.so.1,$(sort $(basename $(notdir $(LISTS)))))
 
+# libx.so for libx.so.1; of several versions, the last.
+link_name = $(firstword $(subst .so., ,$1)).so
+VERSIONED := libshim.so.1 $(filter-out %.so,$(FORWARDERS))
+LINK_NAMES := $(sort $(foreach lib,$(VERSIONED),$(call link_name,$(lib))))
+SDK_LINKS += $(foreach name,$(LINK_NAMES), \
+	lib64/$(name)=lib64/$(lastword $(filter $(name).%,$(VERSIONED))))
+
 $(foreach header,$(shell find -L include -type f),$(call install,$(header),$(header)))
 include $(wildcard */sdk.mk)
 
@@ -65,32 +73,33 @@ $(OBJ)/%.o: %.c $(COMPILE_STAMP)
 	@echo '  CC      libshim/$<'
 	$(Q)mkdir -p $(@D) && $(CC) $(SHIM_CPPFLAGS) $(SHIM_CFLAGS) -MMD -MP -c $< -o $@
 
-symbols = awk '{ sub(/\#.*/, "") } NF { print $$1 }' $(filter %.symbols,$^) /dev/null | sort -u
+symbols = awk '{ sub(/[\#@].*/, "") } NF { print $$1 }' $(filter %.symbols,$^) /dev/null | sort -u
 
-$(OBJ)/libshim.map: sdk/version-script $(LISTS) $(LINK_STAMP)
-	$(Q)$< $(LISTS) >$@
+$(OBJ)/libshim.map: sdk/version-script sdk/vendor-versions $(LISTS) $(LINK_STAMP)
+	$(Q)$< $(LISTS) >$@ && sdk/vendor-versions nodes $(LISTS) >>$@
+
+$(OBJ)/aliases.ld: sdk/vendor-versions $(LISTS) $(LINK_STAMP)
+	$(Q)$< aliases $(LISTS) >$@
 
 # It is never unloaded, because its threads and fork handlers would outlive it.
-$(LIBSHIM): $(OBJECTS) $(OBJ)/libshim.map
+$(LIBSHIM): $(OBJECTS) $(OBJ)/libshim.map $(OBJ)/aliases.ld
 	@echo '  LD      $(@F)'
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F),--version-script,$(OBJ)/libshim.map \
 		-Wl,--no-undefined-version,-Bsymbolic-functions,-z,nodelete \
-		$(if $(findstring -fsanitize,$(CFLAGS)),,-z defs) $(OBJECTS) $(SHIM_LIBS) -o $@
+		$(if $(findstring -fsanitize,$(CFLAGS)),,-z defs) $(OBJECTS) $(OBJ)/aliases.ld \
+		$(SHIM_LIBS) -o $@
 
 # A forwarder is an ELF filter. The linker sees its symbols, and the loader binds them straight to
 # libshim's, so the bodies here never run.
 .SECONDEXPANSION:
-$(FORWARDERS:%=$(SDK)/lib64/%): $(SDK)/lib64/%: $$(wildcard */$$*.symbols) $(LINK_STAMP)
+$(FORWARDERS:%=$(SDK)/lib64/%): $(SDK)/lib64/%: $$(wildcard */$$*.symbols) sdk/vendor-versions \
+		$(LINK_STAMP)
 	@echo '  LD      $(@F)'
+	$(Q)sdk/vendor-versions forwarder $(filter %.symbols,$^) >$(OBJ)/$*.map
 	$(Q)$(symbols) | sed 's/.*/void &(void) { __builtin_trap(); }/' | \
 		$(CC) $(LDFLAGS) -x c - -fno-builtin -fPIC -shared -nostdlib \
+		-Wl,--version-script,$(OBJ)/$*.map \
 		-Wl,-soname,$(@F),--filter,libshim.so.1,-rpath,'$$ORIGIN' -o $@
-
-# libx.so for libx.so.1; of several versions, the last.
-link_name = $(firstword $(subst .so., ,$1)).so
-VERSIONED := libshim.so.1 $(filter-out %.so,$(FORWARDERS))
-SDK_LINKS += $(foreach name,$(sort $(foreach lib,$(VERSIONED),$(call link_name,$(lib)))), \
-	lib64/$(name)=lib64/$(lastword $(filter $(name).%,$(VERSIONED))))
 
 $(OBJ)/links.done: $(call stamp,links.stamp,$(SDK_LINKS)) $(LIBSHIM) \
 		| $(SDK_FILES) $(FORWARDERS:%=$(SDK)/lib64/%)

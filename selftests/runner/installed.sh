@@ -59,6 +59,14 @@ test_cmake_finds_the_packages() {
 	same 3 "$(grep -cE "^(hip|hipfile|tikicpulib)_DIR.*=$prefix/lib/ferry/sdk" two/CMakeCache.txt)"
 }
 
+test_toolkit_layout_is_installed_too() {
+	need_namespaces
+	expect 0 without_checkout "dash -ec '. $prefix/lib/ferry/set_env.sh; ferry-link-sdk Ascend
+		cat \$ASCEND_CUSTOM_PATH/driver/version.info Ascend/driver/version.info
+		realpath \$ASCEND_CUSTOM_PATH/ascend-toolkit/latest'"
+	same "$prefix/lib/ferry/sdk" "${out##*$'\n'}"
+}
+
 test_compiler_finds_its_sdk() {
 	need_namespaces
 	printf '%s\n' '#include "kernel_operator.h"' '__global__ __aicore__ void k() {}' \
