@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Implements events. A wait normally waits for the event's latest record. The exception is an
+ * Makes events, and queues work on them. A wait is for the event's latest record, except on an
  * ACL_EVENT_SYNC event that has not been recorded since its last reset. There the wait is for the
  * next record, which may not be queued yet. Records are numbered in the order of the calls, so a
  * program may queue "wait, reset" any number of times ahead of the records, and none is lost
@@ -10,22 +10,13 @@
 #include <stdlib.h>
 
 #include "acl/private.h"
-#include "core/base/clock.h"
 #include "core/base/fork.h"
 #include "core/device/ioctl.h"
-#include "core/stream/shared_counter.h"
 
 #define MAX_EVENTS 65536
 #define KNOWN_FLAGS                                                                 \
 	(ACL_EVENT_SYNC | ACL_EVENT_CAPTURE_STREAM_PROGRESS | ACL_EVENT_TIME_LINE | \
 	 ACL_EVENT_DEVICE_USE_ONLY | ACL_EVENT_EXTERNAL | ACL_EVENT_IPC)
-
-enum event_kind {
-	EVENT_PLAIN,
-	EVENT_SYNC,
-	EVENT_EXTENDED,
-	EVENT_IPC,
-};
 
 /*
  * A record that is awaited before it is made. Each has a counter, as they may finish in any order.
@@ -35,31 +26,10 @@ struct coming_record {
 	uint32_t counter; /* The record sets it to 1. */
 };
 
-struct event {
-	struct shim_object object;
-	enum event_kind kind;
-	uint32_t device;
-	struct shim_event record; /* the latest */
-	struct shim_event reset; /* the latest */
-	struct shim_shared_counter counter; /* of an IPC event */
-
-	pthread_mutex_t lock; /* It guards the rest. */
-	uint64_t records; /* made so far */
-	uint64_t cleared; /* the number of the record that the latest reset clears */
-	uint64_t awaited; /* the highest number that a wait has bound to before it was made */
-	STAILQ_HEAD(, coming_record) coming; /* those after @records, up to @awaited */
-	struct coming_record *last_coming;
-};
-
-/* A card limits the number of events, apart from those of aclrtCreateEventExWithFlag(). */
+/* These count the events that a card limits. */
 static SHIM_PER_PROCESS atomic_uint event_counts[FERRY_MAX_DEVICES];
 
-static bool is_limited(enum event_kind kind)
-{
-	return kind == EVENT_PLAIN || kind == EVENT_SYNC;
-}
-
-static bool awaits_record(const struct event *event)
+static bool awaits_record(const struct acl_event *event)
 {
 	return event->awaited > event->records;
 }
@@ -71,7 +41,7 @@ static void free_coming(struct coming_record *coming)
 	free(coming);
 }
 
-static void drop_first_coming(struct event *event)
+static void drop_first_coming(struct acl_event *event)
 {
 	struct coming_record *first = STAILQ_FIRST(&event->coming);
 
@@ -81,7 +51,7 @@ static void drop_first_coming(struct event *event)
 
 static void release_event(void *object)
 {
-	struct event *event = object;
+	struct acl_event *event = object;
 
 	/* Fail the streams that wait for a record which can no longer come. */
 	while (!STAILQ_EMPTY(&event->coming)) {
@@ -91,19 +61,23 @@ static void release_event(void *object)
 	}
 	if (event->counter.handle)
 		shim_shared_counter_destroy(&event->counter);
-	if (is_limited(event->kind))
+	if (acl_event_is_limited(event->kind))
 		event_counts[event->device]--;
 	shim_event_reset(&event->record);
 	shim_event_reset(&event->reset);
+	for (size_t i = 0; i < event->waits.count; i++)
+		shim_object_put(event->waits.at[i].stream);
+	free(event->waits.at);
 	free(event);
 }
 
 const struct shim_object_type acl_event_type = { "event", release_event };
 
 /* Makes an event on the current device. With a @key, it opens that IPC event instead. */
-static int create_event(enum event_kind kind, const struct shim_key *key, aclrtEvent *handle)
+static int create_event(enum acl_event_kind kind, bool lacks_sync, const struct shim_key *key,
+			aclrtEvent *handle)
 {
-	struct event *event;
+	struct acl_event *event;
 	uint32_t device;
 	int err = handle ? acl_current_device(&device) : acl_null("event");
 
@@ -112,13 +86,13 @@ static int create_event(enum event_kind kind, const struct shim_key *key, aclrtE
 	event = malloc(sizeof(*event));
 	if (!event)
 		return shim_no_memory();
-	*event = (struct event){ .kind = kind, .device = device };
+	*event = (struct acl_event){ .kind = kind, .device = device, .lacks_sync = lacks_sync };
 	pthread_mutex_init(&event->lock, NULL);
 	STAILQ_INIT(&event->coming);
 	shim_event_init(&event->record, kind != EVENT_IPC);
 	shim_event_init(&event->reset, false);
 
-	if (is_limited(kind) && ++event_counts[device] > MAX_EVENTS)
+	if (acl_event_is_limited(kind) && ++event_counts[device] > MAX_EVENTS)
 		err = shim_fail(-ACL_ERROR_RT_NO_EVENT_RESOURCE,
 				"device %d has %d events, which is its limit",
 				acl_device_id(device), MAX_EVENTS);
@@ -138,26 +112,47 @@ static int check_flags(uint32_t flags, bool extended)
 		return shim_fail(
 			-EINVAL,
 			"ACL_EVENT_IPC needs aclrtCreateEventExWithFlag, and no other flag");
+	if (flags & ACL_EVENT_EXTERNAL && flags != ACL_EVENT_EXTERNAL)
+		return shim_warn("flags is %#x, and a card takes ACL_EVENT_EXTERNAL only alone",
+				 flags);
+	return 0;
+}
+
+int acl_event_check_use(struct acl_event *event, enum acl_event_use use, const char *call)
+{
+	const char *reason = NULL;
+
+	if (event->kind == EVENT_EXTENDED && use != USE_WAIT)
+		reason = "by aclrtCreateEventExWithFlag";
+	else if (event->lacks_sync && use != USE_OLD_QUERY)
+		reason = "without ACL_EVENT_SYNC";
+	if (!reason || (event->warned & use))
+		return 0;
+	if (shim_warn("on a card, %s does not take an event that was made %s", call, reason))
+		return -EINVAL;
+	event->warned |= use;
 	return 0;
 }
 
 aclError aclrtCreateEvent(aclrtEvent *event)
 {
-	return acl_result(create_event(EVENT_PLAIN, NULL, event));
+	return acl_result(create_event(EVENT_PLAIN, false, NULL, event));
 }
 
 aclError aclrtCreateEventWithFlag(aclrtEvent *event, uint32_t flags)
 {
-	enum event_kind kind = flags & ACL_EVENT_SYNC ? EVENT_SYNC : EVENT_PLAIN;
+	enum acl_event_kind kind = flags & ACL_EVENT_SYNC ? EVENT_SYNC : EVENT_PLAIN;
 
-	return acl_result(check_flags(flags, false) ?: create_event(kind, NULL, event));
+	return acl_result(check_flags(flags, false) ?:
+				  create_event(kind, kind != EVENT_SYNC, NULL, event));
 }
 
 aclError aclrtCreateEventExWithFlag(aclrtEvent *event, uint32_t flags)
 {
-	enum event_kind kind = flags & ACL_EVENT_IPC ? EVENT_IPC : EVENT_EXTENDED;
+	enum acl_event_kind kind = flags & ACL_EVENT_IPC ? EVENT_IPC : EVENT_EXTENDED;
+	bool lacks_sync = !(flags & (ACL_EVENT_SYNC | ACL_EVENT_IPC));
 
-	return acl_result(check_flags(flags, true) ?: create_event(kind, NULL, event));
+	return acl_result(check_flags(flags, true) ?: create_event(kind, lacks_sync, NULL, event));
 }
 
 aclError aclrtDestroyEvent(aclrtEvent event)
@@ -165,7 +160,7 @@ aclError aclrtDestroyEvent(aclrtEvent event)
 	return acl_result(acl_destroy(event, &acl_event_type));
 }
 
-static int record_event(struct event *event, struct shim_stream *stream, uint64_t cookie)
+static int record_event(struct acl_event *event, struct shim_stream *stream, uint64_t cookie)
 {
 	struct ferry_op signal = {
 		.opcode = FERRY_OP_SIGNAL, .mode = FERRY_SIGNAL_SET, .cookie = cookie, .value = 1
@@ -188,7 +183,8 @@ static int record_event(struct event *event, struct shim_stream *stream, uint64_
 	return err;
 }
 
-static int wait_for(const struct coming_record *coming, struct shim_stream *stream, uint64_t cookie)
+static int wait_for(const struct coming_record *coming, struct shim_stream *stream, uint64_t cookie,
+		    struct shim_mark *passed)
 {
 	struct ferry_op wait = {
 		.opcode = FERRY_OP_WAIT,
@@ -198,22 +194,23 @@ static int wait_for(const struct coming_record *coming, struct shim_stream *stre
 		.value = 1,
 	};
 
-	return shim_stream_submit(stream, &wait, 1, NULL);
+	return shim_stream_submit(stream, &wait, 1, passed);
 }
 
-static int wait_for_coming_record(struct event *event, struct shim_stream *stream, uint64_t cookie)
+static int wait_for_coming_record(struct acl_event *event, struct shim_stream *stream,
+				  uint64_t cookie, struct shim_mark *passed)
 {
 	struct coming_record *coming;
 	int err;
 
 	/* Waits with no reset between them share a record. */
 	if (event->awaited > event->cleared)
-		return wait_for(event->last_coming, stream, cookie);
+		return wait_for(event->last_coming, stream, cookie, passed);
 
 	coming = calloc(1, sizeof(*coming));
 	if (!coming)
 		return shim_no_memory();
-	err = shim_counter_create(&coming->counter) ?: wait_for(coming, stream, cookie);
+	err = shim_counter_create(&coming->counter) ?: wait_for(coming, stream, cookie, passed);
 	if (err) {
 		free_coming(coming);
 		return err;
@@ -224,24 +221,55 @@ static int wait_for_coming_record(struct event *event, struct shim_stream *strea
 	return 0;
 }
 
-static int wait_event(struct event *event, struct shim_stream *stream, uint64_t cookie)
+/* Keeps a wait in place of those that have ended, and of its stream's last. There is room. */
+static void remember_wait(struct acl_event *event, struct shim_mark passed)
 {
+	size_t kept = 0;
+
+	for (size_t i = 0; i < event->waits.count; i++) {
+		struct shim_mark mark = event->waits.at[i];
+
+		if (mark.stream == passed.stream || shim_mark_reached(mark))
+			shim_object_put(mark.stream);
+		else
+			event->waits.at[kept++] = mark;
+	}
+	shim_object_ref(passed.stream);
+	event->waits.at[kept] = passed;
+	event->waits.count = kept + 1;
+}
+
+static int wait_event(struct acl_event *event, struct shim_stream *stream, uint64_t cookie)
+{
+	struct shim_mark passed = { 0 };
+	int err;
+
 	if (event->kind == EVENT_IPC)
 		return shim_stream_wait_shared_event(stream, cookie, &event->counter,
 						     &event->record);
+	if (acl_event_check_use(event, USE_WAIT, "aclrtStreamWaitEvent"))
+		return -EINVAL;
 
 	SHIM_LOCKED(&event->lock);
+	if (shim_array_reserve(&event->waits, event->waits.count + 1))
+		return -ENOMEM;
 	if (event->kind == EVENT_SYNC && event->records <= event->cleared)
-		return wait_for_coming_record(event, stream, cookie);
-	return shim_stream_wait_event(stream, cookie, &event->record);
+		err = wait_for_coming_record(event, stream, cookie, &passed);
+	else
+		err = shim_stream_wait_event(stream, cookie, &event->record, &passed);
+	if (!err && passed.stream)
+		remember_wait(event, passed);
+	return err;
 }
 
-static int reset_event(struct event *event, struct shim_stream *stream, uint64_t cookie)
+static int reset_event(struct acl_event *event, struct shim_stream *stream, uint64_t cookie)
 {
 	int err;
 
 	if (event->kind == EVENT_IPC)
 		return shim_fail(-EOPNOTSUPP, "an IPC event cannot be reset");
+	if (acl_event_check_use(event, USE_RESET, "aclrtResetEvent"))
+		return -EINVAL;
 
 	SHIM_LOCKED(&event->lock);
 	err = shim_event_record(&event->reset, stream, cookie);
@@ -252,10 +280,10 @@ static int reset_event(struct event *event, struct shim_stream *stream, uint64_t
 
 /* Finds the event and the stream, and has @action queue the work of @call. */
 static int queue(enum acl_call call, aclrtEvent handle, aclrtStream stream,
-		 int (*action)(struct event *, struct shim_stream *, uint64_t))
+		 int (*action)(struct acl_event *, struct shim_stream *, uint64_t))
 {
 	SHIM_AUTO struct shim_stream *found = NULL;
-	SHIM_AUTO struct event *event = NULL;
+	SHIM_AUTO struct acl_event *event = NULL;
 	int err = acl_find(handle, &acl_event_type, &event) ?: acl_stream_for_work(stream, &found);
 
 	return err ?: action(event, found, acl_cookie(call));
@@ -276,119 +304,6 @@ aclError aclrtResetEvent(aclrtEvent event, aclrtStream stream)
 	return acl_result(queue(ACL_CALL_RESET_EVENT, event, stream, reset_event));
 }
 
-static int wait_on_host(struct event *event, uint64_t deadline)
-{
-	int err;
-
-	if (event->kind != EVENT_IPC)
-		return shim_event_wait(&event->record, deadline);
-	err = shim_shared_event_wait(&event->counter, &event->record, deadline);
-	if (err != -ECANCELED)
-		return err;
-	/* The counter tells of an abort at once, while a kernel before our record may still run. */
-	return shim_event_wait(&event->record, deadline) ?: err;
-}
-
-/* Tells whether the event was never recorded, or its latest record has been reset by now. */
-static bool is_clear(struct event *event)
-{
-	SHIM_LOCKED(&event->lock);
-	return !event->records ||
-	       (event->records <= event->cleared && !shim_event_wait(&event->reset, 0));
-}
-
-static int query(aclrtEvent handle, bool *complete)
-{
-	SHIM_AUTO struct event *event = NULL;
-	int err = acl_find(handle, &acl_event_type, &event) ?: wait_on_host(event, 0);
-
-	*complete = !err && !(is_limited(event->kind) && is_clear(event));
-	return err == -ETIME ? 0 : err;
-}
-
-aclError aclrtQueryEventStatus(aclrtEvent event, aclrtEventRecordedStatus *status)
-{
-	bool complete;
-	int err = shim_need(status) ?: query(event, &complete);
-
-	if (!err)
-		*status = complete ? ACL_EVENT_RECORDED_STATUS_COMPLETE :
-				     ACL_EVENT_RECORDED_STATUS_NOT_READY;
-	return acl_result(err);
-}
-
-aclError aclrtQueryEvent(aclrtEvent event, aclrtEventStatus *status)
-{
-	bool complete;
-	int err = shim_need(status) ?: query(event, &complete);
-
-	if (!err)
-		*status = complete ? ACL_EVENT_STATUS_COMPLETE : ACL_EVENT_STATUS_NOT_READY;
-	return acl_result(err);
-}
-
-static int synchronize(aclrtEvent handle, uint64_t deadline)
-{
-	SHIM_AUTO struct shim_stream *stream = NULL;
-	SHIM_AUTO struct event *event = NULL;
-	int err = acl_find(handle, &acl_event_type, &event) ?: wait_on_host(event, deadline);
-
-	if (err == -ETIME)
-		return shim_fail(-ACL_ERROR_RT_EVENT_SYNC_TIMEOUT,
-				 "the event was not reached before the timeout");
-	if (err)
-		return err;
-	stream = shim_event_failed_stream(&event->record);
-	return stream ? acl_take_failure(stream) : 0;
-}
-
-aclError aclrtSynchronizeEvent(aclrtEvent event)
-{
-	return acl_result(synchronize(event, FERRY_FOREVER));
-}
-
-aclError aclrtSynchronizeEventWithTimeout(aclrtEvent event, int32_t timeoutMs)
-{
-	uint64_t deadline = shim_deadline_ms(timeoutMs);
-
-	return acl_result(acl_check_timeout(timeoutMs) ?: synchronize(event, deadline));
-}
-
-static int event_time(aclrtEvent handle, uint64_t *nanoseconds)
-{
-	SHIM_AUTO struct event *event = NULL;
-	int err = acl_find(handle, &acl_event_type, &event);
-
-	if (err)
-		return err;
-	if (event->kind == EVENT_IPC)
-		return shim_fail(-EOPNOTSUPP, "an IPC event has no time");
-	err = shim_event_time(&event->record, nanoseconds);
-	return err == -EBUSY ? -ACL_ERROR_RT_EVENT_TIMESTAMP_INVALID : err;
-}
-
-aclError aclrtEventElapsedTime(float *ms, aclrtEvent start, aclrtEvent end)
-{
-	uint64_t from, to;
-	int err = shim_need(ms) ?: event_time(start, &from);
-
-	if (!err)
-		err = event_time(end, &to);
-	if (!err)
-		*ms = (float)((double)(int64_t)(to - from) / NSEC_PER_MSEC);
-	return acl_result(err);
-}
-
-aclError aclrtEventGetTimestamp(aclrtEvent event, uint64_t *timestampUs)
-{
-	uint64_t nanoseconds;
-	int err = timestampUs ? event_time(event, &nanoseconds) : acl_null("timestamp");
-
-	if (!err)
-		*timestampUs = nanoseconds / 1000;
-	return acl_result(err);
-}
-
 union event_handle {
 	aclrtIpcEventHandle handle;
 	struct shim_key key;
@@ -397,7 +312,7 @@ union event_handle {
 aclError aclrtIpcGetEventHandle(aclrtEvent event, aclrtIpcEventHandle *handle)
 {
 	union event_handle made = { .handle = { { 0 } } };
-	SHIM_AUTO struct event *found = NULL;
+	SHIM_AUTO struct acl_event *found = NULL;
 	int err = shim_need(handle) ?: acl_find(event, &acl_event_type, &found);
 
 	if (err)
@@ -415,5 +330,5 @@ aclError aclrtIpcOpenEventHandle(aclrtIpcEventHandle handle, aclrtEvent *event)
 {
 	union event_handle given = { .handle = handle };
 
-	return acl_result(create_event(EVENT_IPC, &given.key, event));
+	return acl_result(create_event(EVENT_IPC, false, &given.key, event));
 }

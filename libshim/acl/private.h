@@ -21,11 +21,13 @@
 #ifndef SHIM_ACL_PRIVATE_H
 #define SHIM_ACL_PRIVATE_H
 
+#include <stdatomic.h>
 #include <sys/queue.h>
 
 #include "acl/runtime.h"
 #include "core/base/array.h"
 #include "core/device/share.h"
+#include "core/stream/shared_counter.h"
 
 /* error.c */
 
@@ -121,6 +123,54 @@ int acl_stream_create(struct acl_context *context, aclrtStream *handle);
 
 /* Finds a stream as acl_stream_for_work() does, but also in a context that has stopped. */
 int acl_own_stream(aclrtStream handle, struct shim_stream **stream);
+
+/* event.c and event_query.c */
+
+enum acl_event_kind {
+	EVENT_PLAIN,
+	EVENT_SYNC,
+	EVENT_EXTENDED,
+	EVENT_IPC,
+};
+
+/* The vendor's reference rules these uses out for some events. */
+enum acl_event_use {
+	USE_WAIT = 1 << 0,
+	USE_RESET = 1 << 1,
+	USE_OLD_QUERY = 1 << 2,
+	USE_WAIT_STATUS = 1 << 3,
+};
+
+struct acl_event {
+	struct shim_object object;
+	enum acl_event_kind kind;
+	uint32_t device;
+	bool lacks_sync; /* It was made with flags, and without ACL_EVENT_SYNC. */
+	atomic_uint warned; /* These enum acl_event_use bits have had their warning. */
+	struct shim_event record; /* the latest */
+	struct shim_event reset; /* the latest */
+	struct shim_shared_counter counter; /* of an IPC event */
+
+	pthread_mutex_t lock; /* It guards the rest. */
+	uint64_t records; /* made so far */
+	uint64_t cleared; /* the number of the record that the latest reset clears */
+	uint64_t awaited; /* the highest number that a wait has bound to before it was made */
+	STAILQ_HEAD(, coming_record) coming; /* those after @records, up to @awaited */
+	struct coming_record *last_coming;
+	SHIM_ARRAY(struct shim_mark) waits; /* Each stream's last wait ends at one of these. */
+};
+
+/* A card limits the number of events, apart from those of aclrtCreateEventExWithFlag(). */
+static inline bool acl_event_is_limited(enum acl_event_kind kind)
+{
+	return kind == EVENT_PLAIN || kind == EVENT_SYNC;
+}
+
+/*
+ * Warns, once for each event, if a card rules out @use, which is that of @call. Under FERRY_STRICT
+ * it fails with -EINVAL instead.
+ */
+int acl_event_check_use(struct acl_event *event, enum acl_event_use use, const char *call);
 
 /* failure.c */
 

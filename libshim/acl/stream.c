@@ -5,8 +5,8 @@
 #include "acl/private.h"
 #include "core/base/clock.h"
 #include "core/base/fork.h"
-#include "core/memory/region.h"
 #include "core/stream/task.h"
+#include "core/stream/word.h"
 
 #define MAX_STREAMS 1984
 
@@ -259,28 +259,15 @@ aclError aclrtStreamGetId(aclrtStream stream, int32_t *streamId)
 	return acl_result(err);
 }
 
-/* Makes the word at @address the operand of a STORE or a WAIT, and queues that. */
 static int submit_on_word(struct ferry_op *op, void *address, aclrtStream handle)
 {
 	SHIM_AUTO struct shim_stream *stream = NULL;
-	bool store = op->opcode == FERRY_OP_STORE;
-	struct shim_span span;
 	int err;
 
 	if (!address)
 		return acl_null("devAddr");
-	if ((uintptr_t)address % sizeof(uint64_t))
-		return shim_fail(-EINVAL, "%p is not aligned to 8 bytes", address);
-	err = acl_stream_for_work(handle, &stream);
-	if (!err)
-		err = shim_resolve(address, sizeof(uint64_t), store ? SHIM_WRITE : SHIM_READ,
-				   &span);
-	if (err)
-		return err;
-
-	*(store ? &op->dst : &op->src) = span.handle;
-	*(store ? &op->dst_offset : &op->src_offset) = span.offset;
-	return shim_stream_submit(stream, op, 1, NULL);
+	err = shim_check_word(op, address) ?: acl_stream_for_work(handle, &stream);
+	return err ?: shim_stream_submit_word(stream, op, address);
 }
 
 aclError aclrtValueWrite(void *devAddr, uint64_t value, uint32_t flag, aclrtStream stream)

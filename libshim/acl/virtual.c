@@ -3,6 +3,7 @@
  * Implements virtual memory: physical allocations, reserved addresses, and mappings. Another
  * process reaches a physical allocation by a *token*, which ACL calls a shareable handle.
  */
+#include <inttypes.h>
 #include <string.h>
 
 #include "acl/private.h"
@@ -64,16 +65,33 @@ static int read_properties(const aclrtPhysicalMemProp *properties, uint32_t *dev
 	return 0;
 }
 
+/* Each of these fields has only one value, which is zero. */
+static int warn_unless_zero(const char *field, uint64_t value)
+{
+	if (value && shim_warn("prop->%s is %" PRIu64 ", and a card takes only 0", field, value))
+		return -ACL_ERROR_INVALID_PARAM;
+	return 0;
+}
+
 aclError aclrtMemGetAllocationGranularity(aclrtPhysicalMemProp *prop,
 					  aclrtMemGranularityOptions option, size_t *granularity)
 {
+	size_t found = 0;
 	uint32_t device;
+	int err;
 
 	if (shim_need(granularity))
 		return acl_result(-SHIM_ENULL);
 	if ((unsigned int)option > ACL_RT_MEM_ALLOC_GRANULARITY_RECOMMENDED)
 		return acl_fail(-EINVAL, "unknown option %d", option);
-	return acl_result(read_properties(prop, &device, granularity));
+	err = read_properties(prop, &device, &found) ?:
+		      warn_unless_zero("handleType", prop->handleType);
+	if (!err)
+		err = warn_unless_zero("allocationType", prop->allocationType) ?:
+			      warn_unless_zero("reserve", prop->reserve);
+	if (!err)
+		*granularity = found;
+	return acl_result(err);
 }
 
 aclError aclrtMallocPhysical(aclrtDrvMemHandle *handle, size_t size,
@@ -90,7 +108,7 @@ aclError aclrtMallocPhysical(aclrtDrvMemHandle *handle, size_t size,
 	if (!err)
 		err = acl_check_zero("allocationType", prop->allocationType);
 	if (!err)
-		err = acl_need_context();
+		err = acl_need_context() ?: warn_unless_zero("reserve", prop->reserve);
 	return acl_result(err ?: shim_physical_create(device, size, granularity, handle));
 }
 

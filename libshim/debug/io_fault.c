@@ -59,7 +59,7 @@ static int delay(struct shim_io_batch *batch, struct timer *timer)
 	if (!err)
 		err = shim_stream_submit(timer->stream, &wait, 1, &mark);
 	batch->is_step = true;
-	return err ?: shim_stream_wait_mark(batch->stream, batch->cookie, mark);
+	return err ?: shim_stream_wait_mark(batch->stream, batch->cookie, mark, NULL);
 }
 
 /* Transfers that are submitted together come late together, by the longest of their delays. */

@@ -239,7 +239,7 @@ static int init_cluster(const char *path, uint32_t rank, const HcclCommConfig *c
 
 	err = err ?: hccl_current_device(&recipe.device);
 	err = err ?: hccl_read_settings(&named, config);
-	err = err ?: hccl_read_rank_table(path, &table);
+	err = err ?: hccl_read_rank_table(path, rank, recipe.device, &table);
 	if (err)
 		return err;
 	recipe.size = table.size;

@@ -19,6 +19,7 @@
 #include <hccl/hccl.h>
 
 #include "acl/runtime.h"
+#include "core/base/json.h"
 #include "hccl/comm.h"
 
 /* Makes an error that becomes @code. It is for the codes that no errno of the core's may become. */
@@ -138,6 +139,44 @@ int hccl_read_settings(struct hccl_comm *comm, const HcclCommConfig *config);
 /* Fails with -EINVAL if the settings digest of rank @peer differs from this rank's. */
 int hccl_compare_settings(const struct hccl_comm *comm, uint32_t peer, uint64_t digest);
 
+/* table_keys.c */
+
+#define HCCL_MAX_DOUBTS 8
+
+/* The place in a rank table that is being read, and the *doubts* so far: what a card would refuse. */
+struct hccl_table_reader {
+	char where[96]; /* It names the object being read: "server_list[0].device[1]." */
+	size_t doubt_count; /* It may exceed HCCL_MAX_DOUBTS. */
+	char doubts[HCCL_MAX_DOUBTS][256];
+};
+
+/* Remembers a doubt about a key of the present object. The text begins with that key. */
+void hccl_table_doubt(struct hccl_table_reader *reader, const char *format, ...) SHIM_PRINTF(2, 3);
+
+/* Fails with -EINVAL, because @key is missing or its @value is not what is @expected. */
+int hccl_table_bad_key(const struct hccl_table_reader *reader, const char *key, const json_t *value,
+		       const char *expected);
+
+/* Reads a number, or a string that spells one in decimal, whatever the locale. */
+bool hccl_table_number(const json_t *value, double *number);
+
+/* These read a key of @object, or fail with -EINVAL and name it. A list must have entries. */
+int hccl_table_integer(const struct hccl_table_reader *reader, const json_t *object,
+		       const char *key, uint32_t *integer);
+int hccl_table_list(const struct hccl_table_reader *reader, const json_t *object, const char *key,
+		    const json_t **list);
+
+/* Fails with -EINVAL unless @key gives the length of the list at @list_key. */
+int hccl_table_check_length(const struct hccl_table_reader *reader, const json_t *object,
+			    const char *key, const char *list_key);
+
+/* Remembers a doubt if @key has a value, and that is no IP address. */
+void hccl_table_check_address(struct hccl_table_reader *reader, const json_t *object,
+			      const char *key);
+
+/* Adds a key to a hash. A number hashes as its string does, and an empty value as a missing one. */
+uint64_t hccl_table_hash(uint64_t hash, const char *key, const json_t *value);
+
 /* rank_table.c */
 
 struct hccl_rank_table {
@@ -146,8 +185,12 @@ struct hccl_rank_table {
 	uint64_t digest; /* It depends on what the table says, and not on how it was written. */
 };
 
-/* Reads a rank table. The caller frees table->servers, unless it fails, which is with -EINVAL. */
-int hccl_read_rank_table(const char *path, struct hccl_rank_table *table);
+/*
+ * Reads a rank table for @rank, which runs on the physical @device, and warns of what a card would
+ * refuse. The caller frees table->servers, unless it fails.
+ */
+int hccl_read_rank_table(const char *path, uint32_t rank, uint32_t device,
+			 struct hccl_rank_table *table);
 
 /* create.c */
 

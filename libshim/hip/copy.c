@@ -4,6 +4,13 @@
 #include "hip/private.h"
 
 /* The addresses tell the direction, so any valid kind will do. */
+static int check_kind(hipMemcpyKind kind)
+{
+	if ((unsigned int)kind > hipMemcpyDefault)
+		return shim_fail(-HIP_EDIRECTION, "%d is not a hipMemcpyKind", kind);
+	return 0;
+}
+
 static int copy(enum hip_call call, void *dst, const void *src, size_t size, hipMemcpyKind kind,
 		hipStream_t handle)
 {
@@ -14,10 +21,7 @@ static int copy(enum hip_call call, void *dst, const void *src, size_t size, hip
 		return err;
 	if (!dst || !src)
 		return shim_need(dst) ?: shim_need(src);
-	if ((unsigned int)kind > hipMemcpyDefault)
-		return shim_fail(-HIP_EDIRECTION, "%d is not a hipMemcpyKind", kind);
-
-	err = shim_stream_copy(stream, hip_cookie(call), dst, src, size);
+	err = check_kind(kind) ?: shim_stream_copy(stream, hip_cookie(call), dst, src, size);
 	if (!err && call == HIP_CALL_MEMCPY)
 		err = shim_stream_sync(stream, FERRY_FOREVER, NULL);
 	return err;
@@ -32,6 +36,42 @@ hipError_t hipMemcpyAsync(void *dst, const void *src, size_t sizeBytes, hipMemcp
 			  hipStream_t stream)
 {
 	return hip_result(copy(HIP_CALL_MEMCPY_ASYNC, dst, src, sizeBytes, kind, stream));
+}
+
+static int copy_rows(enum hip_call call, const struct shim_copy_rows *rows, hipMemcpyKind kind,
+		     hipStream_t handle)
+{
+	SHIM_AUTO struct shim_stream *stream = NULL;
+	int err = check_kind(kind) ?: hip_stream_get(handle, &stream);
+
+	if (err || !rows->width || !rows->height)
+		return err;
+	if (!rows->dst || !rows->src)
+		return shim_fail(-EINVAL, "%s is NULL", rows->dst ? "src" : "dst");
+	if (rows->width > rows->dst_pitch || rows->width > rows->src_pitch)
+		return shim_fail(-HIP_EPITCH,
+				 "width %zu is above a pitch: dpitch is %zu and spitch %zu",
+				 rows->width, rows->dst_pitch, rows->src_pitch);
+	err = shim_copy_rows(stream, hip_cookie(call), rows);
+	if (!err && call == HIP_CALL_MEMCPY_2D)
+		err = shim_stream_sync(stream, FERRY_FOREVER, NULL);
+	return err;
+}
+
+hipError_t hipMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width,
+		       size_t height, hipMemcpyKind kind)
+{
+	struct shim_copy_rows rows = { dst, dpitch, src, spitch, width, height };
+
+	return hip_result(copy_rows(HIP_CALL_MEMCPY_2D, &rows, kind, NULL));
+}
+
+hipError_t hipMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width,
+			    size_t height, hipMemcpyKind kind, hipStream_t stream)
+{
+	struct shim_copy_rows rows = { dst, dpitch, src, spitch, width, height };
+
+	return hip_result(copy_rows(HIP_CALL_MEMCPY_2D_ASYNC, &rows, kind, stream));
 }
 
 static int fill(enum hip_call call, void *dst, int value, size_t size, hipStream_t handle)

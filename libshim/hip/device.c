@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* Starting the runtime, and choosing the thread's device. */
+/* Starting the runtime, and choosing and resetting the thread's device. */
 #include "core/base/fork.h"
-#include "core/base/product.h"
 #include "core/device/open.h"
 #include "hip/private.h"
 
-static __thread uint32_t current_device;
+static __thread int current_id;
 
 static const char *const calls[] = {
 	[HIP_CALL_MEMCPY] = "hipMemcpy",
@@ -16,6 +15,13 @@ static const char *const calls[] = {
 	[HIP_CALL_WAIT_EVENT] = "hipStreamWaitEvent",
 	[HIP_CALL_HOST_FUNC] = "hipLaunchHostFunc",
 	[HIP_CALL_NULL_STREAM_ORDER] = "the NULL stream's order",
+	[HIP_CALL_MEMCPY_2D] = "hipMemcpy2D",
+	[HIP_CALL_MEMCPY_2D_ASYNC] = "hipMemcpy2DAsync",
+	[HIP_CALL_WAIT_VALUE_32] = "hipStreamWaitValue32",
+	[HIP_CALL_WAIT_VALUE_64] = "hipStreamWaitValue64",
+	[HIP_CALL_WRITE_VALUE_32] = "hipStreamWriteValue32",
+	[HIP_CALL_WRITE_VALUE_64] = "hipStreamWriteValue64",
+	[HIP_CALL_FREE_ASYNC] = "hipFreeAsync",
 };
 
 SHIM_CONSTRUCTOR(register_hip)
@@ -28,12 +34,12 @@ SHIM_CONSTRUCTOR(register_hip)
 
 SHIM_AFTER_FORK(forget_device)
 {
-	current_device = 0;
+	current_id = 0;
 }
 
-uint32_t hip_current_device(void)
+int hip_current_id(void)
 {
-	return current_device;
+	return current_id;
 }
 
 hipError_t hipInit(unsigned int flags)
@@ -43,34 +49,49 @@ hipError_t hipInit(unsigned int flags)
 	return hip_result(shim_open());
 }
 
-hipError_t hipGetDeviceCount(int *count)
+hipError_t hipDriverGetVersion(int *driverVersion)
 {
-	int err;
+	if (driverVersion)
+		*driverVersion = HIP_VERSION;
+	return hip_result(shim_need(driverVersion));
+}
 
-	if (!count)
-		return hip_fail(-EINVAL, "count is NULL");
-	err = shim_open();
-	*count = err ? 0 : (int)shim_device_count();
-	return hip_result(err);
+hipError_t hipRuntimeGetVersion(int *runtimeVersion)
+{
+	if (runtimeVersion)
+		*runtimeVersion = HIP_VERSION;
+	return hip_result(shim_need(runtimeVersion));
 }
 
 hipError_t hipGetDevice(int *deviceId)
 {
 	if (!deviceId)
 		return hip_fail(-EINVAL, "deviceId is NULL");
-	*deviceId = (int)current_device;
+	*deviceId = current_id;
 	return hip_result(shim_open());
 }
 
 hipError_t hipSetDevice(int deviceId)
 {
-	int err = shim_open();
+	uint32_t device;
+	int err;
 
 	if (deviceId < 0)
 		return hip_fail(-ENXIO, "there is no device %d", deviceId);
+	err = hip_physical_device(deviceId, &device);
 	if (!err)
-		err = shim_check_device(deviceId);
-	if (!err)
-		current_device = deviceId;
+		current_id = deviceId;
 	return hip_result(err);
+}
+
+hipError_t hipDeviceReset(void)
+{
+	uint32_t device;
+	int err = hip_current_device(&device) ?: hip_wait_for_device(device);
+
+	if (err)
+		return hip_result(err);
+	hip_destroy_streams(device);
+	hip_free_all(device);
+	return hipSuccess;
 }

@@ -20,6 +20,7 @@ static const struct error_text errors[] = {
 	  { SHIM_ENULL, EINVAL, EFAULT, ERANGE, EOVERFLOW, EROFS, EACCES, EMEDIUMTYPE, ENOKEY } },
 	{ CODE(hipErrorOutOfMemory), "out of memory", { ENOMEM, EDQUOT, EMFILE, ENOSPC, EAGAIN } },
 	{ CODE(hipErrorNotInitialized), "the runtime could not start" },
+	{ CODE(hipErrorInvalidPitchValue), "invalid pitch", { HIP_EPITCH } },
 	{ CODE(hipErrorInvalidDevicePointer), "invalid device pointer", { HIP_EPOINTER } },
 	{ CODE(hipErrorInvalidMemcpyDirection), "invalid direction of a copy", { HIP_EDIRECTION } },
 	{ CODE(hipErrorNoDevice), "there is no device", { ENODEV } },

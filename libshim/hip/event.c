@@ -4,6 +4,11 @@
 #include "core/stream/event.h"
 #include "hip/private.h"
 
+#define RELEASE_FLAGS \
+	(hipEventDisableSystemFence | hipEventReleaseToDevice | hipEventReleaseToSystem)
+#define KNOWN_FLAGS \
+	(hipEventBlockingSync | hipEventDisableTiming | hipEventInterprocess | RELEASE_FLAGS)
+
 static const struct shim_object_type event_type = { "HIP event", shim_event_object_release };
 
 static int create_event(hipEvent_t *event, unsigned int flags)
@@ -12,8 +17,12 @@ static int create_event(hipEvent_t *event, unsigned int flags)
 
 	if (err)
 		return err;
-	if (flags & ~(hipEventBlockingSync | hipEventDisableTiming))
+	if (flags & ~KNOWN_FLAGS)
 		return shim_fail(-EINVAL, "flags %#x has unknown bits", flags);
+	if (__builtin_popcount(flags & RELEASE_FLAGS) > 1)
+		return shim_fail(-EINVAL, "flags %#x has more than one scope of release", flags);
+	if ((flags & hipEventInterprocess) && !(flags & hipEventDisableTiming))
+		return shim_fail(-EINVAL, "hipEventInterprocess needs hipEventDisableTiming");
 	return shim_event_object_create(&event_type, !(flags & hipEventDisableTiming),
 					(void **)event);
 }
@@ -53,8 +62,8 @@ hipError_t hipStreamWaitEvent(hipStream_t stream_handle, hipEvent_t handle, unsi
 	if (!err && flags)
 		err = shim_fail(-EINVAL, "flags is %#x, and must be 0", flags);
 	if (!err)
-		err = shim_stream_wait_event(stream, hip_cookie(HIP_CALL_WAIT_EVENT),
-					     &event->event);
+		err = shim_stream_wait_event(stream, hip_cookie(HIP_CALL_WAIT_EVENT), &event->event,
+					     NULL);
 	return hip_result(err);
 }
 

@@ -5,7 +5,10 @@
 #include "core/memory/ipc.h"
 #include "hip/private.h"
 
-/* What a hipIpcMemHandle_t contains. The whole allocation is shared, and @offset points into it. */
+/*
+ * What a hipIpcMemHandle_t contains. It opens at the start of the allocation. The offset only makes
+ * the handles of two pointers differ, as they do on a card.
+ */
 struct ipc_handle {
 	struct shim_key key;
 	uint64_t offset;
@@ -37,28 +40,23 @@ hipError_t hipIpcGetMemHandle(hipIpcMemHandle_t *handle, void *devPtr)
 
 hipError_t hipIpcOpenMemHandle(void **devPtr, hipIpcMemHandle_t handle, unsigned int flags)
 {
-	struct shim_import_config config = { .device = hip_current_device() };
-	struct shim_region region;
+	struct shim_import_config config = { 0 };
 	struct ipc_handle content;
-	void *base;
 	int err;
 
 	if (!devPtr)
 		return hip_fail(-EINVAL, "devPtr is NULL");
 	if (flags & ~hipIpcMemLazyEnablePeerAccess)
 		return hip_fail(-EINVAL, "flags %#x has unknown bits", flags);
+	if (!flags &&
+	    shim_warn(
+		    "flags is 0, and a card opens an IPC handle only with hipIpcMemLazyEnablePeerAccess"))
+		return hip_result(-EINVAL);
 	memcpy(&content, &handle, sizeof(content));
 	if (shim_share_is_own(&content.key))
 		return hip_fail(-HIP_ECONTEXT, "the handle is this process's own");
-	err = shim_memory_import(&content.key, &config, &base);
-	if (err)
-		return hip_result(err);
-	if (!shim_region_find(base, &region) || content.offset >= region.length) {
-		shim_memory_close_import(base);
-		return hip_fail(-EINVAL, "the handle is damaged");
-	}
-	*devPtr = (char *)base + content.offset;
-	return hipSuccess;
+	err = hip_current_device(&config.device);
+	return hip_result(err ?: shim_memory_import(&content.key, &config, devPtr));
 }
 
 hipError_t hipIpcCloseMemHandle(void *devPtr)

@@ -20,6 +20,12 @@ static inline bool hip_stream_is_implicit(hipStream_t handle)
  */
 int hip_stream_get(void *handle, struct shim_stream **stream);
 
+/* Returns the program's id for a physical device. Hidden devices come after the visible ones. */
+int hip_device_id(uint32_t device);
+
+/* Returns a physical device's UUID, which is 16 hexadecimal digits, as on a card. */
+hipUUID hip_device_uuid(uint32_t device);
+
 /* Tells whether a region, which any API may have made, is neither host nor managed memory. */
 bool hip_is_device_memory(const struct shim_region *region);
 

@@ -12,6 +12,11 @@
 /* A stream's flags have these bits beside hipStreamNonBlocking. */
 #define STREAM_NULL 0x100
 #define STREAM_PER_THREAD 0x200
+/* A priority is only remembered. A lower number is a higher one. */
+#define STREAM_HIGH_PRIORITY 0x400
+#define STREAM_LOW_PRIORITY 0x800
+#define HIGH_PRIORITY (-1)
+#define LOW_PRIORITY 1
 
 static SHIM_PER_PROCESS pthread_mutex_t null_streams_lock = PTHREAD_MUTEX_INITIALIZER;
 static SHIM_PER_PROCESS struct shim_stream *_Atomic null_streams[FERRY_MAX_DEVICES];
@@ -74,7 +79,7 @@ static int for_each_blocking_stream(struct shim_stream *stream,
 static int put_before(struct shim_stream *earlier, void *later)
 {
 	return shim_stream_wait_mark(later, hip_cookie(HIP_CALL_NULL_STREAM_ORDER),
-				     shim_stream_mark(earlier));
+				     shim_stream_mark(earlier), NULL);
 }
 
 /*
@@ -90,11 +95,11 @@ static int keep_null_stream_order(struct shim_stream *stream)
 	return null_stream ? put_before(null_stream, stream) : 0;
 }
 
-static int create_stream(uint32_t flags, struct shim_stream **stream)
+static int create_stream(uint32_t device, uint32_t flags, struct shim_stream **stream)
 {
 	struct shim_stream_config config = {
 		.api = SHIM_API_HIP,
-		.device = hip_current_device(),
+		.device = device,
 		.flags = flags,
 		.before_submit = flags & hipStreamNonBlocking ? NULL : keep_null_stream_order,
 	};
@@ -102,15 +107,14 @@ static int create_stream(uint32_t flags, struct shim_stream **stream)
 	return shim_stream_create(&config, stream);
 }
 
-static int find_null_stream(struct shim_stream **stream)
+static int find_null_stream(uint32_t device, struct shim_stream **stream)
 {
-	uint32_t device = hip_current_device();
 	int err = 0;
 
 	SHIM_LOCKED(&null_streams_lock);
 
 	if (!null_streams[device]) {
-		err = create_stream(STREAM_NULL, stream);
+		err = create_stream(device, STREAM_NULL, stream);
 		if (!err)
 			null_streams[device] = *stream;
 	}
@@ -118,10 +122,9 @@ static int find_null_stream(struct shim_stream **stream)
 	return err;
 }
 
-static int find_thread_stream(struct shim_stream **stream)
+static int find_thread_stream(uint32_t device, struct shim_stream **stream)
 {
 	struct shim_stream **streams = pthread_getspecific(thread_streams_key);
-	uint32_t device = hip_current_device();
 	int err = 0;
 
 	if (!streams) {
@@ -132,20 +135,24 @@ static int find_thread_stream(struct shim_stream **stream)
 		}
 	}
 	if (!streams[device])
-		err = create_stream(STREAM_PER_THREAD, &streams[device]);
+		err = create_stream(device, STREAM_PER_THREAD, &streams[device]);
 	*stream = streams[device];
 	return err;
 }
 
 int hip_stream_get(void *handle, struct shim_stream **stream)
 {
+	uint32_t device;
 	int err;
 
 	if (!hip_stream_is_implicit(handle)) {
 		*stream = shim_stream_get(handle);
 		return *stream ? 0 : -EBADF;
 	}
-	err = handle == hipStreamPerThread ? find_thread_stream(stream) : find_null_stream(stream);
+	err = hip_current_device(&device);
+	if (!err)
+		err = handle == hipStreamPerThread ? find_thread_stream(device, stream) :
+						     find_null_stream(device, stream);
 	*stream = err ? NULL : shim_object_ref(*stream);
 	return err;
 }
@@ -172,24 +179,38 @@ int hip_wait_for_device(uint32_t device)
 	return for_each_stream(device, 0, wait_for, NULL);
 }
 
+static int destroy(struct shim_stream *stream, void *unused SHIM_UNUSED)
+{
+	shim_stream_destroy(stream, false);
+	return 0;
+}
+
+void hip_destroy_streams(uint32_t device)
+{
+	for_each_stream(device, STREAM_NULL | STREAM_PER_THREAD, destroy, NULL);
+}
+
 hipError_t hipDeviceSynchronize(void)
 {
-	uint32_t device = hip_current_device();
-	int err = shim_open() ?: hip_wait_for_device(device);
+	uint32_t device;
+	int err = hip_current_device(&device) ?: hip_wait_for_device(device);
 
 	return hip_result(err ?: for_each_stream(device, 0, take_failure, NULL));
 }
 
-static int create_for_program(hipStream_t *handle, unsigned int flags)
+static int create_for_program(hipStream_t *handle, unsigned int flags, int priority)
 {
 	struct shim_stream *stream;
+	uint32_t device;
 	int err;
 
 	if (!handle)
 		return shim_fail(-EINVAL, "stream is NULL");
 	if (flags & ~hipStreamNonBlocking)
 		return shim_fail(-EINVAL, "flags %#x has unknown bits", flags);
-	err = create_stream(flags, &stream);
+	if (priority)
+		flags |= priority < 0 ? STREAM_HIGH_PRIORITY : STREAM_LOW_PRIORITY;
+	err = hip_current_device(&device) ?: create_stream(device, flags, &stream);
 	if (!err)
 		*handle = stream->object.handle;
 	return err;
@@ -197,12 +218,50 @@ static int create_for_program(hipStream_t *handle, unsigned int flags)
 
 hipError_t hipStreamCreate(hipStream_t *stream)
 {
-	return hip_result(create_for_program(stream, hipStreamDefault));
+	return hip_result(create_for_program(stream, hipStreamDefault, 0));
 }
 
 hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned int flags)
 {
-	return hip_result(create_for_program(stream, flags));
+	return hip_result(create_for_program(stream, flags, 0));
+}
+
+hipError_t hipStreamCreateWithPriority(hipStream_t *stream, unsigned int flags, int priority)
+{
+	return hip_result(create_for_program(stream, flags, priority));
+}
+
+hipError_t hipDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority)
+{
+	if (leastPriority)
+		*leastPriority = LOW_PRIORITY;
+	if (greatestPriority)
+		*greatestPriority = HIGH_PRIORITY;
+	return hip_result(shim_open());
+}
+
+hipError_t hipStreamGetPriority(hipStream_t handle, int *priority)
+{
+	SHIM_AUTO struct shim_stream *stream = NULL;
+	int err = shim_need(priority) ?: hip_stream_get(handle, &stream);
+
+	if (err)
+		return hip_result(err);
+	if (has_flag(stream, STREAM_HIGH_PRIORITY))
+		*priority = HIGH_PRIORITY;
+	else
+		*priority = has_flag(stream, STREAM_LOW_PRIORITY) ? LOW_PRIORITY : 0;
+	return hipSuccess;
+}
+
+hipError_t hipStreamGetDevice(hipStream_t handle, hipDevice_t *device)
+{
+	SHIM_AUTO struct shim_stream *stream = NULL;
+	int err = shim_need(device) ?: hip_stream_get(handle, &stream);
+
+	if (!err)
+		*device = hip_device_id(stream->config.device);
+	return hip_result(err);
 }
 
 hipError_t hipStreamDestroy(hipStream_t handle)

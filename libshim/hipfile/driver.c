@@ -43,6 +43,12 @@ static void read_settings(void)
 
 	settings.allow_buffered = read_switch("HIPFILE_ALLOW_COMPAT_MODE", true);
 	settings.force_buffered = read_switch("HIPFILE_FORCE_COMPAT_MODE", false);
+	if (settings.force_buffered && !settings.allow_buffered) {
+		/* AMD's library goes on too, so FERRY_STRICT does not make this an error. */
+		shim_print(
+			"warning: HIPFILE_FORCE_COMPAT_MODE is true and HIPFILE_ALLOW_COMPAT_MODE is false, which would forbid all I/O; compat mode is used");
+		settings.allow_buffered = true;
+	}
 	settings.any_file_system = read_switch("HIPFILE_UNSUPPORTED_FILE_SYSTEMS", false);
 	if (shim_env_number("HIPFILE_STATS_LEVEL", 0, UINT32_MAX, &level))
 		shim_print("%s; it is ignored", shim_cause());
@@ -53,7 +59,6 @@ SHIM_PER_PROCESS struct shim_storage hipfile_storage = {
 	.api = SHIM_API_HIPFILE,
 	.file_type = { "registered file", shim_file_release },
 	.settings = &settings,
-	.forced_text = "HIPFILE_FORCE_COMPAT_MODE is true",
 	.forbidden_text = "HIPFILE_ALLOW_COMPAT_MODE is false",
 	.configure = read_settings,
 	.is_device_memory = hip_is_device_memory,

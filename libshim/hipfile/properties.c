@@ -4,7 +4,7 @@
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-#define REFUSAL "hipFile 0.5 has no properties or parameters on AMD devices"
+#define REFUSAL "hipFile 0.6 has no properties or parameters on AMD devices"
 
 /* Defines a call that always fails. */
 #define REFUSED(call, ...)                                           \

@@ -11,8 +11,6 @@ static int register_file(hipFileHandle_t *fh, const hipFileDescr_t *descr)
 {
 	int err = shim_need(fh) ?: shim_need(descr);
 
-	if (!err)
-		err = shim_storage_ensure_open(&hipfile_storage);
 	if (err)
 		return err;
 	if (descr->type != hipFileHandleTypeOpaqueFD)

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * Statistics in hipFile's form. The fields that hipFile 0.5 leaves at zero on AMD devices are zero
+ * Statistics in hipFile's form. The fields that hipFile 0.6 leaves at zero on AMD devices are zero
  * here too.
  */
-#include <stdio.h>
+#include <string.h>
 
 #include "hipfile/private.h"
 
@@ -63,7 +63,7 @@ static hipFileStatsLevel1_t totals(const struct shim_storage_stats *counts)
 }
 
 /* Fills in @stats and returns true, unless the device has had no transfer. */
-static bool describe_device(const struct shim_storage_stats *counts, int device,
+static bool describe_device(const struct shim_storage_stats *counts, uint32_t device,
 			    hipFilePerGpuStats_t *stats)
 {
 	const struct shim_io_tally *read = &counts->reads[device],
@@ -91,7 +91,7 @@ static bool describe_device(const struct shim_storage_stats *counts, int device,
 		.n_unaligned_writes = written->unaligned,
 		.n_writes_err = writes.transfers.err,
 	};
-	snprintf(stats->uuid, sizeof(stats->uuid), "ferry-%hhu", (unsigned char)device);
+	memcpy(stats->uuid, hip_device_uuid(device).bytes, sizeof(stats->uuid));
 	return true;
 }
 
@@ -101,8 +101,15 @@ static hipFileStatsLevel3_t all_levels(void)
 	struct shim_storage_stats counts = shim_storage_stats(&hipfile_storage);
 	hipFileStatsLevel3_t stats = { .detailed.basic = totals(&counts) };
 
-	for (int device = 0; device < HIPFILE_MAX_GPUS; device++)
-		stats.num_gpus += describe_device(&counts, device, &stats.per_gpu_stats[device]);
+	for (uint32_t device = 0; device < FERRY_MAX_DEVICES; device++) {
+		hipFilePerGpuStats_t active;
+
+		if (!describe_device(&counts, device, &active) ||
+		    hip_device_id(device) >= HIPFILE_MAX_GPUS)
+			continue;
+		stats.per_gpu_stats[hip_device_id(device)] = active;
+		stats.num_gpus++;
+	}
 	return stats;
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* hipFile 0.5: file I/O straight into and out of device memory. */
+/* hipFile 0.6: file I/O straight into and out of device memory. */
 #ifndef FERRY_HIPFILE_H
 #define FERRY_HIPFILE_H
 
@@ -13,7 +13,7 @@
 #include <hip/hip_runtime_api.h>
 
 #define HIPFILE_VERSION_MAJOR 0
-#define HIPFILE_VERSION_MINOR 5
+#define HIPFILE_VERSION_MINOR 6
 #define HIPFILE_VERSION_PATCH 0
 
 #define HIPFILE_API __attribute__((visibility("default")))

@@ -165,7 +165,7 @@ int ferry_stream_wait_event(ferry_stream_t stream, ferry_event_t event)
 	SHIM_AUTO struct shim_event_object *found = shim_object_get(event, &event_type);
 	uint64_t cookie = native_cookie(NATIVE_STREAM_WAIT_EVENT);
 
-	return native_result(found && on ? shim_stream_wait_event(on, cookie, &found->event) :
+	return native_result(found && on ? shim_stream_wait_event(on, cookie, &found->event, NULL) :
 					   -EBADF);
 }
 

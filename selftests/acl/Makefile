@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-TEST_GEN_PROGS := devices streams events callbacks memory copies virtual
+TEST_GEN_PROGS := devices streams events warnings callbacks memory copies virtual
 LDLIBS += -lascendcl -lmsprofiler -lshim -lm
 
 include ../common.mk

@@ -222,4 +222,53 @@ TEST_F(acl, two_records_of_a_notify_count_once)
 	EXPECT_TRUE(is_held(self->stream));
 }
 
+static int wait_status(aclrtEvent event)
+{
+	aclrtEventWaitStatus status;
+
+	must(aclrtQueryEventWaitStatus(event, &status));
+	return status;
+}
+
+TEST_F(acl, the_wait_status_is_that_of_all_waits_and_not_of_the_record)
+{
+	aclrtEvent event = new_event(ACL_EVENT_SYNC);
+	aclrtStream slow = new_stream();
+	struct gate behind;
+
+	EXPECT_EQ(0, wait_status(event));
+	ASSERT_EQ(0, gate_close(&self->gate, self->stream));
+	ASSERT_ACL(aclrtRecordEvent(event, self->stream));
+	EXPECT_EQ(0, wait_status(event));
+	ASSERT_EQ(0, gate_close(&behind, slow));
+	ASSERT_ACL(aclrtStreamWaitEvent(slow, event));
+	ASSERT_ACL(aclrtStreamWaitEvent(self->second, event));
+	EXPECT_EQ(1, wait_status(event));
+	gate_open(&self->gate);
+	ASSERT_ACL(aclrtSynchronizeStream(self->second));
+	EXPECT_EQ(1, wait_status(event));
+	gate_open(&behind);
+	ASSERT_ACL(aclrtDestroyStream(slow));
+	EXPECT_EQ(0, wait_status(event));
+}
+
+TEST_F(acl, the_wait_status_covers_an_early_wait_and_no_later_work)
+{
+	aclrtEvent event = new_event(ACL_EVENT_SYNC);
+
+	ASSERT_ACL(aclrtStreamWaitEvent(self->second, event));
+	ASSERT_EQ(0, gate_close(&self->gate, self->second));
+	EXPECT_EQ(1, wait_status(event));
+	ASSERT_ACL(aclrtRecordEvent(event, self->stream));
+	ASSERT_ACL(aclrtSynchronizeStream(self->stream));
+	gate_await(&self->gate);
+	EXPECT_EQ(0, wait_status(event));
+	gate_open(&self->gate);
+
+	EXPECT_ACL(100000, aclrtQueryEventWaitStatus(event, NULL), "status");
+	ASSERT_ACL(aclrtCreateEventExWithFlag(&event, ACL_EVENT_SYNC));
+	EXPECT_ACL(207000, aclrtQueryEventWaitStatus(event, &(aclrtEventWaitStatus){ 0 }),
+		   "ExWithFlag");
+}
+
 TEST_HARNESS_MAIN

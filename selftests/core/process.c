@@ -9,6 +9,7 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <sys/sysmacros.h>
 #include <sys/time.h>
 
 /* Gives this process an empty /dev, and returns the number of the real device. */
@@ -45,11 +46,14 @@ TEST(forbidden_device_is_explained)
 	EXPECT_CONTAINS(ferry_last_error(), "setfacl -m u:1234:rw");
 }
 
-TEST(driver_without_the_abi_is_too_old)
+TEST(an_impostor_of_the_device_is_called_that)
 {
 	ASSERT_NE(0, hide_device());
 	ASSERT_LE(0, creat("/dev/ferry", 0600));
-	EXPECT_REFUSED(ENODEV, ferry_device_count(), "too old");
+	EXPECT_REFUSED(ENODEV, ferry_device_count(), "not Ferry's device, but a file");
+	ASSERT_EQ(0, unlink("/dev/ferry"));
+	ASSERT_EQ(0, mknod("/dev/ferry", S_IFCHR | 0600, makedev(1, 3)));
+	EXPECT_REFUSED(ENODEV, ferry_device_count(), "some other device (1:3)");
 }
 
 TEST(products_set_the_number_of_devices)

@@ -5,6 +5,7 @@
 #include <ftw.h>
 #include <linux/fs.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 static __s64 result_of(struct ferry_op op)
 {

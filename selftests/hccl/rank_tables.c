@@ -10,6 +10,7 @@
 
 #include <harness.h>
 
+#include "capture.h"
 #include "ranks.h"
 
 #define HEAD "{'version':'1.0','status':'completed','server_count':'1',"
@@ -17,6 +18,9 @@
 #define SERVER(name, devices) "{'server_id':'" name "','device':[" devices "]}"
 #define ONE_SERVER(devices) "'server_list':[" SERVER("node", devices) "]}"
 #define PAIR ONE_SERVER(DEVICE(0, 0) "," DEVICE(1, 1))
+#define INSTANCE(server, id, rank) \
+	"{'server_id':'" server "','rank_id':'" #rank "','devices':[{'device_id':'" #id "'}]}"
+#define GROUP(instances) "{'status':'completed','group_list':[{'instance_list':[" instances "]}]}"
 #define NOBODY 65534
 
 static char path[PATH_MAX];
@@ -84,6 +88,10 @@ TEST_RANKS(tables_as_people_save_them, .size = 2, .no_comm = true)
 			DEVICE(0, 0) ",{'device_id':'1','rank_id':'1','device_ip':'','x':null}"),
 		"{'version':'1.2','status':'completed','super_pod_list':[{'super_pod_id':'0',"
 		"'server_list':[{'server_id':'node'}]}]," PAIR,
+		"{'board_id':'0x002f','status':'completed','group_count':'1','group_list':[{"
+		"'group_name':'','device_num':'2','server_num':'1','instance_count':'2',"
+		"'instance_list':[" INSTANCE("node", 1, 1) "," INSTANCE("node", 0, 0) "]}]}",
+		GROUP("{'server_id':'node','devices':[{'device_id':0},{'device_id':1}]}"),
 	};
 
 	for (size_t i = 0; i < COUNT_OF(forms); i++)
@@ -98,6 +106,15 @@ TEST_RANKS(version_2, .size = 2, .no_comm = true)
 		       "{'rank_id':1,'device_id':1,'local_id':1,'level_list':[{'net_layer':0}]},"
 		       "{'rank_id':0,'device_id':0,'local_id':0,'level_list':[]}]}",
 		       false);
+}
+
+TEST_RANKS(instances_of_two_servers_talk_over_roce, .size = 2, .no_comm = true)
+{
+	uint64_t before = link_bytes(FERRY_LINK_ROCE);
+
+	join_and_check(rank, GROUP(INSTANCE("left", 0, 0) "," INSTANCE("right", 1, 1)), false);
+	meet(rank);
+	MUST_EQ(2 * RING_BYTES, link_bytes(FERRY_LINK_ROCE) - before);
 }
 
 TEST_RANKS(ranks_of_two_servers_talk_over_roce, .size = 2, .no_comm = true)
@@ -170,6 +187,18 @@ TEST_RANKS(a_bad_table_is_told_by_line_or_key, .size = 1, .no_comm = true)
 		{ HEAD ONE_SERVER(DEVICE(first, 0)), "EI0014", "device_id is \"first\"" },
 		{ "{'version':'2.0','status':'completed','rank_count':2,'rank_list':[{}]}",
 		  "EI0014", "rank_count is 2" },
+		{ GROUP(""), "EI0014", "group_list[0].instance_list is []" },
+		{ "{'status':'completed','group_count':2,'group_list':[{}]}", "EI0014",
+		  "group_count is 2" },
+		{ "{'status':'completed','group_list':[{'instance_count':2,'instance_list':[{}]}]}",
+		  "EI0014", "group_list[0].instance_count is 2" },
+		{ GROUP(INSTANCE("a", 0, 0) "," INSTANCE("a", 1, 0)), "EI0014",
+		  "instance_list[1].rank_id is 0" },
+		{ GROUP(INSTANCE("a", 0, 0) ",{'server_id':'a','devices':[{}]}"), "EI0014",
+		  "instance_list[1].rank_id is missing" },
+		{ GROUP("{'server_id':'a','rank_id':0,'devices':[{},{}]}"), "EI0014",
+		  "devices has 2 entries" },
+		{ GROUP(INSTANCE("a", x, 0)), "EI0014", "instance_list[0].devices[0].device_id" },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -180,6 +209,64 @@ TEST_RANKS(a_bad_table_is_told_by_line_or_key, .size = 1, .no_comm = true)
 	save(HEAD PAIR, false);
 	MUST_EQ(HCCL_E_PARA, join(rank, 2));
 	SAID("EI0014", "rank_id is 2");
+}
+
+#define WITH_ADDRESS(address) "{'device_id':1,'rank_id':1,'device_ip':" address "}"
+
+/* Rank 0 is on device 0, and rank 1 on device 1. A table whose warning is "" draws none. */
+static const struct doubtful_table {
+	const char *text;
+	const char *warning;
+	HcclResult strict;
+} doubtful_tables[] = {
+	{ HEAD ONE_SERVER(DEVICE(0, 0) "," WITH_ADDRESS("'192.168.1.8'")), "", HCCL_SUCCESS },
+	{ HEAD ONE_SERVER(DEVICE(0, 0) "," WITH_ADDRESS("'fe80::1'")), "", HCCL_SUCCESS },
+	{ GROUP(INSTANCE("a", 0, 0) "," INSTANCE("a", 1, 1)), "", HCCL_SUCCESS },
+	{ HEAD ONE_SERVER(DEVICE(0, 0) "," DEVICE(0, 1)),
+	  "device[1].device_id is 0, which an earlier", HCCL_E_PARA },
+	{ GROUP(INSTANCE("a", 0, 0) "," INSTANCE("a", 0, 1)),
+	  "instance_list[1].devices[0].device_id is 0, which", HCCL_E_PARA },
+	{ "{'version':'1.2','status':'completed','server_list':[" SERVER(
+		  "a", DEVICE(0, 0)) "," SERVER("a", DEVICE(1, 1)) "]}",
+	  "server_list[1].server_id is that of", HCCL_E_PARA },
+	{ HEAD ONE_SERVER(DEVICE(0, 0) "," WITH_ADDRESS("'192.168.1.256'")),
+	  "device[1].device_ip is \"192.168.1.256\"", HCCL_E_PARA },
+	{ HEAD ONE_SERVER(DEVICE(0, 0) "," WITH_ADDRESS("7")), "device[1].device_ip is 7",
+	  HCCL_E_PARA },
+	{ HEAD "'server_list':[{'server_id':'a','host_ip':'x.x.x.x','device':[" DEVICE(
+		  0, 0) "," DEVICE(1, 1) "]}]}",
+	  "server_list[0].host_ip", HCCL_E_PARA },
+	{ HEAD ONE_SERVER(DEVICE(1, 0) "," DEVICE(0, 1)), "is on device", HCCL_E_UNAVAIL },
+};
+
+static void join_doubtful_tables(struct rank *rank)
+{
+	bool strict = *getenv("FERRY_STRICT") == '1';
+	struct capture capture;
+
+	for (size_t i = 0; i < COUNT_OF(doubtful_tables); i++) {
+		const struct doubtful_table *table = &doubtful_tables[i];
+		HcclResult result;
+
+		save(table->text, false);
+		capture_begin(&capture);
+		result = join(rank, rank->id);
+		capture_end(&capture);
+		MUST_EQ(strict ? table->strict : HCCL_SUCCESS, result);
+		MUST(*table->warning ? !!strstr(capture.text, table->warning) : !*capture.text);
+		if (!result)
+			OK(HcclCommDestroy(rank->comm));
+		rank->comm = NULL;
+		meet(rank);
+	}
+}
+
+TEST(what_a_card_refuses_warns_or_fails_if_strict)
+{
+	setenv("FERRY_STRICT", "0", 1);
+	ASSERT_TRUE(RUN(join_doubtful_tables, .size = 2, .no_comm = true));
+	setenv("FERRY_STRICT", "1", 1);
+	ASSERT_TRUE(RUN(join_doubtful_tables, .size = 2, .no_comm = true));
 }
 
 TEST_RANKS(what_is_no_table_is_refused_at_once, .size = 1, .no_comm = true)

@@ -58,7 +58,7 @@ static int read_byte(const void *device)
 	return hipMemcpy(&value, device, 1, hipMemcpyDeviceToHost) ? -1 : value;
 }
 
-TEST_F(ipc, an_import_shares_the_pages_from_the_same_byte)
+TEST_F(ipc, a_handle_opens_at_the_start_of_its_allocation)
 {
 	char *import;
 
@@ -70,11 +70,11 @@ TEST_F(ipc, an_import_shares_the_pages_from_the_same_byte)
 	ASSERT_EQ(hipSuccess, hipSetDevice(1));
 	ASSERT_EQ(hipSuccess, hipIpcOpenMemHandle((void **)&import, self->handle,
 						  hipIpcMemLazyEnablePeerAccess));
-	ASSERT_EQ(1, read_byte(import - 1));
-	ASSERT_EQ(2, read_byte(import));
-	ASSERT_EQ(hipErrorInvalidValue, hipMemset(import, 3, SIZE - INSIDE + 1));
-	ASSERT_EQ(hipSuccess, hipMemsetAsync(import, 3, SIZE - INSIDE, NULL));
-	ASSERT_EQ(hipErrorInvalidDevicePointer, hipFree(import - INSIDE));
+	ASSERT_EQ(1, read_byte(import + INSIDE - 1));
+	ASSERT_EQ(2, read_byte(import + INSIDE));
+	ASSERT_EQ(hipErrorInvalidValue, hipMemset(import, 3, SIZE + 1));
+	ASSERT_EQ(hipSuccess, hipMemsetAsync(import, 3, SIZE, NULL));
+	ASSERT_EQ(hipErrorInvalidDevicePointer, hipFree(import));
 	ASSERT_EQ(hipSuccess, hipIpcCloseMemHandle(import));
 	ASSERT_EQ(hipErrorInvalidValue, hipIpcCloseMemHandle(import));
 	_exit(!meet(self));
@@ -98,12 +98,14 @@ TEST_F(ipc, freeing_revokes_the_import_and_ends_the_handle)
 	_exit(0);
 }
 
-TEST_F(ipc, an_allocation_has_one_handle)
+TEST_F(ipc, a_pointer_has_one_handle)
 {
 	hipIpcMemHandle_t again;
 
 	ASSERT_EQ(hipSuccess, hipIpcGetMemHandle(&again, self->memory + INSIDE));
 	EXPECT_EQ(0, memcmp(&again, &self->handle, sizeof(again)));
+	ASSERT_EQ(hipSuccess, hipIpcGetMemHandle(&again, self->memory));
+	EXPECT_NE(0, memcmp(&again, &self->handle, sizeof(again)));
 	ASSERT_EQ(hipSuccess, hipFree(self->memory));
 	ASSERT_EQ(hipSuccess, hipMalloc((void **)&self->memory, SIZE));
 	ASSERT_EQ(hipSuccess, hipIpcGetMemHandle(&again, self->memory + INSIDE));
@@ -122,6 +124,21 @@ TEST_F(ipc, bad_arguments_are_refused)
 	EXPECT_EQ(hipErrorInvalidValue, hipIpcCloseMemHandle(self->memory));
 	ASSERT_EQ(hipSuccess, hipHostMalloc(&pointer, SIZE, 0));
 	EXPECT_EQ(hipErrorInvalidValue, hipIpcGetMemHandle(&self->handle, pointer));
+}
+
+TEST_F(ipc, a_strict_importer_must_ask_for_peer_access)
+{
+	void *import;
+
+	if (!is_importer(self)) {
+		ASSERT_TRUE(meet(self));
+		return;
+	}
+	setenv("FERRY_STRICT", "1", 1);
+	ASSERT_EQ(hipErrorInvalidValue, hipIpcOpenMemHandle(&import, self->handle, 0));
+	ASSERT_EQ(hipSuccess,
+		  hipIpcOpenMemHandle(&import, self->handle, hipIpcMemLazyEnablePeerAccess));
+	_exit(!meet(self));
 }
 
 TEST_HARNESS_MAIN

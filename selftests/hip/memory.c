@@ -2,6 +2,7 @@
 /* Errors, devices, allocation and copies in the HIP runtime. */
 #include <hip/hip_runtime.h>
 #include <harness.h>
+#include <sys/mman.h>
 
 #include "gate.h"
 
@@ -91,11 +92,11 @@ TEST(only_a_live_base_can_be_freed)
 	char *memory, on_stack;
 
 	ASSERT_EQ(hipSuccess, hipMalloc((void **)&memory, SIZE));
-	EXPECT_EQ(hipErrorInvalidDevicePointer, hipFree(&on_stack));
-	EXPECT_EQ(hipErrorInvalidDevicePointer, hipFree(memory + 1));
+	EXPECT_EQ(hipErrorInvalidValue, hipFree(&on_stack));
+	EXPECT_EQ(hipErrorInvalidValue, hipFree(memory + 1));
 	EXPECT_EQ(hipErrorInvalidValue, hipHostFree(memory));
 	EXPECT_EQ(hipSuccess, hipFree(memory));
-	EXPECT_EQ(hipErrorInvalidDevicePointer, hipFree(memory));
+	EXPECT_EQ(hipErrorInvalidValue, hipFree(memory));
 }
 
 TEST(free_waits_for_the_device)
@@ -133,6 +134,7 @@ TEST(pointers_resolve_to_their_allocation)
 	EXPECT_EQ(hipMemoryTypeManaged, attributes_of(managed).type);
 	EXPECT_EQ(1, attributes_of(managed).isManaged);
 	EXPECT_EQ(hipMemoryTypeUnregistered, attributes_of(&plain).type);
+	EXPECT_EQ(-2, attributes_of(&plain).device);
 
 	ASSERT_EQ(hipSuccess, hipMemGetAddressRange(&base, &size, device + 5));
 	EXPECT_EQ(device, base);
@@ -213,6 +215,76 @@ TEST(registered_host_memory_is_copied_in_stream_order)
 	EXPECT_EQ(hipSuccess, hipHostUnregister(host));
 	EXPECT_EQ(5, host[SIZE - 1]);
 	EXPECT_EQ(hipMemoryTypeUnregistered, attributes_of(host).type);
+}
+
+TEST(host_memory_keeps_its_flags)
+{
+	static const unsigned int valid[] = { 0x4, 0x20000000, 0x40000002, 0x80000001, 0xa0000007 };
+	void *memory, *on_device;
+
+	for (size_t i = 0; i < ARRAY_SIZE(valid); i++) {
+		ASSERT_EQ(hipSuccess, hipHostMalloc(&memory, SIZE, valid[i]));
+		EXPECT_EQ(hipMemoryTypeHost, attributes_of(memory).type);
+		EXPECT_EQ(valid[i], attributes_of(memory).allocationFlags);
+	}
+	ASSERT_EQ(hipSuccess, hipHostGetDevicePointer(&on_device, memory + 1, 0));
+	EXPECT_EQ(memory + 1, on_device);
+	EXPECT_EQ(hipErrorInvalidValue, hipHostGetDevicePointer(&on_device, memory, 1));
+	EXPECT_EQ(hipErrorInvalidValue, hipHostGetDevicePointer(NULL, memory, 0));
+	EXPECT_EQ(hipErrorInvalidValue, hipHostGetDevicePointer(&on_device, &memory, 0));
+	EXPECT_EQ(hipErrorInvalidValue, hipHostMalloc(&memory, SIZE, 0xc0000000));
+}
+
+TEST(memory_that_is_registered_read_only_is_only_read)
+{
+	char *host = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *device, seen;
+
+	host[0] = 7;
+	ASSERT_EQ(0, mprotect(host, SIZE, PROT_READ));
+	ASSERT_EQ(hipSuccess, hipMalloc((void **)&device, SIZE));
+	EXPECT_EQ(hipErrorInvalidValue, hipHostRegister(host, SIZE, 16));
+	ASSERT_EQ(hipSuccess, hipHostRegister(host, SIZE, 15));
+	EXPECT_EQ(hipErrorInvalidValue, hipMemcpy(host, device, 1, hipMemcpyDeviceToHost));
+	ASSERT_EQ(hipSuccess, hipMemcpy(device, host, 1, hipMemcpyHostToDevice));
+	ASSERT_EQ(hipSuccess, hipMemcpy(&seen, device, 1, hipMemcpyDeviceToHost));
+	EXPECT_EQ(7, seen);
+}
+
+TEST(device_memory_keeps_its_flags)
+{
+	void *memory;
+
+	for (unsigned int flags = 0; flags <= 4; flags++) {
+		ASSERT_EQ(hipSuccess, hipExtMallocWithFlags(&memory, 8, flags));
+		EXPECT_EQ(hipMemoryTypeDevice, attributes_of(memory).type);
+		EXPECT_EQ(flags, attributes_of(memory).allocationFlags);
+		EXPECT_EQ(hipSuccess, hipFree(memory));
+	}
+	EXPECT_EQ(hipErrorInvalidValue, hipExtMallocWithFlags(&memory, 8, 5));
+	EXPECT_EQ(hipErrorInvalidValue, hipExtMallocWithFlags(&memory, 16, hipMallocSignalMemory));
+}
+
+TEST(a_rectangle_is_copied_row_by_row)
+{
+	char sent[] = "abc.def.ghi", seen[12] = "-----------", *first, *second;
+	hipStream_t stream;
+
+	ASSERT_EQ(hipSuccess, hipStreamCreate(&stream));
+	ASSERT_EQ(hipSuccess, hipMalloc((void **)&first, 13));
+	ASSERT_EQ(hipSuccess, hipMalloc((void **)&second, 9));
+	ASSERT_EQ(hipSuccess, hipMemcpy2D(first, 5, sent, 4, 3, 3, hipMemcpyHostToDevice));
+	ASSERT_EQ(hipSuccess,
+		  hipMemcpy2DAsync(second, 3, first, 5, 3, 3, hipMemcpyDefault, stream));
+	ASSERT_EQ(hipSuccess, hipMemcpy2D(seen, 4, second + 1, 3, 2, 3, hipMemcpyDeviceToHost));
+	EXPECT_STREQ("bc--ef--hi-", seen);
+
+	EXPECT_EQ(12, hipMemcpy2D(first, 2, sent, 4, 3, 3, hipMemcpyDefault));
+	EXPECT_EQ(12, hipMemcpy2DAsync(first, 5, sent, 2, 3, 3, hipMemcpyDefault, stream));
+	EXPECT_EQ(hipErrorInvalidValue, hipMemcpy2D(first, 6, sent, 4, 3, 3, hipMemcpyDefault));
+	EXPECT_EQ(hipErrorInvalidValue, hipMemcpy2D(NULL, 5, sent, 4, 3, 3, hipMemcpyDefault));
+	EXPECT_EQ(hipErrorInvalidMemcpyDirection, hipMemcpy2D(first, 5, sent, 4, 3, 3, 5));
+	EXPECT_EQ(hipSuccess, hipMemcpy2D(NULL, 0, NULL, 0, 0, 3, hipMemcpyDefault));
 }
 
 TEST_HARNESS_MAIN

@@ -217,4 +217,52 @@ TEST(a_stream_can_be_destroyed_while_the_program_exits)
 	exit(KSFT_FAIL);
 }
 
+TEST_F(streams, a_rectangle_for_pageable_memory_waits_for_blocking_streams)
+{
+	char seen = 0;
+
+	ASSERT_EQ(hipSuccess, gate_close(&self->gate, self->blocking));
+	ASSERT_EQ(hipSuccess, hipMemsetAsync(self->byte, 1, 1, self->blocking));
+	gate_open_once_blocked(&self->gate);
+	ASSERT_EQ(hipSuccess, hipMemcpy2D(&seen, 1, self->byte, 1, 1, 1, hipMemcpyDeviceToHost));
+	EXPECT_EQ(1, seen);
+}
+
+TEST(a_stream_keeps_its_device_and_its_priority)
+{
+	static const int priorities[][2] = { { -9, -1 }, { -1, -1 }, { 0, 0 }, { 1, 1 }, { 9, 1 } };
+	int least, greatest, seen;
+	hipStream_t stream;
+
+	ASSERT_EQ(hipSuccess, hipDeviceGetStreamPriorityRange(&least, &greatest));
+	EXPECT_TRUE(least == 1 && greatest == -1);
+	ASSERT_EQ(hipSuccess, hipSetDevice(2));
+	for (size_t i = 0; i < ARRAY_SIZE(priorities); i++) {
+		ASSERT_EQ(hipSuccess, hipStreamCreateWithPriority(&stream, 1, priorities[i][0]));
+		ASSERT_EQ(hipSuccess, hipStreamGetPriority(stream, &seen));
+		EXPECT_EQ(priorities[i][1], seen);
+	}
+	ASSERT_EQ(hipSuccess, hipSetDevice(1));
+	ASSERT_EQ(hipSuccess, hipStreamGetDevice(stream, &seen));
+	EXPECT_EQ(2, seen);
+	ASSERT_EQ(hipSuccess, hipStreamGetDevice(NULL, &seen));
+	EXPECT_EQ(1, seen);
+	EXPECT_EQ(hipErrorInvalidValue, hipStreamGetDevice(stream, NULL));
+	EXPECT_EQ(hipErrorInvalidValue, hipStreamCreateWithPriority(&stream, 2, 0));
+}
+
+TEST(an_event_takes_one_scope_and_is_shared_only_without_timing)
+{
+	static const unsigned int valid[] = { 0x20000000, 0x40000001, 0x80000002, 0x6 };
+	static const unsigned int invalid[] = { 0x60000000, 0xc0000000, 0x4, 0x8 };
+	hipEvent_t event;
+
+	for (size_t i = 0; i < ARRAY_SIZE(valid); i++) {
+		ASSERT_EQ(hipSuccess, hipEventCreateWithFlags(&event, valid[i]));
+		EXPECT_EQ(hipSuccess, hipEventRecord(event, NULL));
+		EXPECT_EQ(hipSuccess, hipEventSynchronize(event));
+		EXPECT_EQ(hipErrorInvalidValue, hipEventCreateWithFlags(&event, invalid[i]));
+	}
+}
+
 TEST_HARNESS_MAIN

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 TEST_GEN_PROGS := driver transfers submit status in_flight failures file_systems streams \
-	injected native interop
+	injected descriptors native interop
 TEST_GEN_PROGS_EXTENDED := large
 TEST_GEN_FILES := checkpoint
 TEST_PROGS := checkpoint.sh

@@ -70,6 +70,7 @@ TEST(handle_registration)
 	EXPECT_EQ(0, hipFileUseCount());
 	EXPECT_CODE(hipFileIONotSupported, hipFileHandleRegister(&handle, &foreign));
 	EXPECT_CODE(hipFileInternalError, try_register(-1, &handle));
+	EXPECT_EQ(0, hipFileUseCount());
 
 	ASSERT_OK(try_register(fd, &handle));
 	hipFileHandleDeregister(&fd);
@@ -124,6 +125,7 @@ TEST(the_version_is_that_of_the_header)
 	ASSERT_OK(hipFileGetVersion(&major, &minor, &patch));
 	EXPECT_EQ(HIPFILE_VERSION_MAJOR, major);
 	EXPECT_EQ(HIPFILE_VERSION_MINOR, minor);
+	EXPECT_EQ(6, minor);
 	EXPECT_EQ(HIPFILE_VERSION_PATCH, patch);
 }
 
@@ -175,8 +177,11 @@ TEST(statistics_count_what_was_done)
 	hipFileStatsLevel2_t level2;
 	hipFileStatsLevel3_t level3;
 	struct target target;
+	hipUUID uuid;
 
+	setenv("HIP_VISIBLE_DEVICES", "7,6,5", 1);
 	ASSERT_EQ(hipSuccess, hipSetDevice(2));
+	ASSERT_EQ(hipSuccess, hipDeviceGetUuid(&uuid, 2));
 	target = open_target(pattern_file(BLOCK, O_RDONLY), BLOCK);
 	ASSERT_OK(hipFileBufRegister(target.memory, BLOCK, 0));
 	EXPECT_CODE(hipFileMemoryAlreadyRegistered, hipFileBufRegister(target.memory, BLOCK, 0));
@@ -199,6 +204,7 @@ TEST(statistics_count_what_was_done)
 
 	device = &level3.per_gpu_stats[2];
 	EXPECT_EQ(1, level3.num_gpus);
+	EXPECT_EQ(0, memcmp(uuid.bytes, device->uuid, sizeof(uuid)));
 	EXPECT_EQ(2, device->n_total_reads);
 	EXPECT_EQ(1, device->n_nvfs_reads);
 	EXPECT_EQ(1, device->n_posix_reads);

@@ -56,6 +56,15 @@ TEST_F(path, the_access_mode_holds)
 	EXPECT_TRUE(file_has_pattern(fd, 0, 2 * BLOCK, 0));
 }
 
+TEST_F(path, an_append_stops_at_the_limit_on_file_size)
+{
+	hipFileHandle_t file = register_file(pattern_file(4 * BLOCK, O_RDWR | O_APPEND));
+	struct rlimit limit = { 4 * BLOCK, RLIM_INFINITY };
+
+	ASSERT_EQ(0, setrlimit(RLIMIT_FSIZE, &limit));
+	EXPECT_TRUE(WRITE_FAILS(EFBIG, file, 0));
+}
+
 TEST_F(path, other_kinds_of_file_register_and_then_fail)
 {
 	int ends[2];

@@ -152,8 +152,30 @@ TEST_F(storage, with_and_without_o_direct)
 	ASSERT_OK(hipFileDriverClose());
 	setenv("HIPFILE_UNSUPPORTED_FILE_SYSTEMS", "true", 1);
 	exercise(_metadata, direct, 3 * GIB);
-	exercise(_metadata, reopen(self->fd, O_RDWR | O_APPEND), 4 * GIB);
 	EXPECT_GT(direct_transfers(), 0);
+}
+
+TEST_F(storage, appends_that_run_together_stay_whole)
+{
+	struct target target = open_target(reopen(self->fd, O_RDWR | O_APPEND), SIZE);
+	hipFileBatchHandle_t batch = new_batch(BLOCKS);
+	off_t size = lseek(target.fd, 0, SEEK_END);
+	int plain = reopen(self->fd, O_RDONLY);
+
+	put_pattern_in_device(target.memory, SIZE, GIB);
+	ASSERT_OK(submit_blocks(batch, &target, hipFileBatchWrite, 0, BLOCKS));
+	EXPECT_TRUE(blocks_complete(batch, BLOCKS));
+	/* A block device has no end to append to, so there the offsets count. */
+	EXPECT_EQ(size ?: SIZE, lseek(plain, 0, SEEK_END));
+	for (long block = 0; block < BLOCKS; block++) {
+		int copies = 0;
+
+		for (long at = 0; at < SIZE; at += BLOCK)
+			copies += file_has_pattern(plain, at, BLOCK, GIB + block * BLOCK);
+		EXPECT_EQ(1, copies);
+	}
+	EXPECT_EQ(7, hipFileWrite(target.file, target.memory, 7, 0, 0));
+	EXPECT_TRUE(file_has_pattern(plain, size ? 0 : SIZE, 7, GIB));
 }
 
 TEST(one_transfer_of_many_pieces)

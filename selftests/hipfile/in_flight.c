@@ -260,6 +260,25 @@ TEST_F(stalled, closing_deregistering_and_freeing_lose_no_write)
 	EXPECT_EQ(0, lseek(impostor, 0, SEEK_END));
 }
 
+TEST_F(stalled, the_last_entry_to_end_lets_go_of_a_buffer)
+{
+	struct target quick = { pattern_file(SIZE, O_RDONLY), .memory = self->target.memory };
+	hipFileBatchHandle_t other = new_batch(1);
+
+	quick.file = register_file(quick.fd);
+	ASSERT_OK(hipFileBufRegister(self->target.memory, SIZE, 0));
+	start(self, hipFileBatchRead);
+	ASSERT_OK(submit_blocks(other, &quick, hipFileBatchRead, ENTRIES, 1));
+	do {
+		usleep(20000);
+		hipFileHandleDeregister(quick.file);
+	} while (try_register(quick.fd, &(hipFileHandle_t){ 0 }).err);
+	EXPECT_CODE(hipFileInternalError, hipFileBufDeregister(self->target.memory));
+	disk_heal(&self->disk);
+	EXPECT_TRUE(blocks_complete(self->batch, ENTRIES));
+	EXPECT_CODE(hipFileSuccess, hipFileBufDeregister(self->target.memory));
+}
+
 TEST_F(stalled, a_read_into_freed_memory_reaches_no_other)
 {
 	char *successor;

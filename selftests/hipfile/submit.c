@@ -229,23 +229,30 @@ TEST_F(submit, each_entry_has_its_own_file_buffer_and_direction)
 	}
 }
 
-TEST_F(submit, an_uncollected_entry_keeps_its_registrations)
+TEST_F(submit, an_entry_lets_go_of_its_registrations_when_it_ends)
 {
 	hipFileHandle_t again;
 
-	ASSERT_OK(hipFileBufRegister(self->target.memory, BLOCK, 0));
-	ASSERT_OK(READ_BLOCKS(self->batch, 0, 1));
-	EXPECT_CODE(hipFileInternalError, hipFileBufDeregister(self->target.memory));
+	ASSERT_OK(hipFileBufRegister(self->target.memory, SLOTS * BLOCK, 0));
+	ASSERT_OK(READ_BLOCKS(self->batch, 0, SLOTS));
+	while (hipFileBufDeregister(self->target.memory).err == hipFileInternalError)
+		usleep(20000);
+	EXPECT_CODE(hipFileMemoryNotRegistered, hipFileBufDeregister(self->target.memory));
+	EXPECT_TRUE(device_has_pattern(self->target.memory, SLOTS * BLOCK, 0));
 	hipFileHandleDeregister(self->target.file);
-	EXPECT_CODE(hipFileHandleAlreadyRegistered, try_register(self->target.fd, &again));
-	EXPECT_TRUE(blocks_complete(self->batch, 1));
+	ASSERT_OK(try_register(self->target.fd, &again));
 
-	/* Destroying the batch lets go of them, as collecting does. */
+	/* Each entry keeps its slot, and its event still comes once. */
+	self->target.file = again;
+	EXPECT_CODE(hipFileBatchFull, READ_BLOCKS(self->batch, 0, 1));
+	ASSERT_EQ(1, wait_for_events(self->batch, 1, self->events));
+	ASSERT_OK(READ_BLOCKS(self->batch, (long)self->events[0].cookie, 1));
+	EXPECT_TRUE(blocks_complete(self->batch, SLOTS));
+
+	ASSERT_OK(hipFileBufRegister(self->target.memory, BLOCK, 0));
 	ASSERT_OK(READ_BLOCKS(self->batch, 0, 1));
 	hipFileBatchIODestroy(self->batch);
 	EXPECT_CODE(hipFileSuccess, hipFileBufDeregister(self->target.memory));
-	hipFileHandleDeregister(self->target.file);
-	EXPECT_CODE(hipFileSuccess, try_register(self->target.fd, &again));
 }
 
 TEST_F(submit, neighbours_may_share_only_a_file_or_only_a_buffer)
@@ -268,7 +275,6 @@ TEST_F(submit, neighbours_may_share_only_a_file_or_only_a_buffer)
 	for (int i = 0; i < SLOTS; i++)
 		entries[i] = block_entry(&targets[i], hipFileBatchRead, i);
 	ASSERT_OK(hipFileBatchIOSubmit(self->batch, SLOTS, entries, 0));
-	EXPECT_CODE(hipFileInternalError, hipFileBufDeregister(other.memory));
 	EXPECT_TRUE(blocks_complete(self->batch, SLOTS));
 	for (long i = 0; i < SLOTS; i++)
 		EXPECT_TRUE(device_has_pattern(targets[i].memory + i * BLOCK, BLOCK,
@@ -278,18 +284,6 @@ TEST_F(submit, neighbours_may_share_only_a_file_or_only_a_buffer)
 	EXPECT_CODE(hipFileSuccess, hipFileBufDeregister(other.memory));
 	hipFileHandleDeregister(other.file);
 	EXPECT_CODE(hipFileSuccess, try_register(other.fd, &again));
-}
-
-TEST_F(submit, the_last_of_several_entries_lets_go_of_a_registration)
-{
-	ASSERT_OK(hipFileBufRegister(self->target.memory, SLOTS * BLOCK, 0));
-	ASSERT_OK(READ_BLOCKS(self->batch, 0, SLOTS));
-	EXPECT_CODE(hipFileBatchFull, READ_BLOCKS(self->batch, 0, 2));
-	for (int i = 0; i < SLOTS; i++) {
-		EXPECT_CODE(hipFileInternalError, hipFileBufDeregister(self->target.memory));
-		ASSERT_EQ(1, wait_for_events(self->batch, 1, self->events));
-	}
-	EXPECT_CODE(hipFileSuccess, hipFileBufDeregister(self->target.memory));
 }
 
 TEST_F(submit, a_batch_waits_for_no_stream)

@@ -3,6 +3,7 @@
 #include <harness.h>
 #include <sys/stat.h>
 
+#include "capture.h"
 #include "helpers.h"
 
 #define FILE_SIZE (4 * BLOCK + 100)
@@ -48,7 +49,7 @@ TEST_F(io, aligned_transfers_go_direct_however_the_file_was_opened)
 {
 	EXPECT_EQ(2 * BLOCK, READ(2 * BLOCK, BLOCK, 3 * BLOCK));
 	EXPECT_TRUE(device_has_pattern(self->target.memory + 3 * BLOCK, 2 * BLOCK, BLOCK));
-	self->target.file = register_file(reopen(self->target.fd, O_RDWR | O_APPEND));
+	self->target.file = register_file(reopen(self->target.fd, O_RDWR));
 	EXPECT_EQ(2 * BLOCK, WRITE(2 * BLOCK, 0, 3 * BLOCK));
 	EXPECT_TRUE(file_has_pattern(self->target.fd, 0, 2 * BLOCK, BLOCK));
 	EXPECT_EQ(2, direct_transfers());
@@ -113,6 +114,33 @@ TEST_F(io, compat_mode_can_be_forbidden)
 	EXPECT_EQ(-hipFileInternalError, READ(100, 0, 0));
 	EXPECT_TRUE(device_is_zero(self->target.memory, BLOCK));
 	EXPECT_EQ(BLOCK, READ(BLOCK, 0, 0));
+}
+
+TEST_F(io, an_append_ignores_its_offset)
+{
+	put_pattern_in_device(self->target.memory, 2 * BLOCK, GIB);
+	restart_with(&self->target, "HIPFILE_ALLOW_COMPAT_MODE", "false");
+	self->target.file = register_file(reopen(self->target.fd, O_RDWR | O_APPEND | O_DIRECT));
+	EXPECT_EQ(BLOCK, WRITE(BLOCK, 0, 0));
+	restart_with(&self->target, "HIPFILE_ALLOW_COMPAT_MODE", "true");
+	self->target.file = register_file(reopen(self->target.fd, O_RDWR | O_APPEND));
+	EXPECT_EQ(9, WRITE(9, GIB, BLOCK));
+	EXPECT_EQ(FILE_SIZE + BLOCK + 9, lseek(self->target.fd, 0, SEEK_END));
+	EXPECT_TRUE(file_has_pattern(self->target.fd, FILE_SIZE, BLOCK + 9, GIB));
+	EXPECT_EQ(2 * BLOCK, READ(2 * BLOCK, 0, 0));
+	EXPECT_TRUE(device_has_pattern(self->target.memory, 2 * BLOCK, 0));
+}
+
+TEST_F(io, compat_mode_that_is_forced_and_forbidden_warns_and_works)
+{
+	struct capture capture;
+
+	setenv("HIPFILE_ALLOW_COMPAT_MODE", "false", 1);
+	capture_begin(&capture);
+	restart_with(&self->target, "HIPFILE_FORCE_COMPAT_MODE", "true");
+	EXPECT_CONTAINS(capture_end(&capture), "warning: HIPFILE_FORCE_COMPAT_MODE is true and");
+	EXPECT_EQ(BLOCK, READ(BLOCK, 0, 0));
+	EXPECT_EQ(1, buffered_transfers());
 }
 
 TEST_F(io, compat_mode_can_be_forced)

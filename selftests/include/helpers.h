@@ -21,13 +21,7 @@
 #include <ferry/ferry.h>
 #include <harness.h>
 
-#define EXPECT_CONTAINS(text, part)                                        \
-	do {                                                               \
-		const char *seen_text = (text);                            \
-                                                                           \
-		EXPECT_TRUE(seen_text &&strstr(seen_text, part))           \
-		TH_LOG("\"%s\" is not in: %s", part, seen_text ?: "NULL"); \
-	} while (0)
+#include "capture.h"
 
 /* A native call fails with this errno, and its message has this part. */
 #define EXPECT_REFUSED(error, call, part)                  \
@@ -35,46 +29,6 @@
 		EXPECT_EQ(-(error), call);                 \
 		EXPECT_CONTAINS(ferry_last_error(), part); \
 	} while (0)
-
-/* Collects what is written to stderr, by children too, until capture_end(). */
-struct capture {
-	int file;
-	int saved;
-	char text[8192];
-};
-
-static inline void capture_begin(struct capture *capture)
-{
-	capture->file = memfd_create("stderr", 0);
-	capture->saved = dup(STDERR_FILENO);
-	dup2(capture->file, STDERR_FILENO);
-}
-
-static inline const char *capture_peek(struct capture *capture)
-{
-	ssize_t length = pread(capture->file, capture->text, sizeof(capture->text) - 1, 0);
-
-	capture->text[length > 0 ? length : 0] = '\0';
-	return capture->text;
-}
-
-static inline const char *capture_end(struct capture *capture)
-{
-	capture_peek(capture);
-	dup2(capture->saved, STDERR_FILENO);
-	close(capture->saved);
-	close(capture->file);
-	return capture->text;
-}
-
-static inline int count_occurrences(const char *text, const char *part)
-{
-	int count = 0;
-
-	for (; (text = strstr(text, part)); text++)
-		count++;
-	return count;
-}
 
 /* The exit status of a child, or 128 plus the signal that ended it. */
 static inline int child_status(pid_t child)

@@ -7,7 +7,7 @@ sdk=$(realpath "${FERRY_SDK:-$top/build/sdk}")
 lib=$sdk/lib64
 
 exports() {
-	nm -D --defined-only --without-symbol-versions "$1" | awk '$2 != "A" { print $3 }' | sort
+	nm -D --defined-only --without-symbol-versions "$1" | awk '$2 != "A" { print $3 }' | sort -u
 }
 
 prototypes() {
@@ -52,7 +52,7 @@ test_forwarders_have_their_sonames_and_exactly_their_symbols() {
 		libhipfile.so.0 libamdhip64.so.{6,7}; do
 		contains "soname: [$name]" "$(readelf -d "$lib/$name")"
 		exports "$lib/$name" >own
-		awk '{ sub(/#.*/, "") } NF { print $1 }' "$top"/libshim/*/"$name.symbols" |
+		awk '{ sub(/[#@].*/, "") } NF { print $1 }' "$top"/libshim/*/"$name.symbols" |
 			sort -u | diff - own
 		same '' "$(comm -23 own all)"
 	done
@@ -131,16 +131,57 @@ test_dlopen_finds_the_real_functions() {
 	same 'Ascend910B1 Ascend910B1 Ascend910B1 ' "$out"
 }
 
-test_vendor_paths_exist() {
-	local path
+# The program also needs a function that Ferry lacks, and never calls it.
+test_a_program_that_was_linked_against_rocm_runs() {
+	local soname
 
-	for path in {"$(uname -m)-linux",acllib}/{include/acl/acl.h,lib64/libascendcl.so} \
-		atc/lib64/lib{runtime,ascendcl}.so lib/libhipfile.so; do
-		[[ -f $sdk/$path ]] || fail "$path is missing"
+	cat >rocm.map <<-'EOF'
+		hip_4.2 { hipGetErrorName; }; hip_4.3 { hipGraphCreate; };
+		hip_6.0 { hipGetDevicePropertiesR0600; };
+	EOF
+	printf 'void %s(void) {}\n' hipGetErrorName hipGraphCreate hipGetDevicePropertiesR0600 >rocm.c
+	cat >program.c <<-'EOF'
+		#include <hip/hip_runtime.h>
+		int hipGraphCreate(void);
+		int main(int argc, char **argv)
+		{
+			puts(hipGetErrorName(argc > 1 ? hipGraphCreate() : hipGetDeviceProperties(0, 0)));
+		}
+	EOF
+	for soname in libamdhip64.so.{6,7}; do
+		gcc -shared -fPIC rocm.c -Wl,--version-script,rocm.map,-soname,$soname -o rocm.so
+		gcc program.c -I"$sdk/include" rocm.so -Wl,-z,lazy
+		expect 0 env LD_LIBRARY_PATH="$lib" ./a.out
+		same hipErrorInvalidValue "$out"
+		expect 127 env LD_LIBRARY_PATH="$lib" ./a.out graph
+		contains 'undefined symbol: hipGraphCreate' "$err"
 	done
-	for path in bin/setenv.bash ../set_env.sh; do
-		# shellcheck disable=SC2016
-		same "$sdk $sdk" "$(bash -uc '. "$0" && echo "$ASCEND_HOME_PATH $ROCM_PATH"' "$sdk/$path")"
+}
+
+test_a_program_that_is_linked_here_asks_for_rocms_versions() {
+	printf '%s\n' '#include <hip/hip_runtime.h>' \
+		'void *used[] = { hipFree, hipLaunchHostFunc, hipFreeAsync, hipStreamWaitValue64 };' \
+		'int main(void) { return !hipGetErrorName(0); }' >program.c
+	gcc program.c -I"$sdk/include" -L"$lib" -lamdhip64
+	same 'hipFree@hip_4.2 hipFreeAsync@hip_5.1 hipGetErrorName@hip_4.2 hipLaunchHostFunc@hip_5.3 hipStreamWaitValue64@hip_4.4' \
+		"$(nm -D a.out | awk '/ hip/ { print $NF }' | xargs)"
+	same 0 "$(readelf -dV a.out | grep -ci shim || true)"
+	same '' "$(nm -D --defined-only "$lib/libamdhip64.so" | awk '$2 == "T" && $3 !~ /@@hip_/')"
+	LD_LIBRARY_PATH=$lib ./a.out
+}
+
+# The release's libamdhip64 had no versions, and its libshim only SHIM_1.
+test_programs_that_were_linked_against_the_release_start() {
+	local library
+
+	echo 'void hipGetErrorName(void) {}' >old.c
+	echo 'SHIM_1 { *; };' >old.map
+	gcc -shared -fPIC old.c -Wl,-soname,libamdhip64.so.7 -o forwarder.so
+	gcc -shared -fPIC old.c -Wl,-soname,libshim.so.1,--version-script,old.map -o shim.so
+	printf '%s\n' '#include <hip/hip_runtime.h>' 'int main(void) { puts(hipGetErrorName(0)); }' >program.c
+	for library in forwarder.so shim.so; do
+		gcc program.c -I"$sdk/include" $library
+		same hipSuccess "$(LD_LIBRARY_PATH=$lib ./a.out)"
 	done
 }
 

@@ -188,7 +188,7 @@ int shim_sequence_submit(struct shim_sequence *sequence, struct shim_stream *str
 
 	/* The driver pairs agreements in the order in which they start. */
 	if (sequence->last.stream && sequence->last.stream != stream)
-		err = shim_stream_wait_mark(stream, ops[0].cookie, sequence->last);
+		err = shim_stream_wait_mark(stream, ops[0].cookie, sequence->last, NULL);
 	err = err ?: shim_stream_submit(stream, ops, count, &queued);
 	if (!err)
 		shim_mark_store(&sequence->last, queued);

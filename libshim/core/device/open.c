@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "core/base/error.h"
@@ -34,10 +36,28 @@ static int explain_open_failure(int error)
 	return shim_fail(-ENODEV, "cannot open " DEVICE_PATH ": %s", strerror(error));
 }
 
+/* Every version of the driver answers FERRY_IOCTL_INFO, so whatever does not is something else. */
+static int explain_impostor(int fd)
+{
+	struct stat node;
+
+	if (fstat(fd, &node) || !(S_ISCHR(node.st_mode) || S_ISBLK(node.st_mode)))
+		return shim_fail(
+			-ENODEV, DEVICE_PATH
+			" is not Ferry's device, but a file; remove it, and load the module");
+	return shim_fail(
+		-ENODEV,
+		DEVICE_PATH
+		" is not Ferry's device, but some other device (%u:%u); make the node with the numbers in /sys/class/misc/ferry/dev",
+		major(node.st_rdev), minor(node.st_rdev));
+}
+
 static int set_up(int fd)
 {
 	limits = (struct ferry_info){ .size = sizeof(limits) };
-	if (ioctl(fd, FERRY_IOCTL_INFO, &limits) || limits.out_abi_version < FERRY_ABI_VERSION)
+	if (ioctl(fd, FERRY_IOCTL_INFO, &limits) || !limits.out_abi_version)
+		return explain_impostor(fd);
+	if (limits.out_abi_version < FERRY_ABI_VERSION)
 		return shim_fail(
 			-ENODEV,
 			"the driver behind " DEVICE_PATH

@@ -23,7 +23,7 @@ static int open_file(int fd, struct shim_file *file)
 	/* AT_FDCWD is negative, and statx() would take it for the current directory. */
 	if (fd < 0)
 		return shim_fail(-EBADF, "descriptor %d is not open", fd);
-	if (statx(fd, "", AT_EMPTY_PATH, STATX_TYPE | STATX_DIOALIGN, &status)) {
+	if (statx(fd, "", AT_EMPTY_PATH, STATX_TYPE | STATX_INO | STATX_DIOALIGN, &status)) {
 		err = -errno;
 		return shim_fail(err, "descriptor %d: %s", fd, strerror(-err));
 	}
@@ -34,6 +34,7 @@ static int open_file(int fd, struct shim_file *file)
 		.fd = fd,
 		.type = status.stx_mode & S_IFMT,
 		.device = makedev(status.stx_dev_major, status.stx_dev_minor),
+		.inode = status.stx_ino,
 		.offset_alignment = told ? status.stx_dio_offset_align : GUESSED_ALIGNMENT,
 		.memory_alignment = told ? status.stx_dio_mem_align : GUESSED_ALIGNMENT,
 		.alignment_guessed = !told,

@@ -21,20 +21,27 @@ struct shim_registration {
 	atomic_int uses; /* This many transfers use the file or the buffer. */
 };
 
-/* The driver keeps the file open, so the program may close its descriptor. */
+/* The driver keeps the file open, so no transfer depends on the program's descriptor. */
 struct shim_file {
 	struct shim_registration registration;
 	/* This is NULL unless a direct-storage API has registered the file. */
 	struct shim_storage *storage;
 	uint32_t handle; /* This is the driver's, or zero if the driver does not take the file. */
-	int fd; /* After the registration, only messages use it. */
+	int fd; /* This is the program's. */
 	mode_t type; /* S_IFREG and so on */
 	dev_t device; /* of its file system */
+	uint64_t inode;
 	/* Direct I/O needs these, which are powers of two. They are zero if it is not supported. */
 	uint32_t offset_alignment;
 	uint32_t memory_alignment;
 	bool alignment_guessed; /* The kernel did not tell whether direct I/O is supported. */
-	bool direct_file_system; /* Only a direct-storage API sets and reads this. */
+
+	/* Only a direct-storage API sets and reads the rest. */
+	bool direct_file_system;
+	bool appends; /* It is a regular file that had O_APPEND when it was registered. */
+	atomic_bool warned; /* The program has been told that it has lost the descriptor. */
+	atomic_bool refused; /* The descriptor is lost, and FERRY_STRICT fails its transfers. */
+	uint64_t checked_by; /* This submit last checked the descriptor. */
 };
 
 /*

@@ -66,28 +66,34 @@ static int error_of_unusable_file(mode_t type)
 void shim_io_choose_path(struct shim_io *io)
 {
 	const struct shim_storage_settings *settings = io->file->storage->settings;
+	bool direct = !settings->force_buffered && !what_bars_direct_io(io);
 
 	io->mode = 0;
 	io->result = 0;
-	if (!io->file->handle)
+	if (io->file->refused)
+		io->result = -EBADF;
+	else if (!io->file->handle)
 		io->result = -error_of_unusable_file(io->file->type);
-	else if (!settings->force_buffered && !what_bars_direct_io(io))
-		io->mode = FERRY_IO_DIRECT;
-	else if (!settings->allow_buffered)
+	else if (!direct && !settings->allow_buffered)
 		io->result = -SHIM_ENOTDIRECT;
+	else if (io->write && io->file->appends)
+		io->mode = FERRY_IO_SYNC | FERRY_IO_APPEND;
+	else if (direct)
+		io->mode = FERRY_IO_DIRECT;
 	else if (io->write)
 		io->mode = FERRY_IO_SYNC;
 }
 
 void shim_storage_explain(const struct shim_io *io)
 {
-	const struct shim_storage *storage = io->file->storage;
-
-	if (!io->file->handle) {
+	if (io->file->refused && io->result == -EBADF) {
+		shim_io_set_cause(
+			io,
+			"it has been closed since it was registered (FERRY_STRICT makes this an error)");
+	} else if (!io->file->handle) {
 		shim_io_set_cause(io, "it is not a stored file or a block device");
 	} else if (io->result == -SHIM_ENOTDIRECT) {
-		shim_io_set_cause(io, storage->settings->force_buffered ? storage->forced_text :
-									  what_bars_direct_io(io));
-		shim_set_cause("%s, and %s", shim_cause(), storage->forbidden_text);
+		shim_io_set_cause(io, what_bars_direct_io(io));
+		shim_set_cause("%s, and %s", shim_cause(), io->file->storage->forbidden_text);
 	}
 }

@@ -7,16 +7,17 @@
  *
  * The upper level is all that the vendors' direct-storage APIs have in common (storage.h). It
  * registers files, buffers and streams (registry.c), checks the program's *requests* and turns them
- * into transfers (transfer.c, stream.c), chooses between direct and buffered I/O (path.c) and
- * counts the results (stats.c). From its checks to its end, a transfer *uses* its file and its
- * registered buffer. The program cannot deregister what is in use, and even the last close does not
- * free it.
+ * into transfers (transfer.c, stream.c), watches the program's descriptors (descriptor.c), chooses
+ * between direct and buffered I/O (path.c) and counts the results (stats.c). From its checks until
+ * it is collected, a transfer *uses* its file and its registered buffer, which keeps them alive.
+ * The program can deregister them once the transfer has ended.
  *
  * Locks nest in this order:
  *
  *	shim_storage_lock
  *	an I/O queue's submit_lock
- *	an I/O queue's slot_lock, or counts_lock (stats.c), or the locks of the lower folders
+ *	an I/O queue's slot_lock
+ *	counts_lock (stats.c), or the locks of the lower folders
  *
  * Apart from those, idle_lock (queue.c) comes before the locks of the lower folders. No transfer
  * needs shim_storage_lock in order to finish, so the last close can wait for transfers under it.
@@ -41,7 +42,7 @@ struct shim_io_ends {
 /* It guards the use count and the registrations of every struct shim_storage. */
 extern pthread_mutex_t shim_storage_lock;
 
-/* Does what shim_storage_ensure_open() does, for a caller that holds shim_storage_lock. */
+/* Raises the use count if it is zero. The caller holds shim_storage_lock. */
 int shim_storage_open_locked(struct shim_storage *storage);
 
 /* Returns the entry of a tree, or NULL. It stays valid while the caller holds shim_storage_lock. */
@@ -69,6 +70,24 @@ void shim_io_end_uses(const struct shim_io *ios, unsigned int count);
  * failed.
  */
 ssize_t shim_storage_run(struct shim_io *io, uint64_t cookie);
+
+/* Tells whether the process could open @count more files. It may say yes wrongly, but not no. */
+bool shim_has_descriptors(uint64_t count);
+
+/*
+ * Warns of a new file that a card would not register, and finds out whether it appends. The caller
+ * holds shim_storage_lock. Fails with -SHIM_EFILEUNFIT or -SHIM_ENODESCRIPTOR.
+ */
+int shim_file_check_registration(struct shim_file *file);
+
+/* Warns, or sets file->refused, if the program's descriptor is closed or names another file. */
+void shim_file_check_descriptor(struct shim_file *file);
+
+/* Tells whether a card keeps a second descriptor for a file, which has O_DIRECT flipped. */
+static inline bool shim_file_is_reopened(const struct shim_file *file)
+{
+	return file->handle && file->offset_alignment;
+}
 
 /* Tells whether a file is a block device, or on a file system that the cards use for direct I/O. */
 bool shim_file_system_goes_direct(const struct shim_file *file);

@@ -22,7 +22,11 @@ struct shim_io_queue {
 	bool closed;
 	atomic_uint submits; /* Raising it publishes the slots to a collector. */
 
-	pthread_mutex_t slot_lock; /* It guards the stack of free slots. */
+	pthread_mutex_t slot_lock; /* It guards the rest, but for the contents of the slots. */
+	uint32_t collectors; /* This many threads are in shim_io_collect(). */
+	/* shim_io_count_ended() has taken these slots' records. They are collected first. */
+	uint32_t ended_count;
+	uint8_t ended_slots[FERRY_IO_MAX_DEPTH];
 	uint32_t free_count;
 	uint8_t free_slots[FERRY_IO_MAX_DEPTH];
 
@@ -112,10 +116,9 @@ static int take_slots(struct shim_io_queue *queue, uint8_t *slots, uint32_t coun
 	return 0;
 }
 
+/* The caller holds slot_lock. */
 static void return_slots(struct shim_io_queue *queue, const uint8_t *slots, uint32_t count)
 {
-	SHIM_LOCKED(&queue->slot_lock);
-
 	memcpy(queue->free_slots + queue->free_count, slots, count);
 	queue->free_count += count;
 }
@@ -173,37 +176,108 @@ int shim_io_submit(struct shim_io_queue *queue, const struct shim_io *ios, uint3
 	atomic_fetch_add_explicit(&queue->submits, 1, memory_order_release);
 	if (!err)
 		err = shim_stream_submit(queue->stream, ops, count, NULL);
-	if (err)
+	if (err) {
+		SHIM_LOCKED(&queue->slot_lock);
+
 		return_slots(queue, slots, count);
+	}
 	return err;
+}
+
+/* Takes records from the driver into their slots, and lists those. Returns how many, or an errno. */
+static int take_records(struct shim_io_queue *queue, uint8_t *slots, uint32_t minimum,
+			uint32_t capacity, uint64_t deadline)
+{
+	struct ferry_record records[FERRY_IO_MAX_DEPTH];
+	int count = shim_stream_collect(queue->stream, records, minimum, capacity,
+					minimum ? deadline : 0);
+
+	/* The driver orders this after the submit too, but ThreadSanitizer cannot see that. */
+	(void)atomic_load_explicit(&queue->submits, memory_order_acquire);
+	for (int i = 0; i < count; i++) {
+		struct shim_io *io;
+
+		slots[i] = shim_cookie_extra(records[i].cookie);
+		io = &queue->slots[slots[i]];
+		io->duration_ns = records[i].end_ns - records[i].start_ns;
+		/* A failure in the driver, such as a cancel, overrides an injected fault. */
+		if (records[i].result < 0)
+			io->effect = SHIM_IO_NORMAL;
+		if (records[i].result)
+			io->result = records[i].result;
+	}
+	return count;
+}
+
+/* Lists up to @capacity of the slots that are known to have ended, and returns how many. */
+static uint32_t begin_collect(struct shim_io_queue *queue, uint8_t *slots, uint32_t capacity)
+{
+	SHIM_LOCKED(&queue->slot_lock);
+	uint32_t count = MIN(queue->ended_count, capacity);
+
+	queue->collectors++;
+	if (unlikely(count)) {
+		memcpy(slots, queue->ended_slots, count);
+		queue->ended_count -= count;
+		memmove(queue->ended_slots, queue->ended_slots + count, queue->ended_count);
+	}
+	return count;
 }
 
 int shim_io_collect(struct shim_io_queue *queue, struct shim_io *ios, uint32_t minimum,
 		    uint32_t capacity, uint64_t deadline)
 {
-	struct ferry_record records[FERRY_IO_MAX_DEPTH];
 	uint8_t slots[FERRY_IO_MAX_DEPTH];
-	int count;
+	uint32_t count;
+	int taken = 0;
 
 	capacity = MIN(capacity, queue->config.depth);
 	minimum = MIN(minimum, capacity);
-	count = shim_stream_collect(queue->stream, records, minimum, capacity,
-				    minimum ? deadline : 0);
-	if (count <= 0)
-		return count;
-	/* The driver orders this after the submit too, but ThreadSanitizer cannot see that. */
-	(void)atomic_load_explicit(&queue->submits, memory_order_acquire);
-	for (int i = 0; i < count; i++) {
-		slots[i] = shim_cookie_extra(records[i].cookie);
+	count = begin_collect(queue, slots, capacity);
+	if (!count || count < capacity)
+		taken = take_records(queue, slots + count, minimum - MIN(minimum, count),
+				     capacity - count, deadline);
+	count += MAX(taken, 0);
+	for (uint32_t i = 0; i < count; i++)
 		ios[i] = queue->slots[slots[i]];
-		ios[i].duration_ns = records[i].end_ns - records[i].start_ns;
-		/* A failure in the driver, such as a cancel, overrides an injected fault. */
-		if (records[i].result < 0)
-			ios[i].effect = SHIM_IO_NORMAL;
-		if (records[i].result)
-			ios[i].result = records[i].result;
-	}
+
+	SHIM_LOCKED(&queue->slot_lock);
+
+	queue->collectors--;
 	return_slots(queue, slots, count);
+	return count ? (int)count : taken;
+}
+
+static int count_ended(struct shim_io_queue *queue, const struct shim_registration *registration)
+{
+	SHIM_LOCKED(&queue->slot_lock);
+	int count = 0;
+
+	/* A collector may be waiting in the driver for these very records. */
+	while (!queue->collectors && queue->ended_count < queue->config.depth) {
+		int taken = take_records(queue, queue->ended_slots + queue->ended_count, 0,
+					 queue->config.depth - queue->ended_count, 0);
+
+		if (taken <= 0)
+			break;
+		queue->ended_count += taken;
+	}
+	for (uint32_t i = 0; i < queue->ended_count; i++) {
+		const struct shim_io *io = &queue->slots[queue->ended_slots[i]];
+
+		count += io->buffer == registration || &io->file->registration == registration;
+	}
+	return count;
+}
+
+int shim_io_count_ended(enum shim_api api, const struct shim_registration *registration)
+{
+	int count = 0;
+
+	shim_for_each_object(shim_io_queue, queue, &queue_type) {
+		if (shim_cookie_api(queue->config.cookie) == api)
+			count += count_ended(queue, registration);
+	}
 	return count;
 }
 

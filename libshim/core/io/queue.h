@@ -57,6 +57,12 @@ int shim_io_submit(struct shim_io_queue *queue, const struct shim_io *ios, uint3
 int shim_io_collect(struct shim_io_queue *queue, struct shim_io *ios, uint32_t minimum,
 		    uint32_t capacity, uint64_t deadline);
 
+/*
+ * Counts the transfers of a file or a buffer that have ended in @api's queues, and are yet to be
+ * collected. It may miss those of a queue from which another thread is collecting just then.
+ */
+int shim_io_count_ended(enum shim_api api, const struct shim_registration *registration);
+
 /* Ends the transfers that have not started with -ECANCELED. They must still be collected. */
 int shim_io_cancel(struct shim_io_queue *queue);
 

@@ -68,17 +68,10 @@ int shim_storage_open_locked(struct shim_storage *storage)
 	if (storage->use_count)
 		return 0;
 	if (shim_open())
-		return -SHIM_ECLOSED;
+		return shim_has_descriptors(1) ? -SHIM_ECLOSED : -SHIM_ENODESCRIPTOR;
 	storage->configure();
 	storage->use_count = 1;
 	return 0;
-}
-
-int shim_storage_ensure_open(struct shim_storage *storage)
-{
-	SHIM_LOCKED(&shim_storage_lock);
-
-	return shim_storage_open_locked(storage);
 }
 
 int shim_storage_open(struct shim_storage *storage)
@@ -102,6 +95,7 @@ int shim_storage_close(struct shim_storage *storage)
 	shim_io_queue_destroy_all(storage->api);
 	tdestroy(storage->files, retire);
 	tdestroy(storage->buffers, retire);
+	storage->reopened_files = 0;
 	storage->files = NULL;
 	storage->buffers = NULL;
 	return 0;
@@ -114,14 +108,11 @@ int64_t shim_storage_use_count(struct shim_storage *storage)
 	return storage->use_count;
 }
 
-int shim_storage_add_file(struct shim_storage *storage, int fd, void **handle)
+static int add_file(struct shim_storage *storage, int fd, void **handle)
 {
-	SHIM_LOCKED(&shim_storage_lock);
-	int err = shim_storage_open_locked(storage);
 	struct shim_file *file;
+	int err;
 
-	if (err)
-		return err;
 	if (shim_registration_find(&storage->files, fd))
 		return shim_fail(
 			-SHIM_EFILEEXISTS,
@@ -130,25 +121,54 @@ int shim_storage_add_file(struct shim_storage *storage, int fd, void **handle)
 	err = shim_file_register(fd, &storage->file_type, storage, &file);
 	if (err)
 		return err;
+	err = shim_file_check_registration(file);
+	if (err) {
+		retire(file);
+		return err;
+	}
 	file->direct_file_system = shim_file_system_goes_direct(file);
 	err = enter(&storage->files, &file->registration);
-	if (!err)
-		*handle = file->registration.object.handle;
+	if (err)
+		return err;
+	storage->reopened_files += shim_file_is_reopened(file);
+	*handle = file->registration.object.handle;
+	return 0;
+}
+
+int shim_storage_add_file(struct shim_storage *storage, int fd, void **handle)
+{
+	SHIM_LOCKED(&shim_storage_lock);
+	int64_t before = storage->use_count;
+	int err = shim_storage_open_locked(storage) ?: add_file(storage, fd, handle);
+
+	if (err)
+		storage->use_count = before;
 	return err;
+}
+
+/* The uses are read first, so that a collector that runs meanwhile cannot make the count too low. */
+static int unfinished_uses(struct shim_storage *storage, struct shim_registration *registration)
+{
+	int uses = registration->uses;
+
+	return uses ? uses - shim_io_count_ended(storage->api, registration) : 0;
 }
 
 int shim_storage_remove_file(struct shim_storage *storage, const void *handle)
 {
 	SHIM_LOCKED(&shim_storage_lock);
 	SHIM_AUTO struct shim_file *file = shim_object_get(handle, &storage->file_type);
+	int unfinished;
 
 	if (!file)
 		return -SHIM_ENOFILE;
-	if (file->registration.uses)
+	unfinished = unfinished_uses(storage, &file->registration);
+	if (unfinished)
 		return shim_fail(
 			-ETXTBSY,
-			"descriptor %d stays registered, because %d of its transfers have not been collected",
-			file->fd, file->registration.uses);
+			"descriptor %d stays registered, because %d of its transfers have not ended",
+			file->fd, unfinished);
+	storage->reopened_files -= shim_file_is_reopened(file);
 	drop(&storage->files, &file->registration);
 	return 0;
 }
@@ -207,16 +227,17 @@ int shim_storage_remove_buffer(struct shim_storage *storage, const void *base)
 	SHIM_LOCKED(&shim_storage_lock);
 	struct shim_registration *buffer =
 		shim_registration_find(&storage->buffers, (uintptr_t)base);
+	int unfinished;
 
 	if (!storage->use_count)
 		return shim_fail(-SHIM_ECLOSED, "the driver is not open");
 	if (!buffer)
 		return shim_fail(-SHIM_ENOBUFFER, "%p is not a registered base", base);
-	if (buffer->uses)
-		return shim_fail(
-			-ETXTBSY,
-			"%p stays registered, because %d of its transfers have not been collected",
-			base, buffer->uses);
+	unfinished = unfinished_uses(storage, buffer);
+	if (unfinished)
+		return shim_fail(-ETXTBSY,
+				 "%p stays registered, because %d of its transfers have not ended",
+				 base, unfinished);
 	drop(&storage->buffers, buffer);
 	return 0;
 }

@@ -12,8 +12,10 @@
 /* A transfer may fail with any errno of the system's, so these faults have numbers of their own. */
 enum {
 	SHIM_ECLOSED = SHIM_ENULL + 1, /* The API is not open, or the device cannot be opened. */
+	SHIM_ENODESCRIPTOR, /* The process has no descriptor left. */
 	SHIM_ENOFILE, /* The handle is not that of a registered file. */
 	SHIM_EFILEEXISTS, /* The descriptor is registered already. */
+	SHIM_EFILEUNFIT, /* FERRY_STRICT refuses the descriptor. */
 	SHIM_ENOBUFFER, /* The address is not the base of a registered buffer. */
 	SHIM_EBUFFEREXISTS, /* The base is registered already. */
 	SHIM_EBUFFERRANGE, /* A buffer runs past the end of its memory, or cannot be read. */
@@ -25,7 +27,7 @@ enum {
 /* Queued transfers read the settings without a lock, so they are atomic. */
 struct shim_storage_settings {
 	atomic_bool allow_buffered;
-	atomic_bool force_buffered;
+	atomic_bool force_buffered; /* It needs @allow_buffered. */
 	atomic_bool any_file_system; /* Direct I/O is tried on every file system. */
 	atomic_bool statistics;
 };
@@ -54,8 +56,7 @@ struct shim_storage {
 	enum shim_api api;
 	struct shim_object_type file_type; /* Its release function is shim_file_release(). */
 	const struct shim_storage_settings *settings;
-	const char *forced_text; /* In the API's words, this says that buffered I/O is forced, */
-	const char *forbidden_text; /* and this that it is not allowed. */
+	const char *forbidden_text; /* It says in the API's words that buffered I/O is forbidden. */
 	/* Fills in the settings. It runs, under a lock, whenever the use count leaves zero. */
 	void (*configure)(void);
 	/* Tells whether the API takes a region for device memory. */
@@ -69,15 +70,14 @@ struct shim_storage {
 
 	/* The rest begins as zero, and only core/io changes it. */
 	int64_t use_count;
+	uint64_t submits;
+	uint64_t reopened_files; /* A card would keep a second descriptor for this many. */
 	void *files, *buffers, *streams; /* These are tsearch() trees of registrations. */
 	struct shim_storage_stats stats;
 };
 
-/* Raises the use count. Fails with -SHIM_ECLOSED. */
+/* Raises the use count. Fails with -SHIM_ECLOSED or -SHIM_ENODESCRIPTOR. */
 int shim_storage_open(struct shim_storage *storage);
-
-/* Raises the use count if it is zero. Registering a file or a buffer does this by itself. */
-int shim_storage_ensure_open(struct shim_storage *storage);
 
 /*
  * Lowers the use count, or fails with -SHIM_ECLOSED. The last close destroys the API's I/O queues,
@@ -89,19 +89,22 @@ int shim_storage_close(struct shim_storage *storage);
 int64_t shim_storage_use_count(struct shim_storage *storage);
 
 /*
- * Registers a descriptor of any kind. Fails with -SHIM_EFILEEXISTS, or as shim_file_register()
- * does.
+ * Registers a descriptor of any kind, and then raises the use count if that is zero. Fails with
+ * -SHIM_EFILEEXISTS or -SHIM_EFILEUNFIT, or as shim_storage_open() or shim_file_register() does.
  */
 int shim_storage_add_file(struct shim_storage *storage, int fd, void **handle);
 
-/* Deregisters a file. Fails with -SHIM_ENOFILE, or with -ETXTBSY while a transfer uses it. */
+/* Deregisters a file. Fails with -SHIM_ENOFILE, or -ETXTBSY before its transfers end. */
 int shim_storage_remove_file(struct shim_storage *storage, const void *handle);
 
-/* Registers device memory, which limits the transfers from that base to @length bytes. */
+/*
+ * Registers device memory, which limits the transfers from that base to @length bytes. It first
+ * raises the use count if that is zero.
+ */
 int shim_storage_add_buffer(struct shim_storage *storage, const void *base, size_t length);
 
 /*
- * Fails with -SHIM_ECLOSED or -SHIM_ENOBUFFER, or with -ETXTBSY while a transfer uses the buffer.
+ * Fails with -SHIM_ECLOSED or -SHIM_ENOBUFFER, or with -ETXTBSY before its transfers end.
  */
 int shim_storage_remove_buffer(struct shim_storage *storage, const void *base);
 

@@ -35,6 +35,7 @@ static enum shim_failure_kind run(void *argument)
 	ssize_t result;
 
 	read_values(transfer);
+	shim_file_check_descriptor(transfer->ends.file);
 	if (transfer->request.size > size_at_call)
 		result = shim_fail(-SHIM_EREQUEST, "the size grew from %zu to %zu after the call",
 				   size_at_call, transfer->request.size);

@@ -79,8 +79,10 @@ static int begin_transfer(struct shim_storage *storage, const struct shim_io_req
 	if (!storage->use_count)
 		return shim_fail(-EINVAL, "the driver is not open");
 	err = check_offsets(request) ?: shim_io_find_ends(storage, request, &ends);
-	if (!err)
-		err = shim_io_prepare(io, &ends, request);
+	if (err)
+		return err;
+	shim_file_check_descriptor(ends.file);
+	err = shim_io_prepare(io, &ends, request);
 	if (!err)
 		shim_io_begin_uses(io, 1);
 	return err;
@@ -99,6 +101,19 @@ ssize_t shim_storage_transfer(struct shim_storage *storage, const struct shim_io
 	return result;
 }
 
+/* A submit checks each file's descriptor once, however many of its entries have that file. */
+static int find_entry_ends(struct shim_storage *storage, const struct shim_io_request *request,
+			   struct shim_io_ends *ends)
+{
+	int err = shim_io_find_ends(storage, request, ends);
+
+	if (!err && ends->file->checked_by != storage->submits) {
+		ends->file->checked_by = storage->submits;
+		shim_file_check_descriptor(ends->file);
+	}
+	return err;
+}
+
 /*
  * Entries beyond the deepest queue are only checked, because a bad one is reported before -EBUSY.
  */
@@ -113,13 +128,14 @@ static int begin_batch(struct shim_storage *storage, const void *entries, unsign
 
 	if (!storage->use_count)
 		return shim_fail(-SHIM_ECLOSED, "the driver is not open");
+	storage->submits++;
 	for (unsigned int i = 0; i < count; i++) {
 		struct shim_io_request request = translate(entries, i);
 		struct shim_io *io = i < FERRY_IO_MAX_DEPTH ? &ios[i] : &excess;
 		int err = 0;
 
 		if (!i || request.file != last_file || request.base != last_base)
-			err = shim_io_find_ends(storage, &request, &ends);
+			err = find_entry_ends(storage, &request, &ends);
 		if (!err)
 			err = check(entries, i) ?: shim_io_prepare(io, &ends, &request);
 		if (err)

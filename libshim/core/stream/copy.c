@@ -127,7 +127,7 @@ int shim_copy_list(struct shim_stream *stream, uint64_t cookie, const struct shi
 	if (stream && !pageable)
 		return queue_copies(stream, cookie, list);
 	if (stream)
-		err = shim_stream_wait(stream, FERRY_FOREVER);
+		err = drain(stream);
 	return err ? err : copy_now(list, failed);
 }
 

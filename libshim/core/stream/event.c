@@ -172,12 +172,13 @@ static struct shim_stream *latest_record(struct shim_event *event, struct shim_m
 	return mark->stream ? shim_object_ref(mark->stream) : NULL;
 }
 
-int shim_stream_wait_event(struct shim_stream *stream, uint64_t cookie, struct shim_event *event)
+int shim_stream_wait_event(struct shim_stream *stream, uint64_t cookie, struct shim_event *event,
+			   struct shim_mark *passed)
 {
 	struct shim_mark mark;
 	SHIM_AUTO struct shim_stream *other = latest_record(event, &mark);
 
-	return other ? shim_stream_wait_mark(stream, cookie, mark) : 0;
+	return other ? shim_stream_wait_mark(stream, cookie, mark, passed) : 0;
 }
 
 int shim_event_wait(struct shim_event *event, uint64_t deadline)

@@ -22,8 +22,9 @@ void shim_event_reset(struct shim_event *event);
 /* Remembers the stream's present mark, in place of the last one. */
 int shim_event_record(struct shim_event *event, struct shim_stream *stream, uint64_t cookie);
 
-/* Makes later work on @stream wait for the event's present mark, if it has one. */
-int shim_stream_wait_event(struct shim_stream *stream, uint64_t cookie, struct shim_event *event);
+/* Does as shim_stream_wait_mark() with the event's present mark. Without one it does nothing. */
+int shim_stream_wait_event(struct shim_stream *stream, uint64_t cookie, struct shim_event *event,
+			   struct shim_mark *passed);
 
 /* Waits for the event's present mark, if it has one, as shim_mark_wait() does. */
 int shim_event_wait(struct shim_event *event, uint64_t deadline);

@@ -10,12 +10,13 @@
  *
  * Locks nest in this order:
  *
+ *	frees_lock (ordered_memory.c)
  *	a stream's launch_lock
  *	the locks of a sink or an observer
  *	a stream's lock
  *
  * Apart from those, an event's lock comes before words_lock (event.c), and that before streams_lock
- * (stream.c). A hook runs with none of them held.
+ * (stream.c). A hook runs with none of them held but frees_lock.
  */
 #ifndef SHIM_CORE_STREAM_PRIVATE_H
 #define SHIM_CORE_STREAM_PRIVATE_H

@@ -93,8 +93,12 @@ static inline int shim_check_messages(const struct ferry_op *ops, uint32_t count
 	return shim_ask(messages_listed, ops, count);
 }
 
-/* Makes later work on @stream wait until @mark is reached. */
-int shim_stream_wait_mark(struct shim_stream *stream, uint64_t cookie, struct shim_mark mark);
+/*
+ * Makes later work on @stream wait until @mark is reached. @passed, unless it is NULL, gets the
+ * mark at which @stream is past that wait.
+ */
+int shim_stream_wait_mark(struct shim_stream *stream, uint64_t cookie, struct shim_mark mark,
+			  struct shim_mark *passed);
 
 /* Fails the signals of work that will never be queued, so no waiter hangs. Keeps the cause. */
 void shim_fail_signals(const struct ferry_op *ops, uint32_t count);

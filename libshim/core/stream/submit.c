@@ -138,7 +138,8 @@ SHIM_HOT int shim_stream_submit(struct shim_stream *stream, struct ferry_op *ops
 	return shim_stream_prepare(stream) ?: shim_stream_enqueue(stream, &work, mark);
 }
 
-int shim_stream_wait_mark(struct shim_stream *stream, uint64_t cookie, struct shim_mark mark)
+int shim_stream_wait_mark(struct shim_stream *stream, uint64_t cookie, struct shim_mark mark,
+			  struct shim_mark *passed)
 {
 	struct ferry_op op = {
 		.opcode = FERRY_OP_WAIT,
@@ -153,7 +154,8 @@ int shim_stream_wait_mark(struct shim_stream *stream, uint64_t cookie, struct sh
 	struct shim_mark unwanted;
 	int err = needed ? shim_stream_prepare(stream) : 0;
 
-	return err ?: shim_stream_enqueue(stream, &work, &unwanted);
+	passed = passed ?: &unwanted;
+	return err ?: shim_stream_enqueue(stream, &work, passed);
 }
 
 void shim_fail_signals(const struct ferry_op *ops, uint32_t count)

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: MIT */
+/* The version of HIP that Ferry reports. */
+#ifndef FERRY_HIP_VERSION_H
+#define FERRY_HIP_VERSION_H
+
+#define HIP_VERSION_MAJOR 7
+#define HIP_VERSION_MINOR 0
+#define HIP_VERSION_PATCH 0
+#define HIP_VERSION (HIP_VERSION_MAJOR * 10000000 + HIP_VERSION_MINOR * 100000 + HIP_VERSION_PATCH)
+
+#endif /* FERRY_HIP_VERSION_H */
