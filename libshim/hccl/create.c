@@ -170,7 +170,10 @@ static int make_and_connect(const struct recipe *recipe, HcclComm *made)
 	return err;
 }
 
-/* Root info is a short text. The rest of its bytes are zero, and free for later use. */
+/*
+ * Root info is a short text, and no byte beyond it is read or written. Programs such as FlagCX keep
+ * it in 256 bytes, which is far less than the struct.
+ */
 static int make_root_info(HcclRootInfo *info)
 {
 	uint64_t random[2];
@@ -180,7 +183,6 @@ static int make_root_info(HcclRootInfo *info)
 		return err;
 	if (getentropy(random, sizeof(random)) != 0)
 		return shim_fail(HCCL_ERROR(HCCL_E_SYSCALL), "getentropy: %m");
-	memset(info, 0, sizeof(*info));
 	sprintf(info->internal, ROOT_INFO_PREFIX "%016" PRIx64 "%016" PRIx64, random[0], random[1]);
 	return 0;
 }

@@ -373,4 +373,15 @@ TEST_RANKS(link_only_calls_say_so, .size = 1)
 	SAID("HcclCommSymWinDeregister", "does not support");
 }
 
+TEST_RANKS(root_info_needs_only_its_first_256_bytes, .size = 1, .no_comm = true)
+{
+	size_t page = getpagesize();
+	char *pages = mmap(NULL, 3 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	HcclRootInfo *info = (HcclRootInfo *)(pages + page - 256);
+
+	OK(mprotect(pages, page, PROT_READ | PROT_WRITE));
+	OK(HcclGetRootInfo(info));
+	OK(HcclCommInitRootInfo(1, info, 0, &rank->comm));
+}
+
 TEST_HARNESS_MAIN

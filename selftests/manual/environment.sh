@@ -20,7 +20,7 @@ search() {
 
 # The library passes most names through helpers, so a string that looks like a name counts too.
 read_by_library() {
-	search '(env\w*\(\s*"|"(?=(FERRY|ASCEND|HCCL|HCOMM|HIP|HIPFILE|ROCM)_))\K'"$word"'(?=")' \
+	search '(env\w*\(\s*"|"(?=(FERRY|ASCEND|HCCL|HCOMM|HIP|HIPFILE|ROCM|ROCR|CUDA)_))\K'"$word"'(?=")' \
 		--include='*.[ch]' --exclude-dir={tools,include} libshim | sort -u
 }
 
