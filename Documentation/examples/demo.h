@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The set-up that the programs of Documentation/debugging.rst share. It checks no errors. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -51,11 +52,13 @@ int finish(aclError error)
 
 hipFileBatchHandle_t submit_four_reads(void)
 {
-	hipFileDescr_t file = { hipFileHandleTypeOpaqueFD, { fileno(tmpfile()) }, NULL };
+	char path[] = "/tmp/demo-XXXXXX";
+	hipFileDescr_t file = { hipFileHandleTypeOpaqueFD, { mkstemp(path) }, NULL };
 	hipFileIOParams_t requests[4];
 	hipFileBatchHandle_t batch;
 	hipFileHandle_t handle;
 
+	unlink(path);
 	memset(expected, 'x', sizeof(expected));
 	if (write(file.handle.fd, expected, sizeof(expected)) < 0)
 		perror("write");

@@ -14,6 +14,7 @@
 #include <sys/mman.h>
 
 #include "bench.h"
+#include "scratch_file.h"
 
 #define MAX_DEPTH 128
 #define MAX_THREADS 32
@@ -359,7 +360,7 @@ static void small_reads(const char *disk)
 static void large_transfers(const char *folder)
 {
 	struct job job = {
-		.fd = open(folder, O_TMPFILE | O_RDWR | O_DIRECT, 0600),
+		.fd = open_scratch_file(folder, O_DIRECT),
 		.depth = 32,
 		.block = MIB,
 		.blocks = FILE_BLOCKS,

@@ -9,7 +9,6 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
-#include <sys/sysmacros.h>
 #include <sys/time.h>
 
 /* Gives this process an empty /dev, and returns the number of the real device. */

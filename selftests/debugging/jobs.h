@@ -4,8 +4,8 @@
 #define SELFTESTS_DEBUGGING_JOBS_H
 
 #include "helpers.h"
+#include "scratch_file.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
 
@@ -87,7 +87,7 @@ static inline int start_load(struct load *load)
 	hipFileIOParams_t entries[LOAD_ENTRIES];
 	hipFileHandle_t file;
 
-	descriptor.handle.fd = open(getenv("FERRY_SCRATCH") ?: "/tmp", O_TMPFILE | O_RDWR, 0600);
+	descriptor.handle.fd = open_scratch_file(getenv("FERRY_SCRATCH") ?: "/tmp", 0);
 	pattern_fill(contents, sizeof(contents), 1);
 	if (write(descriptor.handle.fd, contents, sizeof(contents)) != sizeof(contents) ||
 	    ferry_alloc(0, sizeof(contents), (void **)&load->memory) ||

@@ -2,6 +2,7 @@
 /* The driver's tracepoints, in a tracefs instance that leaves the machine's own tracing alone. */
 #include "jobs.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #define INSTANCE "/sys/kernel/tracing/instances/ferry-selftest"

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Exporting, importing and closing, and every cause of a refusal. */
 #include "fixture.h"
+#include "scratch_file.h"
 
 #include <ctype.h>
-#include <fcntl.h>
 
 #include <hipfile.h>
 
@@ -45,7 +45,7 @@ TEST_F(ipc, an_import_takes_file_io)
 	char *import = import_on(0, self->key);
 	hipFileHandle_t handle;
 
-	file.handle.fd = open(getenv("FERRY_SCRATCH") ?: "/tmp", O_TMPFILE | O_RDWR, 0600);
+	file.handle.fd = open_scratch_file(getenv("FERRY_SCRATCH") ?: "/tmp", 0);
 	ASSERT_EQ(hipFileSuccess, hipFileHandleRegister(&handle, &file).err);
 	ASSERT_EQ(PAGE, hipFileWrite(handle, import, PAGE, 0, 0));
 	ASSERT_EQ(PAGE, hipFileRead(handle, import, PAGE, 0, PAGE));

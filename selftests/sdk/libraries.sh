@@ -149,7 +149,7 @@ test_a_program_that_was_linked_against_rocm_runs() {
 		}
 	EOF
 	for soname in libamdhip64.so.{6,7}; do
-		gcc -shared -fPIC rocm.c -Wl,--version-script,rocm.map,-soname,$soname -o rocm.so
+		gcc -shared -fPIC rocm.c -Wl,--version-script,rocm.map,-soname,"$soname" -o rocm.so
 		gcc program.c -I"$sdk/include" rocm.so -Wl,-z,lazy
 		expect 0 env LD_LIBRARY_PATH="$lib" ./a.out
 		same hipErrorInvalidValue "$out"
