@@ -4,6 +4,7 @@
 #include <net/if.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mount.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -50,13 +51,25 @@ void network_start(void)
 	close(fd);
 }
 
+/* The resolver returns every address that a name has, and sorts loopback first. */
+static void copy_without_name(char *line, const char *name, FILE *to)
+{
+	for (char *word = strtok(line, " \t\r\n"); word; word = strtok(NULL, " \t\r\n"))
+		if (strcasecmp(word, name))
+			fprintf(to, "%s ", word);
+	fputc('\n', to);
+}
+
 /* Programs bind to the address of the machine's name, and the host's is not one of the guest's. */
 void network_take_name(const char *name)
 {
-	FILE *theirs = fopen("/etc/hosts", "r"), *ours;
 	char *line = NULL;
+	FILE *theirs, *ours;
 	size_t size = 0;
 
+	if (!strcasecmp(name, "localhost"))
+		return;
+	theirs = fopen("/etc/hosts", "r");
 	if (!theirs)
 		return;
 	ours = fopen(OWN_HOSTS, "w");
@@ -64,7 +77,7 @@ void network_take_name(const char *name)
 		fail("cannot create " OWN_HOSTS ": %m");
 	fprintf(ours, "%s %s\n", if_nametoindex("eth0") ? ADDRESS : "127.0.0.1", name);
 	while (getline(&line, &size, theirs) > 0)
-		fputs(line, ours);
+		copy_without_name(line, name, ours);
 	free(line);
 	fclose(theirs);
 	if (fclose(ours) || mount(OWN_HOSTS, "/etc/hosts", NULL, MS_BIND, NULL))
