@@ -20,8 +20,12 @@ static struct ferry_batch *alloc_batch(struct ferry_queue *queue, u32 count)
 	if (batch && batch->capacity >= count) {
 		capacity = batch->capacity;
 	} else {
+		size_t size = struct_size(batch, requests, capacity);
+
 		kvfree(batch);
-		batch = kvmalloc(struct_size(batch, requests, capacity), FERRY_GFP);
+		if (ferry_make_room(PFN_UP(size), FERRY_FOR_BOOKKEEPING))
+			return NULL;
+		batch = kvmalloc(size, FERRY_GFP);
 		if (!batch)
 			return NULL;
 	}
@@ -41,7 +45,7 @@ static __always_inline void put_references(struct ferry_batch *batch)
 	u32 i;
 
 	for (i = 0; i < batch->nr_operands; i++)
-		ferry_put_operand(batch->operands[i]);
+		ferry_object_put_atomic(batch->operands[i]);
 	if (batch->submitter.cred)
 		ferry_submitter_put(&batch->submitter);
 }
@@ -66,7 +70,11 @@ static void discard_batch(struct ferry_batch *batch)
 	u32 i;
 
 	for (i = 0; i < batch->count; i++) {
-		ferry_request_put_operands(&batch->requests[i]);
+		struct ferry_request *request = &batch->requests[i];
+
+		if (ferry_op_types[request->op.opcode]->discard)
+			ferry_op_types[request->op.opcode]->discard(request);
+		ferry_request_put_operands(request);
 		if (!(i % SZ_1K))
 			cond_resched();
 	}
@@ -174,6 +182,16 @@ static int commit_batch(struct ferry_call *call, struct ferry_batch *batch)
 	return ret;
 }
 
+static int adopt_queue(struct ferry_queue *queue)
+{
+	bool adopted;
+
+	rcu_read_lock();
+	adopted = ferry_pool_serves_caller(rcu_dereference(queue->pool));
+	rcu_read_unlock();
+	return likely(adopted) ? 0 : ferry_queue_adopt(queue);
+}
+
 static int submit(struct ferry_call *call, struct ferry_queue *queue)
 {
 	struct ferry_queue_submit *args = call->args;
@@ -182,7 +200,7 @@ static int submit(struct ferry_call *call, struct ferry_queue *queue)
 
 	if (!batch)
 		return -ENOMEM;
-	ret = fill_batch(batch, args);
+	ret = fill_batch(batch, args) ?: adopt_queue(queue);
 	if (!ret) {
 		do {
 			ret = commit_batch(call, batch);

@@ -24,6 +24,7 @@ static void free_allocated(struct ferry_buffer *buffer)
 		if (!(i % SZ_1K))
 			cond_resched();
 	}
+	ferry_machine_refund(buffer->machine, buffer->device, PFN_UP(buffer->length));
 }
 
 static void free_joined(struct ferry_buffer *buffer)
@@ -127,22 +128,48 @@ int ferry_buffer_add_handle(struct ferry_call *call, struct ferry_buffer *buffer
 	return ferry_call_add_handle(call, &buffer->object, handle);
 }
 
+static int charge_device(struct ferry_buffer *buffer, struct ferry_client *client)
+{
+	unsigned long count = PFN_UP(buffer->length);
+	struct ferry_machine *machine = ferry_machine_charge(client, buffer->device, count);
+
+	if (IS_ERR(machine)) {
+		ferry_flush_releases();
+		machine = ferry_machine_charge(client, buffer->device, count);
+	}
+	if (IS_ERR(machine))
+		return PTR_ERR(machine);
+	buffer->machine = machine;
+	return 0;
+}
+
+static bool room_for_run(unsigned long left)
+{
+	return ferry_could_fit(left) &&
+	       !ferry_make_room(min(left, BIT(LARGEST_ORDER)), FERRY_FOR_BUFFERS);
+}
+
+/* Make room for the next run of the @left pages that a buffer still needs. */
+static int prepare_run(unsigned long left)
+{
+	if (room_for_run(left))
+		return 0;
+	ferry_flush_releases();
+	return room_for_run(left) ? 0 : -ENOMEM;
+}
+
 static int allocate_pages(struct ferry_buffer *buffer, unsigned long count)
 {
 	unsigned int i, order = LARGEST_ORDER;
-	unsigned long total;
 
-	if (count > ferry_available_pages(&total)) {
-		ferry_flush_releases();
-		if (count > ferry_available_pages(&total))
-			return -ENOMEM;
-	}
+	if (prepare_run(count))
+		return -ENOMEM;
 	buffer->pages = kvmalloc_array(count, sizeof(*buffer->pages), FERRY_GFP);
 	if (!buffer->pages)
 		return -ENOMEM;
 
 	while (buffer->nr_pages < count) {
-		gfp_t gfp = FERRY_GFP | __GFP_ZERO;
+		gfp_t gfp = FERRY_PAGE_GFP | __GFP_ZERO;
 		struct page *page;
 
 		if (fatal_signal_pending(current))
@@ -161,9 +188,8 @@ static int allocate_pages(struct ferry_buffer *buffer, unsigned long count)
 		for (i = 0; i < 1U << order; i++)
 			buffer->pages[buffer->nr_pages++] = page + i;
 
-		/* Check again from time to time, because others may be allocating too. */
-		if (!(buffer->nr_pages % SZ_4K) &&
-		    count - buffer->nr_pages > ferry_available_pages(&total))
+		if (buffer->nr_pages < count && IS_ALIGNED(buffer->nr_pages, BIT(LARGEST_ORDER)) &&
+		    prepare_run(count - buffer->nr_pages))
 			return -ENOMEM;
 		cond_resched();
 	}
@@ -184,7 +210,7 @@ int ferry_ioctl_buffer_alloc(struct ferry_call *call)
 	if (!buffer)
 		return -ENOMEM;
 	buffer->mappable = true;
-	ret = allocate_pages(buffer, PFN_UP(args->length));
+	ret = charge_device(buffer, call->client) ?: allocate_pages(buffer, PFN_UP(args->length));
 	return ferry_buffer_add_handle(call, buffer, 0, ret, &args->out_handle);
 }
 

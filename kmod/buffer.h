@@ -9,7 +9,7 @@
  * A reference normally keeps the pages in place. The exporter of a revocable import can take
  * them back, so code that touches the pages of any buffer also brackets that with
  * ferry_buffer_begin_use() and ferry_buffer_end_use(). Page faults take the import's map_lock
- * instead, which nests inside the mmap lock and shares_lock.
+ * instead, which nests inside the mmap lock and a share's lock.
  */
 #ifndef FERRY_BUFFER_H
 #define FERRY_BUFFER_H
@@ -49,6 +49,8 @@ struct ferry_buffer {
 	unsigned long *run_starts;
 
 	union {
+		/* The machine that counts an allocated buffer, or NULL. */
+		struct ferry_machine *machine;
 		struct {
 			/* Its user is charged @charged pages. NULL means that nobody is. */
 			const struct cred *payer;
@@ -172,7 +174,7 @@ struct address_space *ferry_mapping(void);
 
 /*
  * Make @vma show @buffer from page @vma->vm_pgoff on; pages are mapped as they are touched. The
- * mapping takes its own reference. The caller holds the mmap lock and has checked the range.
+ * mapping takes its own reference. The caller holds the mmap lock, and has checked the range.
  */
 void ferry_buffer_back_vma(struct ferry_buffer *buffer, struct vm_area_struct *vma);
 
@@ -188,9 +190,9 @@ int ferry_buffer_make_revocable(struct ferry_buffer *import);
 /*
  * Take the pages from a revocable import, which must happen exactly once. Its mappings then
  * raise SIGBUS and no new use begins. This does not wait for the uses that have begun, which
- * keep the pages until they end. Takes map_lock, and may sleep.
+ * keep the pages until they end, and returns true if there are any. Takes map_lock, and may sleep.
  */
-void ferry_buffer_revoke(struct ferry_buffer *import);
+bool ferry_buffer_revoke(struct ferry_buffer *import);
 
 /* dmabuf.c */
 int ferry_ioctl_buffer_export(struct ferry_call *call);

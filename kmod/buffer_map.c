@@ -73,7 +73,7 @@ int ferry_buffer_make_revocable(struct ferry_buffer *import)
 	return 0;
 }
 
-void ferry_buffer_revoke(struct ferry_buffer *import)
+bool ferry_buffer_revoke(struct ferry_buffer *import)
 {
 	/* After this no fault maps a page, so the unmapping below is final. */
 	down_write(&import->import.map_lock);
@@ -84,6 +84,7 @@ void ferry_buffer_revoke(struct ferry_buffer *import)
 			    FERRY_MAX_BUFFER_BYTES, 1);
 	ida_free(&slots, import->import.map_slot);
 	ferry_buffer_end_use(import);
+	return refcount_read(&import->import.uses);
 }
 
 static void vma_open(struct vm_area_struct *vma)
@@ -194,11 +195,32 @@ static vm_fault_t fault_huge_frame(struct vm_fault *vmf, unsigned int order)
 }
 #endif
 
+/* A debugger cannot pin bare frames either, so it reads and writes them through this. */
+static int access_frames(struct vm_area_struct *vma, unsigned long address, void *data, int length,
+			 int write)
+{
+	struct ferry_buffer *import = vma->vm_private_data;
+	u64 offset = PFN_PHYS(vma->vm_pgoff % SLOT_PAGES) + address - vma->vm_start;
+
+	if (write && !(vma->vm_flags & VM_WRITE))
+		return -EACCES;
+	if (!ferry_buffer_begin_use(import))
+		return -EKEYREVOKED;
+	length = min_t(unsigned long, length, vma->vm_end - address);
+	if (write)
+		memcpy(import->vaddr + offset, data, length);
+	else
+		memcpy(data, import->vaddr + offset, length);
+	ferry_buffer_end_use(import);
+	return length;
+}
+
 /* A revocable import is mapped as bare frames, which nothing can pin beyond a revocation. */
 static const struct vm_operations_struct frame_vm_ops = {
 	.open = vma_open,
 	.close = vma_close,
 	.fault = fault_frames,
+	.access = access_frames,
 #ifdef CONFIG_ARCH_SUPPORTS_PMD_PFNMAP
 	.huge_fault = fault_huge_frame,
 #endif
@@ -218,6 +240,19 @@ void ferry_buffer_back_vma(struct ferry_buffer *buffer, struct vm_area_struct *v
 	vma_open(vma);
 }
 
+/* The OOM killer weighs a process by what it has mapped. Faults make up for a failure here. */
+static void map_all_pages(struct ferry_buffer *buffer, struct vm_area_struct *vma)
+{
+	unsigned long done, count;
+
+	for (done = 0; done < vma_pages(vma); done += PTRS_PER_PTE) {
+		count = min_t(unsigned long, vma_pages(vma) - done, PTRS_PER_PTE);
+		if (vm_insert_pages(vma, vma->vm_start + PFN_PHYS(done), buffer->pages + done, &count))
+			return;
+		cond_resched();
+	}
+}
+
 int ferry_buffer_mmap(struct ferry_buffer *buffer, struct vm_area_struct *vma)
 {
 	if (!buffer->mappable)
@@ -230,5 +265,7 @@ int ferry_buffer_mmap(struct ferry_buffer *buffer, struct vm_area_struct *vma)
 	vm_flags_set(vma, VM_DONTCOPY);
 	vma->vm_pgoff = buffer->revocable ? buffer->import.map_slot * SLOT_PAGES : 0;
 	ferry_buffer_back_vma(buffer, vma);
+	if (buffer->kind == FERRY_ALLOCATED)
+		map_all_pages(buffer, vma);
 	return 0;
 }

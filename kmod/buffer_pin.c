@@ -67,18 +67,39 @@ static bool backed_by_disk(struct page *page)
 	       !folio_test_hugetlb(folio) && READ_ONCE(folio->mapping);
 }
 
-/* Pin no further than the end of one mapping, because the next one may be writable again. */
-static int pin_for_reading(unsigned long start, int wanted, struct page **pages)
+/*
+ * Return the FOLL_* flags for the mapping at @start, or a negative errno. Cut @wanted at its end,
+ * because the next mapping may need others.
+ */
+static int flags_for_mapping(struct ferry_buffer *buffer, unsigned long start, int *wanted)
 {
-	struct vm_area_struct *vma;
+	struct vm_area_struct *vma = vma_lookup(current->mm, untagged_addr(start));
+
+	if (!vma)
+		return -EFAULT;
+	*wanted = min_t(unsigned long, *wanted, PFN_DOWN(vma->vm_end - untagged_addr(start)));
+	if (!buffer->read_only) {
+		/* Even a refused pin would have dirtied the file by then. */
+		if ((vma->vm_flags & VM_SHARED) && vma->vm_ops && vma->vm_ops->page_mkwrite)
+			return -EFAULT;
+		return FOLL_LONGTERM | FOLL_WRITE;
+	}
+	/* The owner's next write would copy a private page, and leave the buffer the old one. */
+	if ((vma->vm_flags & (VM_SHARED | VM_WRITE)) == VM_WRITE)
+		return FOLL_LONGTERM | FOLL_WRITE;
+	return FOLL_LONGTERM;
+}
+
+static int pin_in_one_mapping(struct ferry_buffer *buffer, unsigned long start, int wanted,
+			      struct page **pages)
+{
+	int flags;
 
 	if (mmap_read_lock_killable(current->mm))
 		return -EINTR;
-	vma = vma_lookup(current->mm, start);
-	if (vma)
-		wanted = min_t(unsigned long, wanted, PFN_DOWN(vma->vm_end - start));
+	flags = flags_for_mapping(buffer, start, &wanted);
 	mmap_read_unlock(current->mm);
-	return pin_user_pages_fast(start, wanted, FOLL_LONGTERM, pages);
+	return flags < 0 ? flags : pin_user_pages_fast(start, wanted, flags, pages);
 }
 
 static int pin_pages(struct ferry_buffer *buffer, unsigned long address, unsigned long count)
@@ -92,13 +113,7 @@ static int pin_pages(struct ferry_buffer *buffer, unsigned long address, unsigne
 		unsigned long start = address + (buffer->nr_pages << PAGE_SHIFT);
 		int i, pinned, wanted = min(count - buffer->nr_pages, PIN_BATCH);
 
-		/*
-		 * Pin for writing where possible. Otherwise the owner's next write could copy
-		 * the page, and the buffer would keep the old one.
-		 */
-		pinned = pin_user_pages_fast(start, wanted, FOLL_LONGTERM | FOLL_WRITE, pages);
-		if (pinned == -EFAULT && buffer->read_only)
-			pinned = pin_for_reading(start, wanted, pages);
+		pinned = pin_in_one_mapping(buffer, start, wanted, pages);
 		if (pinned <= 0)
 			return pinned ?: -EFAULT;
 		buffer->nr_pages += pinned;

@@ -1,16 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Every difference between the supported kernels is hidden here. Kbuild defines the FERRY_HAVE_*
- * macros by searching the kernel's headers. A function with a kernel name stands in for the one
- * that newer kernels have, and promises the same.
+ * Every difference between the supported kernels is hidden here and in compat_thread.h. Kbuild
+ * defines the FERRY_HAVE_* macros by searching the kernel's headers. A function with a kernel name
+ * stands in for the one that newer kernels have, and promises the same.
  */
 #ifndef FERRY_COMPAT_H
 #define FERRY_COMPAT_H
 
 #include <linux/blkdev.h>
+#include <linux/eventfd.h>
 #include <linux/fs.h>
+#include <linux/fsnotify.h>
 #include <linux/hrtimer.h>
-#include <linux/memcontrol.h>
 #include <linux/mm.h>
 #include <linux/module.h>
 
@@ -60,13 +61,7 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 }
 #endif
 
-#ifndef FERRY_HAVE_KIOCB_START_WRITE
-static inline void kiocb_start_write(struct kiocb *iocb)
-{
-	sb_start_write(file_inode(iocb->ki_filp)->i_sb);
-	__sb_writers_release(file_inode(iocb->ki_filp)->i_sb, SB_FREEZE_WRITE);
-}
-
+#ifndef FERRY_HAVE_KIOCB_END_WRITE
 static inline void kiocb_end_write(struct kiocb *iocb)
 {
 	__sb_writers_acquired(file_inode(iocb->ki_filp)->i_sb, SB_FREEZE_WRITE);
@@ -81,14 +76,16 @@ static inline bool can_mmap_file(struct file *file)
 }
 #endif
 
-/* Take a reference for mem_cgroup_put() to drop. Not every kernel has a function for this. */
-static inline void ferry_memcg_get(struct mem_cgroup *memcg)
+#ifndef FERRY_HAVE_SB_HAS_WATCHERS
+static inline bool fsnotify_sb_has_watchers(struct super_block *sb)
 {
-#ifdef CONFIG_MEMCG
-	if (memcg)
-		css_get(&memcg->css);
-#endif
+	return atomic_long_read(&sb->s_fsnotify_connectors);
 }
+#endif
+
+#ifdef FERRY_HAVE_EVENTFD_AMOUNT
+#define eventfd_signal(context) eventfd_signal(context, 1)
+#endif
 
 /* In older kernels the per-CPU cache of bios is unsafe for I/O that completes in an interrupt. */
 #ifdef FERRY_HAVE_POLLED_BIO_CACHE

@@ -3,10 +3,10 @@
  * Running a queue.
  *
  * A queue has no thread of its own. ferry_queue_advance() does a bounded amount
- * of its work, and has three callers: the submitter, a waiter, and a worker for
- * when there is neither. Each counts as an attendant meanwhile. Whoever gives a
- * queue work kicks it, and an attendant that leaves kicks it too, so work is
- * never left without somebody on the way.
+ * of its work, and has three callers: the submitter, a waiter, and a worker of
+ * the submitter's pool for when there is neither. Each counts as an attendant
+ * meanwhile. Whoever gives a queue work kicks it, and an attendant that leaves
+ * kicks it too, so work is never left without somebody on the way.
  *
  * Waking a task costs as much as a hundred small operations, and with a rank on
  * every CPU the worker has nowhere to run. So a kick prefers an attendant, then
@@ -29,9 +29,7 @@
 /* The most requests, and bytes of short ones, that are taken each time the lock is held. */
 #define RUN_REQUESTS	64U
 #define RUN_BYTES	SZ_64K
-/* A pass may spend this much in order to start the rest of a step. */
-#define STEP_BUDGET	(32 * FERRY_PASS_BUDGET)
-/* After this many passes a worker goes to the back of the workqueue, which all users share. */
+/* After this many passes a worker turns to the pool's other jobs. */
 #define WORKER_PASSES	16
 /* The most queues that one pass goes on to help. */
 #define HELPED_QUEUES	7
@@ -86,6 +84,7 @@ static void set_kicked(struct ferry_queue *queue, bool kicked)
 /* The timer is never moved later or stopped: letting it fire in vain is cheaper. */
 static void arm_timer(struct ferry_queue *queue, ktime_t when)
 {
+	lockdep_assert_held(&queue->watchers.lock);
 	if (when >= queue->timer_at)
 		return;
 	queue->timer_at = when;
@@ -110,6 +109,21 @@ void ferry_queue_wake(struct ferry_queue *queue, struct ferry_sleeper *sleeper)
 	wake_up_process(sleeper->task);
 }
 
+/* Nobody would pay for the work of a process that has exited, so that is only wound up. */
+static bool worker_may_run(struct ferry_queue *queue)
+{
+	return !ferry_pool_ended(ferry_queue_pool(queue)) || queue->cancelled == queue->submitted;
+}
+
+static void call_worker(struct ferry_queue *queue)
+{
+	/* A sweep may still be due when the last batch, and the last reference, has gone. */
+	if (!worker_may_run(queue) || !refcount_inc_not_zero(&queue->object.refs))
+		return;
+	queue->worker_called = true;
+	ferry_pool_post(ferry_queue_pool(queue), &queue->job);
+}
+
 void ferry_queue_kick(struct ferry_queue *queue)
 {
 	lockdep_assert_held(&queue->watchers.lock);
@@ -125,8 +139,7 @@ void ferry_queue_kick(struct ferry_queue *queue)
 	} else if (queue->worker_called) {
 		return;
 	} else if (!waiter_expected(queue)) {
-		queue->worker_called = true;
-		queue_work(ferry_workqueue, &queue->work);
+		call_worker(queue);
 	} else if (!queue->backstop_armed) {
 		queue->backstop_armed = true;
 		arm_timer(queue, ktime_get() + BACKSTOP_NS);
@@ -135,6 +148,7 @@ void ferry_queue_kick(struct ferry_queue *queue)
 
 void ferry_queue_leave(struct ferry_queue *queue)
 {
+	lockdep_assert_held(&queue->watchers.lock);
 	queue->attendants--;
 	ferry_queue_kick(queue);
 }
@@ -182,11 +196,16 @@ static __always_inline void settle(struct ferry_request *request, int outcome,
 		ferry_request_finish(request, outcome, NULL);
 }
 
+static bool hold_pages(struct ferry_request *request)
+{
+	return likely(!request->batch->revocable) || ferry_request_hold_pages(request);
+}
+
 static int start_request(struct ferry_request *request, int error, struct ferry_pass *pass)
 {
 	request->started = pass->now;
 	pass->spent += OP_COST;
-	if (!error && ferry_request_revoked(request))
+	if (!error && !hold_pages(request))
 		error = -EKEYREVOKED;
 	if (!error && ferry_link_down(ferry_request_queue(request)->client, request->op.link))
 		error = -ENOLINK;
@@ -200,6 +219,7 @@ static int start_request(struct ferry_request *request, int error, struct ferry_
 
 static void claim_up_to(struct ferry_queue *queue, struct ferry_batch *batch, u32 end)
 {
+	lockdep_assert_held(&queue->watchers.lock);
 	queue->running += end - batch->started;
 	batch->started = end;
 	if (end == batch->count)
@@ -233,8 +253,7 @@ static bool is_short(struct ferry_queue *queue, struct ferry_request *request)
 	const struct ferry_op *op = &request->op;
 
 	return op->length && op->length <= ferry_op_types[op->opcode]->short_bytes &&
-	       !(op->flags & FERRY_OP_RECORD) && ferry_link_unimpaired(queue->client, op->link) &&
-	       !ferry_request_revoked(request);
+	       !(op->flags & FERRY_OP_RECORD) && ferry_link_unimpaired(queue->client, op->link);
 }
 
 /*
@@ -252,7 +271,8 @@ static bool run_short_steps(struct ferry_queue *queue, struct ferry_pass *pass)
 	if (queue->running || must_skip(queue, batch) || ferry_batch_cancelled(batch) ||
 	    (first && batch->skipping))
 		return false;
-	while (end < limit && is_short(queue, &batch->requests[end]))
+	while (end < limit && is_short(queue, &batch->requests[end]) &&
+	       hold_pages(&batch->requests[end]))
 		end++;
 	if (end == first)
 		return false;
@@ -293,18 +313,13 @@ static void start_requests(struct ferry_queue *queue, struct ferry_pass *pass)
 
 	if (batch->timed)
 		pass->now = ktime_get();
-	if (plugged) {
-		queue->io_pass = pass;
-		WRITE_ONCE(queue->io_issuer, current);
+	if (plugged)
 		blk_start_plug(&plug);
-	}
 	/* The batch may be gone as soon as the last of them has started. */
 	for (; count; count--, request++)
 		settle(request, start_request(request, error, pass), pass, &ready);
-	if (plugged) {
+	if (plugged)
 		blk_finish_plug(&plug);
-		WRITE_ONCE(queue->io_issuer, NULL);
-	}
 
 	relock_queue(queue, pass);
 	queue->starting = false;
@@ -354,9 +369,11 @@ static void run_requests(struct ferry_queue *queue, struct ferry_pass *pass)
 static bool is_due(struct ferry_request *request, void *data)
 {
 	struct ferry_pass *pass = data;
-	ktime_t due = min(ferry_request_expiry(request), request->resume_at ?: KTIME_MAX);
+	ktime_t resume_at = READ_ONCE(request->resume_at) ?: KTIME_MAX;
+	ktime_t due = min(ferry_request_expiry(request), resume_at);
 
-	if (ferry_batch_cancelled(request->batch) || due <= pass->now)
+	if (ferry_batch_cancelled(request->batch) || ferry_request_revoked(request) ||
+	    due <= pass->now)
 		return true;
 	pass->sweep_at = min(pass->sweep_at, due);
 	return false;
@@ -366,15 +383,22 @@ static bool sweep_request(struct ferry_request *request, void *data)
 {
 	const struct ferry_op_type *type = ferry_op_types[request->op.opcode];
 	struct ferry_pass *pass = data;
+	ktime_t expiry;
 
 	if (!ferry_withdraw_if(request, is_due, pass))
 		return true;
+	/* Even an aborted request may be parked again, and must then still time out. */
+	expiry = ferry_request_expiry(request);
+	if (expiry > pass->now)
+		pass->sweep_at = min(pass->sweep_at, expiry);
+
 	if (ferry_batch_cancelled(request->batch)) {
 		ferry_request_abort(request, -ECANCELED);
-	} else if (ferry_request_expiry(request) <= pass->now) {
+	} else if (ferry_request_revoked(request)) {
+		ferry_request_abort(request, -EKEYREVOKED);
+	} else if (expiry <= pass->now) {
 		ferry_request_abort(request, -ETIMEDOUT);
 	} else {
-		pass->sweep_at = min(pass->sweep_at, ferry_request_expiry(request));
 		settle(request, type->resume ? type->resume(request, pass) : FERRY_READY, pass,
 		       &pass->ready_elsewhere);
 		/* Pass each on at once: there can be millions, too many to finish together. */
@@ -413,8 +437,8 @@ static void hand_over(struct ferry_queue *queue, struct ferry_pass *pass)
 /* A step is started whole if that takes a bounded time, so that no peer waits on half of it. */
 static bool must_complete_step(struct ferry_queue *queue, struct ferry_pass *pass)
 {
-	return queue->next->started && !at_step_boundary(queue) && pass->spent < STEP_BUDGET &&
-	       !fatal_signal_pending(current);
+	return queue->next->started && !at_step_boundary(queue) &&
+	       pass->spent < FERRY_STEP_BUDGET && !fatal_signal_pending(current);
 }
 
 static __always_inline void begin_pass(struct ferry_pass *pass, unsigned int offers)
@@ -465,7 +489,7 @@ void ferry_pass_offer_help(struct ferry_pass *pass, struct ferry_batch *batch)
 	if (!pass->offers || batch->bytes > FERRY_CHUNK || ferry_queue_attended(queue))
 		return;
 	spin_lock_irq(&queue->watchers.lock);
-	if (!queue->attendants) {
+	if (!queue->attendants && ferry_pool_shares_cgroups(ferry_queue_pool(queue))) {
 		queue->attendants++;
 		ferry_object_get(&queue->object);
 		list_add_tail(&queue->help_node, &pass->helped);
@@ -506,23 +530,44 @@ bool ferry_queue_advance(struct ferry_queue *queue)
 	return pass.spent;
 }
 
-static void run_unattended(struct work_struct *work)
+/* A worker gives the CPU back as soon as somebody else does the work. */
+static bool worker_needed(struct ferry_queue *queue, struct ferry_pool *pool)
 {
-	struct ferry_queue *queue = container_of(work, struct ferry_queue, work);
+	return queue->attendants == 1 && list_empty(&queue->sleepers) &&
+	       pool == ferry_queue_pool(queue) && worker_may_run(queue) && !signal_pending(current);
+}
+
+static void run_unattended(struct ferry_job *job, struct ferry_pool *pool)
+{
+	struct ferry_queue *queue = container_of(job, struct ferry_queue, job);
 	unsigned int passes = WORKER_PASSES;
 
 	spin_lock_irq(&queue->watchers.lock);
 	queue->worker_called = false;
 	queue->attendants++;
-	/* Give the CPU back as soon as somebody else does the work. */
-	while (passes-- && queue->attendants == 1 && list_empty(&queue->sleepers) &&
-	       ferry_queue_advance(queue)) {
+	while (passes-- && worker_needed(queue, pool) && ferry_queue_advance(queue)) {
 		spin_unlock_irq(&queue->watchers.lock);
 		cond_resched();
 		spin_lock_irq(&queue->watchers.lock);
 	}
 	ferry_queue_leave(queue);
 	spin_unlock_irq(&queue->watchers.lock);
+	ferry_object_put_atomic(&queue->object);
+}
+
+int ferry_queue_adopt(struct ferry_queue *queue)
+{
+	struct ferry_pool *pool = ferry_pool_get(queue->client), *former;
+
+	if (IS_ERR(pool))
+		return PTR_ERR(pool);
+	spin_lock_irq(&queue->watchers.lock);
+	former = ferry_queue_pool(queue);
+	rcu_assign_pointer(queue->pool, pool);
+	ferry_queue_kick(queue);
+	spin_unlock_irq(&queue->watchers.lock);
+	ferry_pool_put(former);
+	return 0;
 }
 
 static enum hrtimer_restart timer_fired(struct hrtimer *timer)
@@ -545,11 +590,34 @@ static enum hrtimer_restart timer_fired(struct hrtimer *timer)
 	return HRTIMER_NORESTART;
 }
 
+void ferry_queue_sweep_soon(struct ferry_queue *queue)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&queue->watchers.lock, flags);
+	queue->sweep_due = !list_empty(&queue->batches);
+	ferry_queue_kick(queue);
+	spin_unlock_irqrestore(&queue->watchers.lock, flags);
+}
+
+static void sweep_object(struct ferry_object *object, void *data)
+{
+	ferry_queue_sweep_soon(to_queue(object));
+}
+
+void ferry_sweep_client(struct work_struct *work)
+{
+	struct ferry_client *client = container_of(work, struct ferry_client, revocation_work);
+
+	ferry_visit_objects(client, FERRY_QUEUE, sweep_object, NULL);
+	ferry_client_put(client);
+}
+
 void ferry_queue_cancel(struct ferry_queue *queue)
 {
 	spin_lock_irq(&queue->watchers.lock);
 	WRITE_ONCE(queue->cancelled, queue->submitted);
-	queue->unwaited_since = 0;
+	WRITE_ONCE(queue->unwaited_since, 0);
 	if (!list_empty(&queue->batches)) {
 		queue->sweep_due = true;
 		queue->attendants++;
@@ -566,7 +634,8 @@ void ferry_engine_init(struct ferry_queue *queue)
 	INIT_LIST_HEAD(&queue->sleepers);
 	ferry_waitlist_init(&queue->watchers);
 	ferry_waitlist_init(&queue->paced);
-	INIT_WORK(&queue->work, run_unattended);
+	queue->job.kind = FERRY_JOB_COMPUTES;
+	queue->job.run = run_unattended;
 	hrtimer_setup(&queue->timer, timer_fired, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
 	queue->sweep_at = KTIME_MAX;
 	queue->timer_at = KTIME_MAX;
@@ -574,10 +643,10 @@ void ferry_engine_init(struct ferry_queue *queue)
 
 void ferry_engine_stop(struct ferry_queue *queue)
 {
-	/* Attend for good, or a worker on its way out could arm the timer or queue itself. */
+	/* Attend for good, or the timer could arm itself again as it is cancelled. */
 	spin_lock_irq(&queue->watchers.lock);
 	queue->attendants++;
 	spin_unlock_irq(&queue->watchers.lock);
-	cancel_work_sync(&queue->work);
 	hrtimer_cancel(&queue->timer);
+	ferry_pool_put(rcu_dereference_protected(queue->pool, true));
 }

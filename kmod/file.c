@@ -5,7 +5,7 @@
 #include <linux/fs.h>
 
 #include "compat.h"
-#include "private.h"
+#include "io.h"
 
 static void release_file(struct ferry_object *object)
 {
@@ -24,7 +24,7 @@ static const struct ferry_object_ops file_ops = {
 /*
  * Accept only files that store bytes. A socket or an anonymous inode could have a reference to a
  * Ferry file, which would close a cycle. What the files of a pseudo file system do depends on the
- * task that asks, which here may be a kernel thread. No one flag marks those file systems, but
+ * task that asks, which here may be a worker. No one flag marks those file systems, but
  * each of their files fails one of these tests.
  */
 static bool stores_data(struct file *file)
@@ -68,8 +68,7 @@ int ferry_ioctl_file_register(struct ferry_call *call)
 		fput(file);
 		return -EMEDIUMTYPE;
 	}
-	object = ferry_user_prepare_io(call->client->user) ? NULL :
-		 ferry_object_alloc(sizeof(*object), &file_ops);
+	object = ferry_object_alloc(sizeof(*object), &file_ops);
 	if (!object) {
 		fput(file);
 		return -ENOMEM;

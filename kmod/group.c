@@ -37,8 +37,10 @@ static void free_group(struct kref *kref)
 static struct ferry_fifo *create_fifo(struct ferry_group *group, unsigned long index, u32 from,
 				      u32 to, u32 lane)
 {
-	struct ferry_fifo *fifo = kzalloc(sizeof(*fifo), FERRY_GFP);
+	struct ferry_fifo *fifo;
 
+	lockdep_assert_held(&group->lock);
+	fifo = ferry_make_room(0, FERRY_FOR_BOOKKEEPING) ? NULL : kzalloc(sizeof(*fifo), FERRY_GFP);
 	if (!fifo)
 		return NULL;
 	ferry_waitlist_init(&fifo->unmatched);
@@ -128,6 +130,15 @@ static const struct ferry_object_ops member_ops = {
 	.release = release_member,
 };
 
+static bool admits(struct ferry_group *group, struct ferry_group_join *args)
+{
+	if (!uid_eq(group->uid, current_euid()) ||
+	    memcmp(group->token, args->token, FERRY_TOKEN_BYTES))
+		return false;
+	return group->network == ferry_current_network() ||
+	       !(group->private || (args->flags & FERRY_GROUP_PRIVATE));
+}
+
 /*
  * Return a reference to the group, or NULL if memory is short. A group in the table always has a
  * member, whose reference makes it safe to take another.
@@ -139,8 +150,7 @@ static struct ferry_group *find_or_create_group(struct ferry_group_join *args)
 
 	lockdep_assert_held(&forming_lock);
 	hash_for_each_possible(forming, group, node, hash) {
-		if (uid_eq(group->uid, current_euid()) &&
-		    !memcmp(group->token, args->token, FERRY_TOKEN_BYTES)) {
+		if (admits(group, args)) {
 			kref_get(&group->kref);
 			return group;
 		}
@@ -153,6 +163,7 @@ static struct ferry_group *find_or_create_group(struct ferry_group_join *args)
 	group->id = atomic64_inc_return(&last_id);
 	group->size = args->ranks;
 	group->uid = current_euid();
+	group->network = ferry_current_network();
 	memcpy(group->token, args->token, FERRY_TOKEN_BYTES);
 	mutex_init(&group->lock);
 	xa_init_flags(&group->fifos, XA_FLAGS_ACCOUNT);
@@ -178,6 +189,9 @@ static int take_rank(struct ferry_group *group, struct ferry_group_join *args)
 	rank = &group->ranks[args->rank];
 	if (rank->state != FERRY_RANK_ABSENT)
 		return -EEXIST;
+	group->private |= args->flags & FERRY_GROUP_PRIVATE;
+	if (group->network != ferry_current_network())
+		group->network = 0;
 
 	mutex_lock(&group->lock);
 	rank->device = args->device;

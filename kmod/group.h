@@ -73,6 +73,10 @@ struct ferry_group {
 	/* These find the group while it can still be joined. forming_lock guards them. */
 	struct hlist_node node;
 	kuid_t uid;
+	/* The network namespace that all its ranks joined from, or zero if they differ. */
+	u64 network;
+	/* Some rank joined with FERRY_GROUP_PRIVATE, so ranks from elsewhere are kept out. */
+	bool private;
 	u8 token[FERRY_TOKEN_BYTES];
 
 	/* Guards changes to the next three fields and to ranks[]. Most readers do without it. */

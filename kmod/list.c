@@ -16,6 +16,8 @@
 /* Entries are gathered in the kernel first, because they are found under locks. */
 struct ferry_listing {
 	struct ferry_client *caller;
+	enum ferry_list_kind kind;
+	u32 flags;
 	void *entries;
 	size_t entry_size;
 	u32 capacity;
@@ -41,25 +43,9 @@ pid_t ferry_visible_pid(struct pid *pid, kuid_t uid)
 	return pid_vnr(pid);
 }
 
-static void visit_objects(struct ferry_client *client, enum ferry_type type,
-			  void (*visit)(struct ferry_object *, struct ferry_listing *),
-			  struct ferry_listing *listing)
+static void count_buffer(struct ferry_object *object, void *data)
 {
-	struct ferry_object *object;
-	unsigned long handle;
-
-	xa_for_each(&client->handles, handle, object) {
-		object = ferry_object_lookup(client, handle, type);
-		if (object) {
-			visit(object, listing);
-			ferry_object_put_atomic(object);
-		}
-		cond_resched();
-	}
-}
-
-static void count_buffer(struct ferry_object *object, struct ferry_listing *listing)
-{
+	struct ferry_listing *listing = data;
 	struct ferry_buffer *buffer = to_buffer(object);
 	struct ferry_memory_entry *sum;
 
@@ -70,16 +56,14 @@ static void count_buffer(struct ferry_object *object, struct ferry_listing *list
 	sum->bytes += buffer->length;
 }
 
-static void list_memory(struct ferry_client *client, void *data)
+static void list_memory(struct ferry_client *client, struct ferry_listing *listing)
 {
-	pid_t pid = ferry_visible_pid(client->pid, client->user->uid);
-	struct ferry_listing *listing = data;
 	u32 i;
 
-	if (!pid || client == listing->caller)
+	if (client == listing->caller)
 		return;
 	memset(listing->devices, 0, sizeof(listing->devices));
-	visit_objects(client, FERRY_BUFFER, count_buffer, listing);
+	ferry_visit_objects(client, FERRY_BUFFER, count_buffer, listing);
 
 	for (i = 0; i <= FERRY_MAX_DEVICES; i++) {
 		bool host = i == FERRY_MAX_DEVICES;
@@ -89,7 +73,7 @@ static void list_memory(struct ferry_client *client, void *data)
 		if (!entry)
 			continue;
 		*entry = listing->devices[i];
-		entry->pid = pid;
+		entry->pid = listing->pid;
 		entry->uid = from_kuid_munged(current_user_ns(), client->user->uid);
 		entry->device = host ? FERRY_DEVICE_HOST : i;
 	}
@@ -105,6 +89,8 @@ static void describe_target(struct ferry_request *request, struct ferry_wait_ent
 		entry->target = FERRY_TARGET_LINK;
 	} else if (request->parked_on == &queue->io_backlog) {
 		entry->target = FERRY_TARGET_FILE;
+	} else if (request->op.opcode == FERRY_OP_HOST) {
+		entry->target = FERRY_TARGET_HOST;
 	} else if (entry->rank != FERRY_NO_RANK) {
 		if (request->op.opcode != FERRY_OP_RECEIVE)
 			object = request->dst;
@@ -154,19 +140,42 @@ static bool list_request(struct ferry_request *request, void *data)
 	return listing->queue_waits < WAITS_PER_QUEUE;
 }
 
-static void list_queue(struct ferry_object *object, struct ferry_listing *listing)
+static void list_queue(struct ferry_object *object, void *data)
 {
+	struct ferry_listing *listing = data;
+
 	listing->queue_waits = 0;
 	ferry_queue_visit(to_queue(object), list_request, listing);
 }
 
-static void list_waits(struct ferry_client *client, void *data)
+static void list_share(struct ferry_object *object, void *data)
+{
+	struct ferry_listing *listing = data;
+
+	ferry_share_list(object, listing, listing->pid);
+}
+
+static bool on_same_machine(struct ferry_client *client, struct ferry_client *other)
+{
+	struct ferry_machine *machine = READ_ONCE(client->machine);
+
+	return machine && machine == READ_ONCE(other->machine);
+}
+
+static void list_client(struct ferry_client *client, void *data)
 {
 	struct ferry_listing *listing = data;
 
 	listing->pid = ferry_visible_pid(client->pid, client->user->uid);
-	if (listing->pid)
-		visit_objects(client, FERRY_QUEUE, list_queue, listing);
+	if (!listing->pid || ((listing->flags & FERRY_LIST_SAME_MACHINE) &&
+			      !on_same_machine(client, listing->caller)))
+		return;
+	if (listing->kind == FERRY_LIST_SHARES)
+		ferry_visit_objects(client, FERRY_SHARE, list_share, listing);
+	else if (listing->kind == FERRY_LIST_WAITS)
+		ferry_visit_objects(client, FERRY_QUEUE, list_queue, listing);
+	else
+		list_memory(client, listing);
 }
 
 /* Entries may grow as ioctl structs do, so each is cut or zero-padded to the caller's size. */
@@ -206,17 +215,14 @@ int ferry_ioctl_list(struct ferry_call *call)
 	if (!listing)
 		return -ENOMEM;
 	listing->caller = call->client;
+	listing->kind = args->kind;
+	listing->flags = args->flags;
 	listing->capacity = args->capacity;
 	listing->entry_size = entry_sizes[args->kind];
 	listing->entries = kvcalloc(args->capacity, listing->entry_size, FERRY_GFP);
 
 	if (listing->entries) {
-		if (args->kind == FERRY_LIST_SHARES)
-			ferry_list_shares(listing);
-		else if (args->kind == FERRY_LIST_WAITS)
-			ferry_visit_clients(list_waits, listing);
-		else
-			ferry_visit_clients(list_memory, listing);
+		ferry_visit_clients(list_client, listing);
 		ret = copy_entries(listing, args);
 	}
 	kvfree(listing->entries);

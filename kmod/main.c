@@ -12,6 +12,8 @@
 #include "buffer.h"
 #include "counter.h"
 #include "group.h"
+#include "io.h"
+#include "port.h"
 #include "queue.h"
 
 #define CREATE_TRACE_POINTS
@@ -53,6 +55,10 @@ union ferry_args {
 	struct ferry_link_config link_config;
 	struct ferry_stats stats;
 	struct ferry_list list;
+	struct ferry_device_config device_config;
+	struct ferry_port_create port_create;
+	struct ferry_port_take port_take;
+	struct ferry_port_finish port_finish;
 };
 
 struct ferry_ioctl {
@@ -91,7 +97,7 @@ static const struct ferry_ioctl ioctls[] = {
 	IOCTL(QUEUE_ERROR, queue_error, out_op, true, 0),
 	IOCTL(QUEUE_COLLECT, queue_collect, out_count, true, 0),
 	IOCTL(QUEUE_CONTROL, queue_control, action, false, 0),
-	IOCTL(GROUP_JOIN, group_join, reserved, true, 0),
+	IOCTL(GROUP_JOIN, group_join, reserved, true, FERRY_GROUP_PRIVATE),
 	IOCTL(GROUP_WAIT, group_wait, deadline_ns, false, 0),
 	IOCTL(FILE_REGISTER, file_register, out_handle, true, 0),
 	IOCTL(SHARE_CREATE, share_create, reserved, true,
@@ -103,7 +109,11 @@ static const struct ferry_ioctl ioctls[] = {
 	IOCTL(PEER_ACCESS, peer_access, reserved, true, FERRY_PEER_ENABLE | FERRY_PEER_DISABLE),
 	IOCTL(LINK_CONFIG, link_config, bytes_per_second, false, FERRY_LINK_DOWN),
 	IOCTL(STATS, stats, out_link_ops, true, 0),
-	IOCTL(LIST, list, out_count, true, 0),
+	IOCTL(LIST, list, out_count, true, FERRY_LIST_SAME_MACHINE),
+	IOCTL(DEVICE_CONFIG, device_config, out_used, true, 0),
+	IOCTL(PORT_CREATE, port_create, out_handle, true, 0),
+	IOCTL(PORT_TAKE, port_take, reserved, true, 0),
+	IOCTL(PORT_FINISH, port_finish, detail, false, 0),
 };
 
 int ferry_call_reply(struct ferry_call *call)
@@ -155,15 +165,17 @@ static long ferry_ioctl(struct file *file, unsigned int command, unsigned long a
 static int ferry_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	u64 offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
+	/* An odd page can only be a FERRY_MMAP_PAGE(). */
+	bool in_pages = (vma->vm_pgoff & 1) && vma->vm_pgoff <= U32_MAX;
+	u32 handle = in_pages ? vma->vm_pgoff / 2 : upper_32_bits(offset);
 	struct ferry_object *object;
 	int ret;
 
-	if (!(vma->vm_flags & VM_SHARED) || lower_32_bits(offset))
+	if (!(vma->vm_flags & VM_SHARED) || (!in_pages && lower_32_bits(offset)))
 		return -EINVAL;
-	object = ferry_object_lookup(file->private_data, upper_32_bits(offset),
-				     FERRY_BUFFER | FERRY_QUEUE);
+	object = ferry_object_lookup(file->private_data, handle, FERRY_BUFFER | FERRY_QUEUE);
 	if (!object)
-		return -ENOENT;
+		return in_pages ? -EINVAL : -ENOENT;
 	if (object->type == FERRY_QUEUE)
 		ret = ferry_queue_mmap(to_queue(object), vma);
 	else
@@ -188,6 +200,7 @@ static int ferry_open(struct inode *inode, struct file *file)
 	client->pid = get_pid(task_tgid(current));
 	xa_init_flags(&client->handles, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	spin_lock_init(&client->links_lock);
+	INIT_WORK(&client->revocation_work, ferry_sweep_client);
 
 	file->private_data = client;
 	file->f_mapping = ferry_mapping();
@@ -215,12 +228,26 @@ void ferry_client_put(struct ferry_client *client)
 	kref_put(&client->kref, free_client);
 }
 
+static int ferry_flush(struct file *file, fl_owner_t files)
+{
+	if (current->flags & PF_EXITING)
+		ferry_pools_exit(files);
+	return 0;
+}
+
 static int ferry_release(struct inode *inode, struct file *file)
 {
 	struct ferry_client *client = file->private_data;
 
 	WRITE_ONCE(client->released, true);
 	ferry_destroy_all_handles(client);
+	ferry_machine_leave(client);
+	/* A mapping may have kept the file open, and then the exit has flushed nothing. */
+	if (current->flags & PF_EXITING)
+		ferry_pools_exit(NULL);
+	else
+		ferry_await_writes(&client->writes);
+	ferry_pool_put(rcu_dereference_protected(client->pool, true));
 	ferry_client_put(client);
 	return 0;
 }
@@ -257,6 +284,7 @@ void ferry_visit_clients(void (*visit)(struct ferry_client *client, void *data),
 static const struct file_operations ferry_fops = {
 	.owner = THIS_MODULE,
 	.open = ferry_open,
+	.flush = ferry_flush,
 	.release = ferry_release,
 	.unlocked_ioctl = ferry_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
@@ -278,7 +306,7 @@ static int __init ferry_init(void)
 	/* Mapping offsets and FIFO indices do not fit a 32-bit long. */
 	BUILD_BUG_ON(BITS_PER_LONG != 64);
 
-	ferry_workqueue = alloc_workqueue("ferry", WQ_UNBOUND, 0);
+	ferry_workqueue = alloc_workqueue("ferry", WQ_UNBOUND | WQ_FREEZABLE, 0);
 	if (!ferry_workqueue)
 		return -ENOMEM;
 	ret = ferry_io_init();
@@ -307,6 +335,7 @@ static void __exit ferry_exit(void)
 	misc_deregister(&ferry_device);
 	/* File I/O has a reference to the module, so only cancelled work can be left. */
 	ferry_wait_for_no_objects();
+	ferry_wait_for_no_pools();
 	destroy_workqueue(ferry_workqueue);
 	ferry_io_exit();
 	ferry_mapping_exit();

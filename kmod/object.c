@@ -92,9 +92,11 @@ static void close_object(struct ferry_object *object)
 int ferry_call_add_handle(struct ferry_call *call, struct ferry_object *object, u32 *handle)
 {
 	struct ferry_client *client = call->client;
-	int ret = -EMFILE;
+	int ret = ferry_make_room(0, FERRY_FOR_BOOKKEEPING);
 
-	if (atomic_inc_return(&client->nr_handles) <= READ_ONCE(ferry_max_handles))
+	if (atomic_inc_return(&client->nr_handles) > READ_ONCE(ferry_max_handles))
+		ret = -EMFILE;
+	if (!ret)
 		ret = xa_alloc_cyclic(&client->handles, handle, NULL, XA_LIMIT(1, S32_MAX),
 				      &client->next_handle, FERRY_GFP);
 	if (ret < 0) {
@@ -152,6 +154,22 @@ int ferry_ioctl_destroy(struct ferry_call *call)
 	if (args->reserved)
 		return -EINVAL;
 	return destroy_handle(call->client, args->handle);
+}
+
+void ferry_visit_objects(struct ferry_client *client, enum ferry_type type,
+			 void (*visit)(struct ferry_object *object, void *data), void *data)
+{
+	struct ferry_object *object;
+	unsigned long handle;
+
+	xa_for_each(&client->handles, handle, object) {
+		object = ferry_object_lookup(client, handle, type);
+		if (object) {
+			visit(object, data);
+			ferry_object_put_atomic(object);
+		}
+		cond_resched();
+	}
 }
 
 static void destroy_handles(struct ferry_client *client, unsigned int types)

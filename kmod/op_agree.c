@@ -51,6 +51,7 @@ static void close_round(struct ferry_group *group, struct list_head *waiting)
 {
 	struct ferry_request *request, *next;
 
+	lockdep_assert_held(&group->agreeing.lock);
 	list_for_each_entry_safe(request, next, &group->agreeing.requests, node) {
 		ferry_unpark(&group->agreeing, request);
 		list_add_tail(&request->node, waiting);
@@ -76,6 +77,7 @@ static void fail_round_and_unlock(struct ferry_group *group, u32 rank, int error
 
 void ferry_agree_fail_stranded(struct ferry_group *group)
 {
+	lockdep_assert_held(&group->lock);
 	spin_lock_irq(&group->agreeing.lock);
 	if (group->arrived)
 		fail_round_and_unlock(group, group->first_to_leave, -EPIPE);
@@ -127,6 +129,7 @@ static bool take_round(struct ferry_group *group, struct ferry_request *request)
 {
 	struct ferry_group_rank *rank = &group->ranks[rank_of(request)];
 
+	lockdep_assert_held(&group->agreeing.lock);
 	if (rank->next_round > group->round)
 		return false;
 	request->agree.posted = true;

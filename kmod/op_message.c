@@ -168,7 +168,7 @@ static int run_message(struct ferry_request *request, struct ferry_pass *pass)
 
 /*
  * A slowed message is parked at one end only. That end wakes from time to time, to see whether
- * the other has been cancelled or has timed out.
+ * the other has been cancelled, has lost its pages or has timed out.
  */
 static int pace_message(struct ferry_request *request, struct ferry_pass *pass)
 {
@@ -179,6 +179,8 @@ static int pace_message(struct ferry_request *request, struct ferry_pass *pass)
 		return FERRY_READY;
 	if (ferry_batch_cancelled(partner->batch))
 		partner->message.error = -ECANCELED;
+	else if (ferry_request_revoked(partner))
+		partner->message.error = -EKEYREVOKED;
 	else if (ferry_request_expiry(partner) <= pass->now)
 		partner->message.error = -ETIMEDOUT;
 	else
@@ -342,6 +344,7 @@ const struct ferry_op_type ferry_send = {
 	.dst_types = FERRY_MEMBER,
 	.src_types = FERRY_BUFFER,
 	.waits = true,
+	.may_be_empty = true,
 	.check = check_message,
 	.start = start_message,
 	.run = run_message,
@@ -355,6 +358,7 @@ const struct ferry_op_type ferry_receive = {
 	.dst_types = FERRY_BUFFER,
 	.src_types = FERRY_MEMBER,
 	.waits = true,
+	.may_be_empty = true,
 	.check = check_message,
 	.start = start_message,
 	.run = run_message,

@@ -23,6 +23,7 @@ const struct ferry_op_type *const ferry_op_types[] = {
 	[FERRY_OP_WAIT] = &ferry_wait,
 	[FERRY_OP_STORE] = &ferry_store,
 	[FERRY_OP_TIMESTAMP] = &ferry_timestamp,
+	[FERRY_OP_HOST] = &ferry_host,
 };
 
 static unsigned int fields_set(const struct ferry_op *op)
@@ -45,13 +46,12 @@ static noinline int take_operand(struct ferry_batch *batch, u32 handle, unsigned
 
 	if (!object)
 		return -ENOENT;
-	if (object->type == FERRY_BUFFER) {
-		if (!ferry_buffer_begin_use(to_buffer(object))) {
-			ferry_object_put(object);
-			return -EKEYREVOKED;
-		}
-		batch->revocable |= to_buffer(object)->revocable;
+	if (ferry_operand_revoked(object)) {
+		ferry_object_put(object);
+		return -EKEYREVOKED;
 	}
+	if (object->type == FERRY_BUFFER)
+		batch->revocable |= to_buffer(object)->revocable;
 	*operand = object;
 	*owns_ref = batch->nr_operands == FERRY_BATCH_OPERANDS;
 	if (!*owns_ref) {
@@ -77,9 +77,8 @@ static __always_inline int get_operand(struct ferry_request *request, u32 handle
 			return (*operand)->type & types ? 0 : -ENOENT;
 		}
 	}
-	/* An empty message needs no buffer. */
 	if (!handle && types == FERRY_BUFFER && !request->op.length &&
-	    (request->op.opcode == FERRY_OP_SEND || request->op.opcode == FERRY_OP_RECEIVE))
+	    ferry_op_types[request->op.opcode]->may_be_empty)
 		return 0;
 	return take_operand(batch, handle, types, operand, owns_ref);
 }
@@ -137,4 +136,32 @@ int ferry_request_prepare(struct ferry_request *request)
 	if (ret)
 		ferry_request_put_operands(request);
 	return ret;
+}
+
+static bool begin_use(struct ferry_object *operand)
+{
+	return !operand || operand->type != FERRY_BUFFER ||
+	       ferry_buffer_begin_use(to_buffer(operand));
+}
+
+static void end_use(struct ferry_object *operand)
+{
+	if (operand && operand->type == FERRY_BUFFER)
+		ferry_buffer_end_use(to_buffer(operand));
+}
+
+bool ferry_request_hold_pages(struct ferry_request *request)
+{
+	if (!begin_use(request->dst))
+		return false;
+	request->holds_pages = begin_use(request->src);
+	if (!request->holds_pages)
+		end_use(request->dst);
+	return request->holds_pages;
+}
+
+void ferry_request_release_pages(struct ferry_request *request)
+{
+	end_use(request->dst);
+	end_use(request->src);
 }

@@ -13,12 +13,13 @@
  *
  * Locks nest in these orders, outermost first:
  *
- *   queue->collect_lock, mmap lock, shares_lock, one import's map_lock
+ *   queue->collect_lock or port->take_lock, mmap lock, one share's lock, one import's map_lock
  *   forming_lock, one group->lock
  *   one file's append_lock, the locks of its file system
  *
  * A waitlist's spinlock, which includes a queue's lock, may be taken under any of those, but
- * never under another waitlist's. No lock that a page fault takes is held over a user copy.
+ * never under another waitlist's. A pool's lock may be taken under a waitlist's. No lock that a
+ * page fault takes is held over a user copy.
  *
  * Throughout the driver's headers, a function that takes a lock or allocates needs process
  * context, unless its comment says "any context". Each ferry_ioctl_*() handler is called with no
@@ -37,6 +38,7 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/spinlock.h>
+#include <linux/task_work.h>
 #include <linux/time_namespace.h>
 #include <linux/uidgid.h>
 #include <linux/workqueue.h>
@@ -60,6 +62,8 @@
 
 /* User space chooses these allocations, so they are charged to it and never wake the OOM killer. */
 #define FERRY_GFP		(GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+/* Pages that user space maps come from the nodes of its cpuset, as its own do. */
+#define FERRY_PAGE_GFP		(FERRY_GFP | __GFP_HARDWALL)
 
 /* Each type is one bit, so that a lookup can accept several. */
 enum ferry_type {
@@ -69,6 +73,7 @@ enum ferry_type {
 	FERRY_QUEUE = BIT(3),
 	FERRY_MEMBER = BIT(4),
 	FERRY_FILE = BIT(5),
+	FERRY_PORT = BIT(6),
 };
 
 struct ferry_object;
@@ -117,11 +122,15 @@ struct ferry_user {
 	kuid_t uid;
 	/* The pages of all the user's joined buffers, which may not exceed the machine's memory. */
 	atomic_long_t joined_pages;
-	/* Runs the user's blocking file I/O. It is NULL until the user registers a file. */
-	struct workqueue_struct *io_workqueue;
+	/* The workers of all the user's pools, and what stops them. That is NULL until needed. */
+	atomic_long_t workers;
+	struct workqueue_struct *workqueue;
+
+	spinlock_t machines_lock; /* guards the list, and all that its machines count */
+	struct list_head machines;
 };
 
-/* One open file. Its queues and joined buffers have references, so it may outlive the file. */
+/* One open file. Some of its objects have references to it, so it may outlive the file. */
 struct ferry_client {
 	struct kref kref;
 	struct list_head node;
@@ -130,6 +139,15 @@ struct ferry_client {
 	struct ferry_user *user;
 	/* The file is closed, and its handles are being destroyed or are gone. */
 	bool released;
+	/* The pool that it used last, which it keeps from ending between two queues. */
+	struct ferry_pool __rcu *pool;
+	/* Its writes that have been issued and have not landed. */
+	atomic_t writes;
+	/* Has its queues look for requests on a revoked import. */
+	struct work_struct revocation_work;
+	/* Counts its allocations, or is NULL. A bit marks each device whose capacity it has set. */
+	struct ferry_machine *machine;
+	DECLARE_BITMAP(limited_devices, FERRY_MAX_DEVICES);
 
 	struct xarray handles;
 	/*
@@ -184,6 +202,16 @@ static inline bool ferry_sleep_until(ktime_t deadline)
 					 current->timer_slack_ns, HRTIMER_MODE_ABS);
 }
 
+/*
+ * The kernel leaves some work for a task's return to user space, such as a CPU limit's pause. If
+ * there is any, make signal_pending() true. That work is then done as signals are handled.
+ */
+static inline void ferry_heed_task_work(void)
+{
+	if (task_work_pending(current) && !(current->flags & PF_KTHREAD))
+		set_thread_flag(TIF_NOTIFY_SIGNAL);
+}
+
 /* Return true for a device's id, and for FERRY_DEVICE_HOST. */
 static inline bool ferry_device_valid(u32 device)
 {
@@ -202,7 +230,7 @@ static inline int ferry_check_range(u64 offset, u64 length, u64 size)
 
 /* main.c */
 
-/* Runs unattended queues and the releases that were left to a worker, for all users. */
+/* Winds up what no process is left to pay for, and does what was put off. All users share it. */
 extern struct workqueue_struct *ferry_workqueue;
 
 /*
@@ -229,8 +257,8 @@ struct ferry_user *ferry_user_get(void);
 /* Drop a reference to @user, in any context. */
 void ferry_user_put(struct ferry_user *user);
 
-/* Make sure that @user has its io_workqueue. Return zero or -ENOMEM. May sleep. */
-int ferry_user_prepare_io(struct ferry_user *user);
+/* Make sure that @user has its workqueue. Return zero or -ENOMEM. May sleep. */
+int ferry_user_prepare_workqueue(struct ferry_user *user);
 
 /* object.c */
 
@@ -263,12 +291,16 @@ int ferry_call_add_handle(struct ferry_call *call, struct ferry_object *object, 
 /* After the handler, publish the reserved handle, or free it and close its object. May sleep. */
 void ferry_call_settle_handle(struct ferry_call *call, bool success);
 
+/* Call @visit for each of @client's objects of @type, with no lock held. May sleep. */
+void ferry_visit_objects(struct ferry_client *client, enum ferry_type type,
+			 void (*visit)(struct ferry_object *object, void *data), void *data);
+
 /* Destroy every handle of a client whose file is closed. May sleep, but never waits for a peer. */
 void ferry_destroy_all_handles(struct ferry_client *client);
 
 /*
  * Wait for the releases that were left to a worker, which may free memory that the caller needs.
- * Releases take shares_lock, so the caller must not hold it.
+ * Releases take shares' locks, so the caller must hold none.
  */
 void ferry_flush_releases(void);
 
@@ -301,15 +333,49 @@ static inline void ferry_object_put_atomic(struct ferry_object *object)
 }
 
 /* info.c */
+int ferry_ioctl_info(struct ferry_call *call);
+int ferry_ioctl_stats(struct ferry_call *call);
+
+/* room.c */
+
+/* What memory is wanted for. Buffers leave more of it free, so that they can still be used. */
+enum ferry_use {
+	FERRY_FOR_BUFFERS,
+	FERRY_FOR_BOOKKEEPING,
+};
 
 /*
- * Return how many pages the caller could allocate now. Set @total to the pages of the machine,
- * or to the lowest limit of the caller's cgroups if that is less.
+ * Return how many pages of buffers the caller could allocate with nothing reclaimed from its
+ * cgroups. Set @total to the pages of the machine, or to the cgroups' lowest limit if that is less.
  */
 unsigned long ferry_available_pages(unsigned long *total);
 
-int ferry_ioctl_info(struct ferry_call *call);
-int ferry_ioctl_stats(struct ferry_call *call);
+/* Return false if no reclaim could make room for @pages of buffers. */
+bool ferry_could_fit(unsigned long pages);
+
+/*
+ * Make sure that the caller can allocate @pages and leave a margin free, by reclaim if need be.
+ * Return zero or -ENOMEM. May sleep.
+ */
+int ferry_make_room(unsigned long pages, enum ferry_use use);
+
+/* machine.c */
+
+/* Return a number for the caller's network namespace. It is not zero, and is never reused. */
+u64 ferry_current_network(void);
+
+/*
+ * Count @pages on @device of @client's machine. Return a reference to that machine, or NULL if
+ * nothing is counted, or ERR_PTR(-ENOSPC). ferry_machine_refund() takes the first two.
+ */
+struct ferry_machine *ferry_machine_charge(struct ferry_client *client, u32 device,
+					   unsigned long pages);
+void ferry_machine_refund(struct ferry_machine *machine, u32 device, unsigned long pages);
+
+/* Take a client whose file is closed off its machine, with the capacities that only it had set. */
+void ferry_machine_leave(struct ferry_client *client);
+
+int ferry_ioctl_device_config(struct ferry_call *call);
 
 /* link.c */
 
@@ -372,19 +438,5 @@ void *ferry_listing_add(struct ferry_listing *listing);
 pid_t ferry_visible_pid(struct pid *pid, kuid_t uid);
 
 int ferry_ioctl_list(struct ferry_call *call);
-
-/* file.c */
-
-/* A file that is registered for READ and WRITE operations. It owns a reference to @file. */
-struct ferry_file {
-	struct ferry_object object;
-	struct file *file;
-	/* The same file with O_APPEND, or NULL if the caller's did not append. */
-	struct file *appender;
-	/* Some file systems, such as 9p, let appends that run together overwrite each other. */
-	struct mutex append_lock;
-};
-
-int ferry_ioctl_file_register(struct ferry_call *call);
 
 #endif /* FERRY_PRIVATE_H */

@@ -2,6 +2,7 @@
 /* The queue as an object: its life, its status page, its failure report and its controls. */
 
 #include "compat.h"
+#include "io.h"
 #include "queue.h"
 
 static void close_queue(struct ferry_object *object)
@@ -19,7 +20,6 @@ static void release_queue(struct ferry_object *object)
 	struct ferry_queue *queue = to_queue(object);
 
 	ferry_engine_stop(queue);
-	ferry_io_release_queue(queue);
 	kvfree(queue->spare);
 	kvfree(queue->records);
 	/* A mapping has its own reference to the page. */
@@ -40,6 +40,8 @@ int ferry_ioctl_queue_create(struct ferry_call *call)
 
 	if (args->records > FERRY_MAX_RECORDS)
 		return -EINVAL;
+	if (ferry_make_room(PFN_UP(args->records * sizeof(*queue->records)), FERRY_FOR_BOOKKEEPING))
+		return -ENOMEM;
 	queue = ferry_object_alloc(sizeof(*queue), &queue_ops);
 	if (!queue)
 		return -ENOMEM;
@@ -50,7 +52,7 @@ int ferry_ioctl_queue_create(struct ferry_call *call)
 	ferry_engine_init(queue);
 	ferry_io_init_queue(queue);
 
-	queue->status = (void *)get_zeroed_page(FERRY_GFP);
+	queue->status = (void *)get_zeroed_page(FERRY_PAGE_GFP);
 	queue->records = kvmalloc_array(args->records, sizeof(*queue->records), FERRY_GFP);
 	queue->records_size = args->records;
 	if (!queue->status || !queue->records) {

@@ -9,7 +9,7 @@
  *
  * A queue has no thread. A task that works on it, or will look for work before it sleeps or
  * leaves, is an attendant. One bounded round of that work is a pass; see engine.c. A sweep is the
- * part of a pass that looks for parked requests that are cancelled, timed out or due to resume.
+ * part of a pass that looks for parked requests that must end, or are due to resume.
  *
  * A request that has started and not finished is live. It always has one owner, which alone may
  * finish it: the code that is working on it, the waitlist that it is parked on, its queue's
@@ -30,11 +30,13 @@
 #include "submitter.h"
 
 /* The most workers that issue one queue's file I/O at a time. */
-#define FERRY_IO_WORKERS	8
+#define FERRY_IO_JOBS		8
 /* The most objects that a batch references on behalf of its requests. */
 #define FERRY_BATCH_OPERANDS	8
 /* After this many bytes a pass takes on no more work, except to start the rest of a step. */
 #define FERRY_PASS_BUDGET	(2 * FERRY_CHUNK)
+/* A pass may spend this much in order to start the rest of a step. */
+#define FERRY_STEP_BUDGET	(32 * FERRY_PASS_BUDGET)
 
 /* One operation of a batch, with its operands and its progress. */
 struct ferry_request {
@@ -59,10 +61,24 @@ struct ferry_request {
 	/* The batch's operands[] was full, so the request has its own reference to the operand. */
 	bool owns_dst_ref;
 	bool owns_src_ref;
+	/* It keeps the pages of its revocable operands in place, as it does only while it is live. */
+	bool holds_pages;
 
 	union {
-		/* How many bytes a memory or file operation has moved. */
-		u64 done;
+		struct {
+			/* How many bytes a memory or file operation has moved. */
+			u64 done;
+			/* What the last piece of file I/O came to; -EAGAIN means that more follow. */
+			int piece_result;
+			/* The file's watchers have yet to hear of that piece. */
+			bool unannounced;
+		};
+		struct {
+			/* The pool whose poller lists this WAIT on a word, or NULL. */
+			struct ferry_pool *pool;
+			struct list_head node;
+		} word;
+		struct ferry_ticket *ticket;
 		/* The result of a WAIT on a counter, kept until the counter is unlocked. */
 		struct {
 			int error;
@@ -148,9 +164,9 @@ struct ferry_sleeper {
 	u32 records;
 };
 
-/* One of the workers that serve a queue's io_backlog. */
-struct ferry_io_worker {
-	struct work_struct work;
+/* One of the jobs that serve a queue's io_backlog. While busy, it has a reference to the queue. */
+struct ferry_io_job {
+	struct ferry_job job;
 	struct ferry_queue *queue;
 };
 
@@ -164,8 +180,8 @@ struct ferry_queue {
 	struct ferry_queue_status *status;
 	/* A finished batch's memory, kept for the next submit. It changes hands by xchg(). */
 	struct ferry_batch *spare;
-	/* Attends the queue when no task does. */
-	struct work_struct work;
+	/* Attends the queue when no task does. While posted, it has a reference to the queue. */
+	struct ferry_job job;
 	/* Fires when a sweep is due, or when an expected waiter has had its time to come. */
 	struct hrtimer timer;
 	/* Links the queue into the @helped list of another queue's pass. */
@@ -179,6 +195,8 @@ struct ferry_queue {
 	 * fields from here to @failure.
 	 */
 	struct ferry_waitlist watchers;
+	/* The pool of the process that submitted last, or NULL before the first submit. */
+	struct ferry_pool __rcu *pool;
 	/* The unfinished batches, oldest first. */
 	struct list_head batches;
 	/* The first batch with a request that has not started, or NULL. */
@@ -205,11 +223,11 @@ struct ferry_queue {
 	u32 attendants;
 	/* An attendant is starting requests or sweeping, which only one may do at a time. */
 	bool starting;
-	/* The next pass must sweep, because of a cancellation or because @sweep_at has come. */
+	/* The next pass must sweep, because @sweep_at has come or somebody has asked. */
 	bool sweep_due;
 	/* The queue has work. Spinning waiters read this without the lock. */
 	bool kicked;
-	/* @work is queued and has not begun to attend. */
+	/* @job is posted and has not begun to attend. */
 	bool worker_called;
 	/* Work was left for an expected waiter, and @timer is set in case none comes. */
 	bool backstop_armed;
@@ -237,17 +255,11 @@ struct ferry_queue {
 	/* The requests that wait for a slowed link. */
 	struct ferry_waitlist paced;
 
-	/*
-	 * The task that is starting several requests of a batch with file I/O, or NULL, and its
-	 * pass. I/O that succeeds at once in that task is finished with the rest of the pass.
-	 */
-	struct task_struct *io_issuer;
-	struct ferry_pass *io_pass;
 	/* The READs and WRITEs that wait for a worker. */
 	struct ferry_waitlist io_backlog;
-	/* Has a bit for each worker that is queued or running. io_backlog.lock guards it. */
-	unsigned long io_workers_busy;
-	struct ferry_io_worker io_workers[FERRY_IO_WORKERS];
+	/* Has a bit for each job that is posted or running. io_backlog.lock guards it. */
+	unsigned long io_jobs_busy;
+	struct ferry_io_job io_jobs[FERRY_IO_JOBS];
 };
 
 /* One bounded round of work on a queue. Only the attendant that runs it touches it. */
@@ -319,11 +331,15 @@ struct ferry_op_type {
 	u8 src_types;
 	/* It can be parked even on an unimpaired link, so its batch must be timed. */
 	bool waits;
+	/* With a length of zero, it needs no buffer. */
+	bool may_be_empty;
 	/* Up to this length, on an unimpaired link, one run() without start() completes it. */
 	u16 short_bytes;
 
 	/* Optional. Checks it at submit, after its operands. Returns zero or a negative errno. */
 	int (*check)(struct ferry_request *request);
+	/* Optional. Undoes check(), for a batch that is not queued after all. */
+	void (*discard)(struct ferry_request *request);
 	/* Starts it, in the queue's order. This must not wait for another request. */
 	int (*start)(struct ferry_request *request, struct ferry_pass *pass);
 	/* Does at most FERRY_CHUNK bytes of a ready request's work. */
@@ -400,28 +416,11 @@ static inline bool ferry_operand_revoked(struct ferry_object *object)
 	return object && object->type == FERRY_BUFFER && READ_ONCE(to_buffer(object)->revoked);
 }
 
-/* Return true if an operand is revoked. Its pages are still there, but no new work may use them. */
+/* Return true if an operand is revoked. A live request still has its pages, but must end. */
 static inline bool ferry_request_revoked(const struct ferry_request *request)
 {
 	return unlikely(request->batch->revocable) &&
 	       (ferry_operand_revoked(request->dst) || ferry_operand_revoked(request->src));
-}
-
-/* Drop the reference to an operand, and end the use of it if it is a buffer, in any context. */
-static inline void ferry_put_operand(struct ferry_object *object)
-{
-	if (object->type == FERRY_BUFFER)
-		ferry_buffer_end_use(to_buffer(object));
-	ferry_object_put_atomic(object);
-}
-
-/* Drop the references that @request owns, in any context. Those of its batch stay. */
-static inline void ferry_request_put_operands(struct ferry_request *request)
-{
-	if (request->owns_dst_ref)
-		ferry_put_operand(request->dst);
-	if (request->owns_src_ref)
-		ferry_put_operand(request->src);
 }
 
 /* Give @request to @list, whose lock the caller holds. */
@@ -483,10 +482,28 @@ extern const struct ferry_op_type *const ferry_op_types[];
  */
 int ferry_request_prepare(struct ferry_request *request);
 
+/*
+ * Keep the pages of a request that is about to start in place. Return false if they are revoked.
+ * ferry_request_put_operands() lets go of them. Both serve any context.
+ */
+bool ferry_request_hold_pages(struct ferry_request *request);
+void ferry_request_release_pages(struct ferry_request *request);
+
+/* Drop the references that @request owns, in any context. Those of its batch stay. */
+static inline void ferry_request_put_operands(struct ferry_request *request)
+{
+	if (request->holds_pages)
+		ferry_request_release_pages(request);
+	if (request->owns_dst_ref)
+		ferry_object_put_atomic(request->dst);
+	if (request->owns_src_ref)
+		ferry_object_put_atomic(request->src);
+}
+
 /* op_*.c */
 extern const struct ferry_op_type ferry_nop, ferry_copy, ferry_fill, ferry_reduce;
 extern const struct ferry_op_type ferry_send, ferry_receive, ferry_agree;
-extern const struct ferry_op_type ferry_read, ferry_write;
+extern const struct ferry_op_type ferry_read, ferry_write, ferry_host;
 extern const struct ferry_op_type ferry_signal, ferry_wait, ferry_store, ferry_timestamp;
 
 /*
@@ -512,15 +529,12 @@ void ferry_move(struct ferry_request *target, struct ferry_request *source, u64 
  */
 u64 ferry_message_id(struct ferry_request *request);
 
-/* These set up and tear down file I/O for the module. The first returns zero or -ENOMEM. */
-int ferry_io_init(void);
-void ferry_io_exit(void);
+/* Check the element type of a WAIT or a STORE. Return zero or -EINVAL. */
+int ferry_check_word_type(struct ferry_request *request);
 
-/* Set up the backlog and the I/O workers of a new queue. */
-void ferry_io_init_queue(struct ferry_queue *queue);
-
-/* Sleep until no I/O worker uses @queue, which has no batches left. */
-void ferry_io_release_queue(struct ferry_queue *queue);
+/* These are start(), resume() and the clean-up before an abort, for a WAIT on a word. */
+int ferry_word_await(struct ferry_request *request, struct ferry_pass *pass);
+void ferry_word_stop_polling(struct ferry_request *request);
 
 /* request.c */
 
@@ -560,6 +574,13 @@ void ferry_requests_make_ready(struct list_head *ready);
 bool ferry_request_unready(struct ferry_request *request);
 
 /*
+ * Park @request on @list, unless @over() is true under the list's lock. Return as an opcode's
+ * start() does: FERRY_HANDED_OFF, zero, or -EUSERS if the list is full.
+ */
+int ferry_park_unless(struct ferry_waitlist *list, struct ferry_request *request,
+		      bool (*over)(struct ferry_request *request));
+
+/*
  * Park @request until the time @until, because its link is slowed. This is for start() and
  * resume(), which pass on the result, FERRY_HANDED_OFF.
  */
@@ -581,11 +602,20 @@ void ferry_queue_visit(struct ferry_queue *queue,
 
 /* engine.c */
 
-/* Set up the lists, the worker and the timer of a new, zeroed queue. */
+/* Set up the lists, the job and the timer of a new, zeroed queue. */
 void ferry_engine_init(struct ferry_queue *queue);
 
-/* Stop the worker and the timer for good. The queue has no batches and no handle. May sleep. */
+/* Stop the timer and leave the pool. The queue has no references left. May sleep. */
 void ferry_engine_stop(struct ferry_queue *queue);
+
+/* Have the caller's process pay for the queue's unattended work. Return zero or an errno. */
+int ferry_queue_adopt(struct ferry_queue *queue);
+
+/* Return the pool of a queue that has had a submit. The caller holds the queue's lock. */
+static inline struct ferry_pool *ferry_queue_pool(struct ferry_queue *queue)
+{
+	return rcu_dereference_protected(queue->pool, lockdep_is_held(&queue->watchers.lock));
+}
 
 /*
  * Do a bounded amount of the queue's work, and return true if there was any. The caller attends
@@ -595,8 +625,8 @@ bool ferry_queue_advance(struct ferry_queue *queue);
 
 /*
  * Say that @pass is about to finish a request of @batch, which the caller owns. If the batch is
- * small and its queue unattended, the pass goes on to run that queue, which is cheaper than
- * waking a task for it. In any case the pass issues no more file I/O itself.
+ * small, and its queue is unattended and under the caller's limits, the pass goes on to run that
+ * queue. That is cheaper than waking a task. In any case the pass issues no more file I/O itself.
  */
 void ferry_pass_offer_help(struct ferry_pass *pass, struct ferry_batch *batch);
 
@@ -617,6 +647,12 @@ void ferry_queue_wake(struct ferry_queue *queue, struct ferry_sleeper *sleeper);
 
 /* Guess, without the lock, whether new work would be picked up without waking anybody. */
 bool ferry_queue_attended(struct ferry_queue *queue);
+
+/* Have the queue swept soon, in any context. The caller keeps it alive. */
+void ferry_queue_sweep_soon(struct ferry_queue *queue);
+
+/* This is a client's revocation_work. It has all its queues swept, and drops one reference. */
+void ferry_sweep_client(struct work_struct *work);
 
 /*
  * Cancel every batch that has been submitted, and do a bounded amount of the work that follows.

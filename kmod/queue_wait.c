@@ -54,11 +54,28 @@ static void doze(struct ferry_queue *queue, struct ferry_sleeper *sleeper, ktime
 	}
 }
 
+/* Take over the work of a process that has exited, or fetch workers that were left behind. */
+static void adopt_if_deserted(struct ferry_queue *queue)
+{
+	struct ferry_pool *pool;
+	bool deserted;
+
+	rcu_read_lock();
+	pool = rcu_dereference(queue->pool);
+	deserted = pool && (ferry_pool_ended(pool) ||
+			    (pool->process == task_tgid(current) && ferry_pool_left_behind(pool)));
+	rcu_read_unlock();
+	/* If this fails, the work still advances for as long as the caller waits. */
+	if (unlikely(deserted))
+		ferry_queue_adopt(queue);
+}
+
 static int attend_until(struct ferry_queue *queue, struct ferry_sleeper *sleeper, ktime_t deadline)
 {
 	ktime_t now = ktime_get();
 	int ret = 0;
 
+	adopt_if_deserted(queue);
 	sleeper->task = current;
 	spin_lock_irq(&queue->watchers.lock);
 	queue->attendants++;
@@ -75,6 +92,7 @@ static int attend_until(struct ferry_queue *queue, struct ferry_sleeper *sleeper
 		if (ferry_sleeper_satisfied(queue, sleeper))
 			break;
 		now = ktime_get();
+		ferry_heed_task_work();
 		if (now >= deadline)
 			ret = -ETIME;
 		else if (signal_pending(current))
@@ -119,6 +137,7 @@ static int copy_records(struct ferry_call *call, struct ferry_queue *queue, u32 
 	struct ferry_record __user *records = u64_to_user_ptr(args->records);
 	u32 head = queue->records_head;
 
+	lockdep_assert_held(&queue->collect_lock);
 	for (args->out_count = 0; args->out_count < count;) {
 		u32 run = min3(count - args->out_count, queue->records_size - head, (u32)SZ_4K);
 

@@ -13,6 +13,7 @@ static void wake_satisfied_sleepers(struct ferry_queue *queue)
 {
 	struct ferry_sleeper *sleeper, *next;
 
+	lockdep_assert_held(&queue->watchers.lock);
 	list_for_each_entry_safe(sleeper, next, &queue->sleepers, node)
 		if (ferry_sleeper_satisfied(queue, sleeper))
 			ferry_queue_wake(queue, sleeper);
@@ -29,6 +30,7 @@ static void publish_progress(struct ferry_queue *queue, struct list_head *reache
 	struct ferry_request *watcher, *next;
 	u64 completed = queue->submitted;
 
+	lockdep_assert_held(&queue->watchers.lock);
 	if (!list_empty(&queue->batches))
 		completed = oldest_batch(queue)->position - 1;
 	WRITE_ONCE(queue->completed, completed);
@@ -52,6 +54,7 @@ static void put_batch(struct ferry_batch *batch, struct list_head *ready)
 {
 	struct ferry_queue *queue = batch->queue;
 
+	lockdep_assert_held(&queue->watchers.lock);
 	if (--batch->refs)
 		return;
 	list_del(&batch->node);
@@ -85,6 +88,7 @@ static void save_failure(struct ferry_request *request, int error,
 	struct ferry_queue *queue = batch->queue;
 	struct ferry_queue_error *failure = &queue->failure;
 
+	lockdep_assert_held(&queue->watchers.lock);
 	if (!batch->error)
 		batch->error = error;
 	if (batch->skipping && error == -ECONNABORTED && batch->position <= queue->reported)
@@ -274,6 +278,22 @@ bool ferry_request_unready(struct ferry_request *request)
 	return ready;
 }
 
+int ferry_park_unless(struct ferry_waitlist *list, struct ferry_request *request,
+		      bool (*over)(struct ferry_request *request))
+{
+	int outcome = FERRY_HANDED_OFF;
+
+	spin_lock_irq(&list->lock);
+	if (over(request))
+		outcome = 0;
+	else if (list->count >= FERRY_MAX_WAITERS)
+		outcome = -EUSERS;
+	else
+		ferry_park(list, request);
+	spin_unlock_irq(&list->lock);
+	return outcome;
+}
+
 int ferry_request_pace(struct ferry_request *request, ktime_t until, struct ferry_pass *pass)
 {
 	struct ferry_waitlist *paced = &ferry_request_queue(request)->paced;
@@ -292,6 +312,7 @@ static struct ferry_batch *get_batch_after(struct ferry_queue *queue, struct lis
 {
 	struct ferry_batch *batch = list_entry(node->next, typeof(*batch), node);
 
+	lockdep_assert_held(&queue->watchers.lock);
 	if (node->next == &queue->batches || !batch->started)
 		return NULL;
 	batch->refs++;

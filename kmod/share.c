@@ -5,7 +5,6 @@
 #include <linux/hashtable.h>
 #include <linux/pid_namespace.h>
 #include <linux/random.h>
-#include <linux/sched/signal.h>
 #include <linux/string.h>
 
 #include "buffer.h"
@@ -21,7 +20,9 @@ struct ferry_share {
 	u32 flags;
 	u32 device;
 
-	/* shares_lock guards the rest. A share has ended once it has no target. */
+	/* munmap() takes this lock, so no user memory is touched under it. */
+	struct mutex lock; /* guards the rest */
+	/* A share has ended once it has no target. */
 	struct ferry_object *target;
 	struct ferry_client *client;
 	struct hlist_node table_node;
@@ -33,10 +34,15 @@ struct ferry_share {
 	unsigned int nr_allowed;
 };
 
-/* munmap() takes this lock, so no user memory is touched under it. */
-static DEFINE_MUTEX(shares_lock);
-static DEFINE_HASHTABLE(shares, 10);
-static u64 last_id;
+/* The shares that have not ended, by key. */
+static DEFINE_SPINLOCK(table_lock);
+static DEFINE_HASHTABLE(table, 10);
+static atomic64_t last_id;
+
+static struct ferry_share *to_share(struct ferry_object *object)
+{
+	return container_of(object, struct ferry_share, object);
+}
 
 static struct ferry_sharing *sharing_of(struct ferry_object *object)
 {
@@ -45,64 +51,122 @@ static struct ferry_sharing *sharing_of(struct ferry_object *object)
 	return &to_counter(object)->sharing;
 }
 
+static void revoke_import(struct ferry_sharing *import)
+{
+	struct ferry_client *client = import->client;
+
+	if (!ferry_buffer_revoke(to_buffer(import->import)))
+		return;
+	/* The requests that wait with the pages in hand must fail, and let go of them. */
+	kref_get(&client->kref);
+	if (!queue_work(ferry_workqueue, &client->revocation_work))
+		ferry_client_put(client);
+}
+
+static void detach_import(struct ferry_share *share, struct ferry_sharing *import)
+{
+	lockdep_assert_held(&share->lock);
+	list_del(&import->import_node);
+	/* From here on the import may be released at any moment. */
+	spin_lock(&import->lock);
+	import->source = NULL;
+	spin_unlock(&import->lock);
+}
+
 static void end_share(struct ferry_share *share)
 {
 	struct ferry_sharing *import, *next;
 
-	lockdep_assert_held(&shares_lock);
+	lockdep_assert_held(&share->lock);
 	if (!share->target)
 		return;
+	spin_lock(&table_lock);
 	hash_del(&share->table_node);
-	list_del(&share->target_node);
+	spin_unlock(&table_lock);
+
 	list_for_each_entry_safe(import, next, &share->imports, import_node) {
-		list_del_init(&import->import_node);
 		if (share->flags & FERRY_SHARE_REVOCABLE)
-			ferry_buffer_revoke(to_buffer(import->import));
+			revoke_import(import);
+		detach_import(share, import);
 		cond_resched();
 	}
+
+	/* This comes last, so that whoever closes the target waits for the revocations. */
+	spin_lock(&sharing_of(share->target)->lock);
+	list_del(&share->target_node);
+	spin_unlock(&sharing_of(share->target)->lock);
 	ferry_object_put_atomic(share->target);
 	share->target = NULL;
 }
 
+/* Trade @spinlock, under which @share was found, for a reference and its lock. NULL stays NULL. */
+static struct ferry_share *get_and_lock(struct ferry_share *share, spinlock_t *spinlock)
+	__releases(spinlock)
+{
+	if (share)
+		ferry_object_get(&share->object);
+	spin_unlock(spinlock);
+	if (share)
+		mutex_lock(&share->lock);
+	return share;
+}
+
+static void unlock_and_put(struct ferry_share *share)
+{
+	mutex_unlock(&share->lock);
+	ferry_object_put(&share->object);
+}
+
 void ferry_sharing_init(struct ferry_sharing *sharing)
 {
+	spin_lock_init(&sharing->lock);
 	INIT_LIST_HEAD(&sharing->shares);
-	INIT_LIST_HEAD(&sharing->import_node);
 }
 
 void ferry_sharing_close(struct ferry_sharing *sharing)
 {
-	struct ferry_share *share, *next;
+	for (;;) {
+		struct ferry_share *share;
 
-	mutex_lock(&shares_lock);
-	sharing->closed = true;
-	list_for_each_entry_safe(share, next, &sharing->shares, target_node) {
+		spin_lock(&sharing->lock);
+		sharing->closed = true;
+		share = list_first_entry_or_null(&sharing->shares, typeof(*share), target_node);
+		if (!get_and_lock(share, &sharing->lock))
+			return;
 		end_share(share);
+		unlock_and_put(share);
 		cond_resched();
 	}
-	mutex_unlock(&shares_lock);
 }
 
 void ferry_sharing_release(struct ferry_sharing *sharing)
 {
+	struct ferry_share *share;
+
 	if (!sharing->import)
 		return;
-	mutex_lock(&shares_lock);
-	list_del(&sharing->import_node);
-	mutex_unlock(&shares_lock);
-	put_pid(sharing->pid);
+	spin_lock(&sharing->lock);
+	share = get_and_lock(sharing->source, &sharing->lock);
+	if (share) {
+		if (share->target)
+			detach_import(share, sharing);
+		unlock_and_put(share);
+	}
+	ferry_client_put(sharing->client);
 }
 
 static void close_share(struct ferry_object *object)
 {
-	mutex_lock(&shares_lock);
-	end_share(container_of(object, struct ferry_share, object));
-	mutex_unlock(&shares_lock);
+	struct ferry_share *share = to_share(object);
+
+	mutex_lock(&share->lock);
+	end_share(share);
+	mutex_unlock(&share->lock);
 }
 
 static void release_share(struct ferry_object *object)
 {
-	struct ferry_share *share = container_of(object, struct ferry_share, object);
+	struct ferry_share *share = to_share(object);
 	unsigned long number;
 	struct pid *pid;
 
@@ -117,18 +181,44 @@ static const struct ferry_object_ops share_ops = {
 	.release = release_share,
 };
 
-static struct ferry_share *find_share(const u8 *bytes)
+/* Return the share that has this key and has not ended, for unlock_and_put(), or NULL. */
+static struct ferry_share *find_and_lock(const u8 *bytes)
 {
 	struct ferry_share *share;
 	u64 key[2];
 
-	lockdep_assert_held(&shares_lock);
 	memcpy(key, bytes, sizeof(key));
-	hash_for_each_possible(shares, share, table_node, key[0])
+	spin_lock(&table_lock);
+	hash_for_each_possible(table, share, table_node, key[0])
 		/* Compare in constant time, so that a wrong guess learns nothing. */
 		if (!((share->key[0] ^ key[0]) | (share->key[1] ^ key[1])))
-			return share;
+			break;
+	if (!get_and_lock(share, &table_lock) || share->target)
+		return share;
+	unlock_and_put(share);
 	return NULL;
+}
+
+static int publish_share(struct ferry_share *share, struct ferry_object *target)
+{
+	struct ferry_sharing *sharing = sharing_of(target);
+	bool closed;
+
+	mutex_lock(&share->lock);
+	spin_lock(&sharing->lock);
+	closed = sharing->closed;
+	if (!closed)
+		list_add(&share->target_node, &sharing->shares);
+	spin_unlock(&sharing->lock);
+	if (!closed) {
+		ferry_object_get(target);
+		share->target = target;
+		spin_lock(&table_lock);
+		hash_add(table, &share->table_node, share->key[0]);
+		spin_unlock(&table_lock);
+	}
+	mutex_unlock(&share->lock);
+	return closed ? -ENOENT : 0;
 }
 
 static int check_target(struct ferry_object *target, struct ferry_share_create *args)
@@ -151,9 +241,7 @@ static int check_target(struct ferry_object *target, struct ferry_share_create *
 static int create_share(struct ferry_call *call, struct ferry_object *target)
 {
 	struct ferry_share_create *args = call->args;
-	struct ferry_sharing *sharing = sharing_of(target);
 	struct ferry_share *share;
-	int ret;
 
 	share = ferry_object_alloc(sizeof(*share), &share_ops);
 	if (!share)
@@ -168,24 +256,12 @@ static int create_share(struct ferry_call *call, struct ferry_object *target)
 	share->device = target->type == FERRY_BUFFER ? to_buffer(target)->device : args->device;
 	share->client = call->client;
 	share->link = FERRY_LINK_SIO;
+	share->id = atomic64_inc_return(&last_id);
+	mutex_init(&share->lock);
 	INIT_LIST_HEAD(&share->imports);
 	xa_init_flags(&share->allowed, XA_FLAGS_ACCOUNT);
-	ret = ferry_call_add_handle(call, &share->object, &args->out_handle);
-	if (ret)
-		return ret;
-
-	mutex_lock(&shares_lock);
-	if (sharing->closed) {
-		ret = -ENOENT;
-	} else {
-		ferry_object_get(target);
-		share->target = target;
-		share->id = ++last_id;
-		list_add(&share->target_node, &sharing->shares);
-		hash_add(shares, &share->table_node, share->key[0]);
-	}
-	mutex_unlock(&shares_lock);
-	return ret;
+	return ferry_call_add_handle(call, &share->object, &args->out_handle) ?:
+	       publish_share(share, target);
 }
 
 int ferry_ioctl_share_create(struct ferry_call *call)
@@ -225,6 +301,7 @@ static int allow_pids(struct ferry_share *share, s32 *numbers, u32 count)
 	int ret = 0;
 	u32 i;
 
+	lockdep_assert_held(&share->lock);
 	for (i = 0; i < count && !ret; i++) {
 		if (numbers[i] <= 0)
 			continue;
@@ -251,14 +328,11 @@ static int allow_pids(struct ferry_share *share, s32 *numbers, u32 count)
 	return ret;
 }
 
-static int configure_share(struct ferry_client *client, struct ferry_share_config *args,
-			   s32 *numbers)
+static int configure_share(struct ferry_share *share, struct ferry_client *client,
+			   struct ferry_share_config *args, s32 *numbers)
 {
-	struct ferry_share *share = find_share(args->key);
 	int ret;
 
-	if (!share)
-		return -ENOKEY;
 	if (share->client != client)
 		return -EPERM;
 	if (args->count && (share->flags & FERRY_SHARE_ANY_PROCESS))
@@ -272,8 +346,9 @@ static int configure_share(struct ferry_client *client, struct ferry_share_confi
 int ferry_ioctl_share_config(struct ferry_call *call)
 {
 	struct ferry_share_config *args = call->args;
+	struct ferry_share *share;
+	int ret = -ENOKEY;
 	s32 *numbers;
-	int ret;
 
 	if (args->link >= FERRY_LINKS)
 		return -EINVAL;
@@ -283,9 +358,11 @@ int ferry_ioctl_share_config(struct ferry_call *call)
 	if (IS_ERR(numbers))
 		return PTR_ERR(numbers);
 
-	mutex_lock(&shares_lock);
-	ret = configure_share(call->client, args, numbers);
-	mutex_unlock(&shares_lock);
+	share = find_and_lock(args->key);
+	if (share) {
+		ret = configure_share(share, call->client, args, numbers);
+		unlock_and_put(share);
+	}
 	kvfree(numbers);
 	return ret;
 }
@@ -327,15 +404,15 @@ static int check_import(struct ferry_share *share, struct ferry_client *client,
 	return -EHOSTUNREACH;
 }
 
-static struct ferry_object *import_share(struct ferry_client *client,
+static struct ferry_object *import_share(struct ferry_share *share, struct ferry_client *client,
 					 struct ferry_share_import *args)
 {
-	struct ferry_share *share = find_share(args->key);
 	struct ferry_sharing *sharing;
 	struct ferry_object *import;
 	int ret;
 
-	ret = share ? check_import(share, client, args) : -ENOKEY;
+	lockdep_assert_held(&share->lock);
+	ret = check_import(share, client, args);
 	if (ret)
 		return ERR_PTR(ret);
 
@@ -350,8 +427,9 @@ static struct ferry_object *import_share(struct ferry_client *client,
 
 	sharing = sharing_of(import);
 	sharing->import = import;
-	sharing->pid = get_pid(client->pid);
-	sharing->uid = client->user->uid;
+	sharing->source = share;
+	sharing->client = client;
+	kref_get(&client->kref);
 	sharing->device = args->device;
 	sharing->link = share->link;
 	list_add_tail(&sharing->import_node, &share->imports);
@@ -368,13 +446,16 @@ int ferry_ioctl_share_import(struct ferry_call *call)
 {
 	struct ferry_share_import *args = call->args;
 	struct ferry_object *import;
+	struct ferry_share *share;
 	int ret;
 
 	if (!ferry_device_valid(args->device))
 		return -EINVAL;
-	mutex_lock(&shares_lock);
-	import = import_share(call->client, args);
-	mutex_unlock(&shares_lock);
+	share = find_and_lock(args->key);
+	if (!share)
+		return -ENOKEY;
+	import = import_share(share, call->client, args);
+	unlock_and_put(share);
 	if (IS_ERR(import))
 		return PTR_ERR(import);
 	ret = ferry_call_add_handle(call, import, &args->out_handle) ?: ferry_call_reply(call);
@@ -424,42 +505,24 @@ static void list_share(struct ferry_listing *listing, struct ferry_share *share,
 	entry->link = share->link;
 	if (import) {
 		entry->imported = 1;
-		entry->importer_pid = ferry_visible_pid(import->pid, import->uid);
+		entry->importer_pid = ferry_visible_pid(import->client->pid,
+							import->client->user->uid);
 		entry->importer_device = import->device;
 		entry->importer_link = import->link;
 	}
 }
 
-static void list_bucket(struct ferry_listing *listing, struct hlist_head *bucket)
+void ferry_share_list(struct ferry_object *object, struct ferry_listing *listing, pid_t pid)
 {
+	struct ferry_share *share = to_share(object);
 	struct ferry_sharing *import;
-	struct ferry_share *share;
 
-	hlist_for_each_entry(share, bucket, table_node) {
-		pid_t pid = ferry_visible_pid(share->client->pid, share->client->user->uid);
-
-		if (!pid)
-			continue;
-		if (list_empty(&share->imports))
-			list_share(listing, share, pid, NULL);
-		list_for_each_entry(import, &share->imports, import_node) {
-			list_share(listing, share, pid, import);
-			cond_resched();
-		}
-	}
-}
-
-/* The lock is taken for one bucket at a time, because other users' exits need it. */
-void ferry_list_shares(struct ferry_listing *listing)
-{
-	unsigned int i;
-
-	for (i = 0; i < HASH_SIZE(shares) && !fatal_signal_pending(current); i++) {
-		if (hlist_empty(&shares[i]))
-			continue;
-		mutex_lock(&shares_lock);
-		list_bucket(listing, &shares[i]);
-		mutex_unlock(&shares_lock);
+	mutex_lock(&share->lock);
+	if (share->target && list_empty(&share->imports))
+		list_share(listing, share, pid, NULL);
+	list_for_each_entry(import, &share->imports, import_node) {
+		list_share(listing, share, pid, import);
 		cond_resched();
 	}
+	mutex_unlock(&share->lock);
 }

@@ -6,9 +6,6 @@
 
 #include "private.h"
 
-/* How many file operations of one user may be blocked in workers at once. */
-#define IO_WORKERS_PER_USER 128
-
 static DEFINE_MUTEX(users_lock);
 static LIST_HEAD(users);
 
@@ -19,8 +16,8 @@ static void free_user(struct work_struct *work)
 	mutex_lock(&users_lock);
 	list_del(&user->node);
 	mutex_unlock(&users_lock);
-	if (user->io_workqueue)
-		destroy_workqueue(user->io_workqueue);
+	if (user->workqueue)
+		destroy_workqueue(user->workqueue);
 	kfree(user);
 }
 
@@ -37,6 +34,8 @@ struct ferry_user *ferry_user_get(void)
 		kref_init(&user->kref);
 		INIT_WORK(&user->free_work, free_user);
 		user->uid = current_euid();
+		spin_lock_init(&user->machines_lock);
+		INIT_LIST_HEAD(&user->machines);
 		list_add(&user->node, &users);
 	}
 unlock:
@@ -55,17 +54,17 @@ void ferry_user_put(struct ferry_user *user)
 	kref_put(&user->kref, free_user_later);
 }
 
-/* Each user has a workqueue for file I/O, so that a file server that hangs delays no other user. */
-int ferry_user_prepare_io(struct ferry_user *user)
+/* Each user has a workqueue, so that a worker which is slow to stop delays no other user. */
+int ferry_user_prepare_workqueue(struct ferry_user *user)
 {
 	struct workqueue_struct *workqueue;
 
-	if (READ_ONCE(user->io_workqueue))
+	if (READ_ONCE(user->workqueue))
 		return 0;
-	workqueue = alloc_workqueue("ferry-io", WQ_UNBOUND, IO_WORKERS_PER_USER);
+	workqueue = alloc_workqueue("ferry-user", WQ_UNBOUND, 0);
 	if (!workqueue)
 		return -ENOMEM;
-	if (cmpxchg(&user->io_workqueue, NULL, workqueue))
+	if (cmpxchg(&user->workqueue, NULL, workqueue))
 		destroy_workqueue(workqueue);
 	return 0;
 }

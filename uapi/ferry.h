@@ -49,6 +49,8 @@
 
 /* The mmap() offset of a buffer or of a queue's status. Mappings are MAP_SHARED. */
 #define FERRY_MMAP_OFFSET(handle) ((__u64)(handle) << 32)
+/* Another offset of the same, counted in pages. It fits the mmap2() of a 32-bit caller. */
+#define FERRY_MMAP_PAGE(handle) (2 * (__u64)(handle) + 1)
 
 /**
  * enum ferry_link - The path on which a transfer is counted
@@ -68,10 +70,16 @@ enum ferry_link {
 	FERRY_LINKS,
 };
 
-#define FERRY_FEATURE_FILES	(1U << 0)
-#define FERRY_FEATURE_DMABUF	(1U << 1)
-#define FERRY_FEATURE_SHARES	(1U << 2)
-#define FERRY_FEATURE_REDUCE	(1U << 3)
+#define FERRY_FEATURE_FILES		(1U << 0)
+#define FERRY_FEATURE_DMABUF		(1U << 1)
+#define FERRY_FEATURE_SHARES		(1U << 2)
+#define FERRY_FEATURE_REDUCE		(1U << 3)
+#define FERRY_FEATURE_APPEND		(1U << 4) /* FERRY_IO_APPEND */
+#define FERRY_FEATURE_TYPED_WORDS	(1U << 5) /* the element of a STORE or a WAIT */
+#define FERRY_FEATURE_HOST		(1U << 6) /* FERRY_OP_HOST, and ports */
+#define FERRY_FEATURE_PRIVATE_GROUPS	(1U << 7) /* FERRY_GROUP_PRIVATE */
+#define FERRY_FEATURE_DEVICE_MEMORY	(1U << 8) /* DEVICE_CONFIG, FERRY_LIST_SAME_MACHINE */
+#define FERRY_FEATURE_MMAP_PAGE		(1U << 9) /* FERRY_MMAP_PAGE() */
 
 /**
  * struct ferry_info - FERRY_IOCTL_INFO: version, features, limits and memory
@@ -89,7 +97,8 @@ enum ferry_link {
  * @out_max_join_parts: parts of one joined buffer
  * @out_max_buffer_bytes: length of one buffer
  * @out_memory_total: bytes of the machine, or of the caller's cgroup if fewer
- * @out_memory_available: bytes that the caller could allocate now
+ * @out_memory_available: bytes that the caller could allocate now. A cgroup's
+ *	page cache counts as used, though an allocation reclaims it.
  */
 struct ferry_info {
 	__u32 size;
@@ -117,8 +126,8 @@ struct ferry_info {
  * @reserved: zero
  *
  * This never waits. Queued operations and mappings keep the object alive. A
- * queue is cancelled, a group is left, and the shares of a buffer or counter
- * end. Closing the file destroys every handle.
+ * queue is cancelled, a group is left, a port ends, and so do the shares of a
+ * buffer or counter. Closing the file destroys every handle.
  */
 struct ferry_destroy {
 	__u32 size;
@@ -135,7 +144,8 @@ struct ferry_destroy {
  * @device: below FERRY_MAX_DEVICES, or FERRY_DEVICE_HOST
  * @out_handle: the buffer
  *
- * The pages are charged to the caller's cgroup, and can be mapped.
+ * The pages are charged to the caller's cgroup, and can be mapped. ENOSPC: the
+ * device would exceed the capacity that this file gave it.
  */
 struct ferry_buffer_alloc {
 	__u32 size;
@@ -143,6 +153,36 @@ struct ferry_buffer_alloc {
 	__aligned_u64 length;
 	__u32 device;
 	__u32 out_handle;
+};
+
+/**
+ * struct ferry_device_config - FERRY_IOCTL_DEVICE_CONFIG: count and limit a device's memory
+ * @size: sizeof(struct ferry_device_config)
+ * @flags: zero
+ * @device: below FERRY_MAX_DEVICES
+ * @reserved: zero
+ * @machine: files of one user with one value share their devices. Zero stands
+ *	for the caller's network namespace.
+ * @capacity: bytes of the device, or zero only to ask
+ * @out_capacity: what the open files have set, or zero; also written with EBADE
+ * @out_used: bytes that all files have allocated on it, in whole pages
+ *
+ * The first call puts the file on @machine. From then on its allocations are
+ * counted, on every device, until their pages are freed. A capacity binds the
+ * files that set it, and lasts while one of them is open. It simulates a card
+ * and protects nobody; cgroups do that.
+ *
+ * EBADE: the device has another capacity. EBUSY: the file is on another machine.
+ */
+struct ferry_device_config {
+	__u32 size;
+	__u32 flags;
+	__u32 device;
+	__u32 reserved;
+	__aligned_u64 machine;
+	__aligned_u64 capacity;
+	__aligned_u64 out_capacity;
+	__aligned_u64 out_used;
 };
 
 #define FERRY_PIN_READ_ONLY	(1U << 0)
@@ -342,6 +382,8 @@ struct ferry_counter_wait {
  * WAIT                   see below    mode, value, timeout_ns, element
  * STORE     buffer word               value, element
  * TIMESTAMP buffer word
+ * HOST      port         buffer or 0  length, link, mode (FERRY_HOST_* bits),
+ *                                     value, timeout_ns
  * ========= ============ ============ =========================================
  *
  * A word is 8 aligned bytes. TIMESTAMP stores CLOCK_MONOTONIC in nanoseconds.
@@ -369,7 +411,13 @@ struct ferry_counter_wait {
  * aligned elements. No update is lost when several of them share a target.
  *
  * READ and WRITE go on until done, end of file or error, and run with the
- * submitter's credentials, cgroups, I/O priority and RLIMIT_FSIZE.
+ * submitter's credentials, cgroups, I/O priority and RLIMIT_FSIZE. They end with
+ * ECANCELED, whatever they have moved, when the submitting process exits or the
+ * Ferry file is closed. The exit or the close waits for the writes that have been
+ * issued.
+ *
+ * HOST is work that a user thread does; see struct ferry_port_take. The driver
+ * only keeps the range of ``src`` in place, and counts it on the link.
  */
 
 /**
@@ -391,7 +439,8 @@ struct ferry_counter_wait {
  * - EPIPE: rank ``peer`` has left the group, or can no longer join it.
  * - EREMOTEIO: the partner failed, with the errno in ``detail[0]`` (zero if it is
  *   no longer known), or the awaited counter has the status in ``detail[0]``.
- * - EOWNERDEAD: the other holders of the awaited counter are gone.
+ * - EOWNERDEAD: the other holders of the awaited counter are gone, or the port
+ *   has ended.
  * - EALREADY: this rank has another AGREE under way.
  * - EUSERS: too many operations wait on the object.
  */
@@ -411,6 +460,7 @@ struct ferry_counter_wait {
  * @FERRY_OP_WAIT: wait on a counter, a queue or a word
  * @FERRY_OP_STORE: store a word
  * @FERRY_OP_TIMESTAMP: store the time
+ * @FERRY_OP_HOST: wait for a user thread to do something
  */
 enum ferry_opcode {
 	FERRY_OP_NOP,
@@ -426,6 +476,7 @@ enum ferry_opcode {
 	FERRY_OP_WAIT,
 	FERRY_OP_STORE,
 	FERRY_OP_TIMESTAMP,
+	FERRY_OP_HOST,
 };
 
 /**
@@ -513,12 +564,28 @@ enum ferry_io_mode {
 };
 
 /**
+ * enum ferry_host_mode - Bits in the mode of a HOST
+ * @FERRY_HOST_ABANDON: a cancel, a timeout or a revocation ends it though it is
+ *	taken. This suits work that may block for ever.
+ * @FERRY_HOST_AGREES: its failure acts on later messages as an AGREE's does
+ * @FERRY_HOST_EXPIRES: as FERRY_HOST_ABANDON, but only once its timeout has passed
+ * @FERRY_HOST_CONFIRM: its FERRY_PORT_SKIPPED entry must be finished too. It waits
+ *	for that, unless an abandoned operation of the port is still unfinished.
+ */
+enum ferry_host_mode {
+	FERRY_HOST_ABANDON = 1 << 0,
+	FERRY_HOST_AGREES = 1 << 1,
+	FERRY_HOST_EXPIRES = 1 << 2,
+	FERRY_HOST_CONFIRM = 1 << 3,
+};
+
+/**
  * struct ferry_op - One operation of a batch
  * @opcode: an enum ferry_opcode
  * @flags: enum ferry_op_flags bits
  * @link: an enum ferry_link
  * @mode: by opcode, an enum ferry_signal_mode, ferry_wait_mode or
- *	ferry_reduce_mode, or enum ferry_io_mode bits
+ *	ferry_reduce_mode, or enum ferry_io_mode or ferry_host_mode bits
  * @element: an enum ferry_element
  * @lane: below FERRY_LANES; messages on different lanes never pair
  * @reserved: zero
@@ -610,8 +677,13 @@ struct ferry_queue_create {
  * @reserved: zero
  *
  * All of the batch is queued, or none. The call may do a bounded amount of the
- * queue's work, and never waits for a peer. EBUSY: too few record slots are
- * free. ENOSPC: the queue would hold too many operations.
+ * queue's work, and never waits for a peer or a disk. The rest is done by whoever
+ * waits on the queue, or by threads that the driver starts for the process that
+ * submitted last. If that process has exited, the work waits for the next submit
+ * or wait.
+ *
+ * EBUSY: too few record slots are free. ENOSPC: the queue would hold too many
+ * operations. EAGAIN: the process has no such thread yet, and may not start one.
  */
 struct ferry_queue_submit {
 	__u32 size;
@@ -744,9 +816,106 @@ struct ferry_queue_control {
 };
 
 /**
+ * struct ferry_port_create - FERRY_IOCTL_PORT_CREATE: make a port for HOST operations
+ * @size: sizeof(struct ferry_port_create)
+ * @flags: zero
+ * @eventfd: signalled whenever the port has a new entry, or -1 for none
+ * @out_handle: the port. It cannot be shared.
+ *
+ * EBADF: @eventfd is not open. EINVAL: it is no eventfd.
+ */
+struct ferry_port_create {
+	__u32 size;
+	__u32 flags;
+	__s32 eventfd;
+	__u32 out_handle;
+};
+
+/**
+ * enum ferry_port_kind - What an entry of a port says of a HOST operation
+ * @FERRY_PORT_START: it has started, and is now the taker's to do and to finish
+ * @FERRY_PORT_SKIPPED: it was skipped, or had to end before it was taken
+ * @FERRY_PORT_STOP: it was taken, and should now be finished soon
+ */
+enum ferry_port_kind {
+	FERRY_PORT_START,
+	FERRY_PORT_SKIPPED,
+	FERRY_PORT_STOP,
+};
+
+/**
+ * struct ferry_port_entry - News of a HOST operation
+ * @ticket: names the operation on its port
+ * @value: the operation's
+ * @kind: an enum ferry_port_kind
+ * @error: why it was skipped or should stop, as a positive errno; else zero
+ */
+struct ferry_port_entry {
+	__aligned_u64 ticket;
+	__aligned_u64 value;
+	__u32 kind;
+	__u32 error;
+};
+
+/**
+ * struct ferry_port_take - FERRY_IOCTL_PORT_TAKE: wait for entries, and take them
+ * @size: sizeof(struct ferry_port_take)
+ * @flags: zero
+ * @handle: the port
+ * @capacity: length of @entries, at least 1
+ * @entries: pointer to an array of struct ferry_port_entry
+ * @deadline_ns: when to give up
+ * @out_count: entries written, at least 1. More may be ready.
+ * @reserved: zero
+ *
+ * Each HOST operation gives one START or SKIPPED entry, in the order of starting.
+ * Once its START is taken, only FERRY_IOCTL_PORT_FINISH or the port's end finishes
+ * it. A cancel, a timeout or a revocation gives one STOP entry instead; enum
+ * ferry_host_mode has the exceptions. EOWNERDEAD: the port ended meanwhile.
+ */
+struct ferry_port_take {
+	__u32 size;
+	__u32 flags;
+	__u32 handle;
+	__u32 capacity;
+	__aligned_u64 entries;
+	__aligned_u64 deadline_ns;
+	__u32 out_count;
+	__u32 reserved;
+};
+
+/**
+ * struct ferry_port_finish - FERRY_IOCTL_PORT_FINISH: finish a HOST that was taken
+ * @size: sizeof(struct ferry_port_finish)
+ * @flags: zero
+ * @handle: the port
+ * @error: zero, or a positive errno below 512 that fails the operation
+ * @ticket: from its entry
+ * @peer: with @error, out_peer of the failure report
+ * @reserved: zero
+ * @detail: with @error, out_detail of the failure report
+ *
+ * An operation that was skipped or asked to stop fails for that reason instead.
+ * An abandoned one has ended already, and this only returns its ticket. ENOENT: no
+ * such ticket has been taken.
+ */
+struct ferry_port_finish {
+	__u32 size;
+	__u32 flags;
+	__u32 handle;
+	__u32 error;
+	__aligned_u64 ticket;
+	__u32 peer;
+	__u32 reserved;
+	__aligned_u64 detail[3];
+};
+
+#define FERRY_GROUP_PRIVATE	(1U << 0)
+
+/**
  * struct ferry_group_join - FERRY_IOCTL_GROUP_JOIN: take a rank in a group
  * @size: sizeof(struct ferry_group_join)
- * @flags: zero
+ * @flags: FERRY_GROUP_PRIVATE to meet only callers in this network namespace
  * @token: any bytes. Callers with one token and one effective user meet.
  * @ranks: how many the group has
  * @rank: the caller's
@@ -844,9 +1013,9 @@ struct ferry_file_register {
 /**
  * enum ferry_share_flags - Properties of a share
  * @FERRY_SHARE_REVOCABLE: when the share ends, imports lose the pages. Operations
- *	on one then fail, and its mappings raise SIGBUS. What is being moved at that
- *	moment still lands: 256 KiB of a copy, or file I/O that has been issued.
- *	Buffers only.
+ *	on one then fail, even those that wait, and its mappings raise SIGBUS. What
+ *	is being moved at that moment still lands: 256 KiB of a copy, or file I/O
+ *	that has been issued. Buffers only.
  * @FERRY_SHARE_ANY_PROCESS: there is no allow-list; the key is enough
  * @FERRY_SHARE_PEER_ACCESS: an import on another device needs peer access, in
  *	both directions
@@ -1075,6 +1244,7 @@ struct ferry_share_entry {
  * @FERRY_TARGET_WORD: a buffer word
  * @FERRY_TARGET_LINK: a slowed link
  * @FERRY_TARGET_FILE: a worker for file I/O
+ * @FERRY_TARGET_HOST: a thread of its own process
  */
 enum ferry_wait_target {
 	FERRY_TARGET_RANK,
@@ -1083,6 +1253,7 @@ enum ferry_wait_target {
 	FERRY_TARGET_WORD,
 	FERRY_TARGET_LINK,
 	FERRY_TARGET_FILE,
+	FERRY_TARGET_HOST,
 };
 
 /**
@@ -1114,10 +1285,13 @@ struct ferry_wait_entry {
 	__s32 peer_pid;
 };
 
+#define FERRY_LIST_SAME_MACHINE	(1U << 0)
+
 /**
  * struct ferry_list - FERRY_IOCTL_LIST: what processes hold and wait for
  * @size: sizeof(struct ferry_list)
- * @flags: zero
+ * @flags: FERRY_LIST_SAME_MACHINE for only the files that share this one's devices;
+ *	see struct ferry_device_config
  * @kind: an enum ferry_list_kind
  * @entry_size: size of one entry as the caller knows it
  * @entries: pointer to the array
@@ -1167,5 +1341,9 @@ struct ferry_list {
 #define FERRY_IOCTL_LINK_CONFIG		_IO(FERRY_IOCTL_TYPE, 0x17)
 #define FERRY_IOCTL_STATS		_IO(FERRY_IOCTL_TYPE, 0x18)
 #define FERRY_IOCTL_LIST		_IO(FERRY_IOCTL_TYPE, 0x19)
+#define FERRY_IOCTL_DEVICE_CONFIG	_IO(FERRY_IOCTL_TYPE, 0x1a)
+#define FERRY_IOCTL_PORT_CREATE		_IO(FERRY_IOCTL_TYPE, 0x1b)
+#define FERRY_IOCTL_PORT_TAKE		_IO(FERRY_IOCTL_TYPE, 0x1c)
+#define FERRY_IOCTL_PORT_FINISH		_IO(FERRY_IOCTL_TYPE, 0x1d)
 
 #endif /* _UAPI_FERRY_H */

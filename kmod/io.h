@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * File I/O, straight into a buffer's pages.
+ *
+ * A READ or WRITE goes in pieces, usually one. op_io.c decides who issues each piece, and
+ * io_piece.c issues it. Direct I/O is asynchronous, and finishes from its completion, in any
+ * context.
+ */
+#ifndef FERRY_IO_H
+#define FERRY_IO_H
+
+#include <linux/fs.h>
+
+#include "queue.h"
+
+/* A file that is registered for READ and WRITE operations. It owns a reference to @file. */
+struct ferry_file {
+	struct ferry_object object;
+	struct file *file;
+	/* The same file with O_APPEND, or NULL if the caller's did not append. */
+	struct file *appender;
+	/* Some file systems, such as 9p, let appends that run together overwrite each other. */
+	struct mutex append_lock;
+};
+
+static inline bool ferry_io_writes(struct ferry_request *request)
+{
+	return request->op.opcode == FERRY_OP_WRITE;
+}
+
+static inline struct ferry_file *ferry_io_operand(struct ferry_request *request)
+{
+	return container_of(ferry_io_writes(request) ? request->dst : request->src,
+			    struct ferry_file, object);
+}
+
+static inline bool ferry_io_appends(struct ferry_request *request)
+{
+	return unlikely(request->op.mode & FERRY_IO_APPEND) && ferry_io_writes(request) &&
+	       ferry_io_operand(request)->appender;
+}
+
+static inline struct file *ferry_io_file(struct ferry_request *request)
+{
+	struct ferry_file *operand = ferry_io_operand(request);
+
+	return ferry_io_appends(request) ? operand->appender : operand->file;
+}
+
+/* Return where in its file the whole transfer begins. */
+static inline u64 ferry_io_offset(struct ferry_request *request)
+{
+	return ferry_io_writes(request) ? request->op.dst_offset : request->op.src_offset;
+}
+
+/* Return true if the request's process has exited or its Ferry file is closed. Any context. */
+static inline bool ferry_io_orphaned(struct ferry_request *request)
+{
+	struct ferry_pool *pool = request->batch->submitter.pool;
+
+	/* A kernel thread misses the exit of a process that had closed a file which lives on. */
+	return ferry_pool_ended(pool) || !pid_has_task(pool->process, PIDTYPE_TGID) ||
+	       READ_ONCE(ferry_request_queue(request)->client->released);
+}
+
+/* file.c */
+int ferry_ioctl_file_register(struct ferry_call *call);
+
+/* op_io.c */
+
+/* Set up the backlog and the I/O jobs of a new queue. */
+void ferry_io_init_queue(struct ferry_queue *queue);
+
+/* Give @request to a worker, for its next piece, in any context. Return FERRY_HANDED_OFF. */
+int ferry_io_defer(struct ferry_request *request);
+
+/* io_piece.c */
+
+/* These set up and tear down file I/O for the module. The first returns zero or -ENOMEM. */
+int ferry_io_init(void);
+void ferry_io_exit(void);
+
+/* Return the length of @request's next piece, or a negative errno. */
+ssize_t ferry_piece_length(struct ferry_request *request);
+
+/* Return true if a next piece of @length would bypass the page cache. */
+bool ferry_piece_goes_direct(struct ferry_request *request, size_t length);
+
+/*
+ * Issue the next piece, with the submitter's credentials. With @nowait, what would sleep is left to
+ * a worker. Return as an opcode's start() does, but never FERRY_READY.
+ */
+int ferry_piece_issue(struct ferry_request *request, size_t length, bool nowait);
+
+/* Tell the file's watchers of the piece that made @request ready, and return as above. */
+int ferry_piece_announce(struct ferry_request *request);
+
+/*
+ * Sleep until the @writes of a pool or a client have landed. The caller has made
+ * ferry_io_orphaned() true of them. This gives up once none has landed for the time in the module
+ * parameter write_grace.
+ */
+void ferry_await_writes(atomic_t *writes);
+
+/* disk.c */
+
+/* Return true if direct I/O of @length bytes to @file can be expected not to sleep. */
+bool ferry_disk_has_room(struct file *file, size_t length);
+
+/* Count such I/O as in flight, and then as finished. Both get the same arguments. Any context. */
+void ferry_disk_begin(struct file *file, size_t length);
+void ferry_disk_end(struct file *file, size_t length);
+
+/* Record that direct I/O to @file has slept all the same. */
+void ferry_disk_congested(struct file *file);
+
+#endif /* FERRY_IO_H */
