@@ -137,7 +137,8 @@ static int enqueue(struct ferry_queue *queue, struct ferry_batch *batch)
 	if (batch->count > FERRY_MAX_QUEUED_OPS - queue->queued_ops)
 		return -ENOSPC;
 	if (batch->records > queue->records_size - queue->records_reserved)
-		return -EBUSY;
+		return batch->records > queue->records_limit - queue->records_reserved ? -EBUSY :
+											 -ENOBUFS;
 
 	queue->queued_ops += batch->count;
 	WRITE_ONCE(queue->records_reserved, queue->records_reserved + batch->records);
@@ -155,7 +156,7 @@ static int enqueue(struct ferry_queue *queue, struct ferry_batch *batch)
 
 /*
  * A queued batch cannot be taken back, so its position is sent to user space first. Return
- * -EAGAIN if another submit took that position meanwhile.
+ * -EAGAIN if another submit took that position meanwhile, or if the ring of records had to grow.
  */
 static int commit_batch(struct ferry_call *call, struct ferry_batch *batch)
 {
@@ -179,6 +180,8 @@ static int commit_batch(struct ferry_call *call, struct ferry_batch *batch)
 		ferry_queue_leave(queue);
 	}
 	spin_unlock_irq(&queue->watchers.lock);
+	if (unlikely(ret == -ENOBUFS))
+		return ferry_queue_grow_records(queue, batch->records) ?: -EAGAIN;
 	return ret;
 }
 

@@ -188,7 +188,8 @@ static void io_completed(struct kiocb *iocb, long result)
 	if (ferry_io_writes(request))
 		end_write(io);
 	io->result = result;
-	io->refused = result == -EAGAIN && (iocb->ki_flags & IOCB_NOWAIT);
+	io->refused = (result == -EAGAIN || result == -EOPNOTSUPP) &&
+		      (iocb->ki_flags & IOCB_NOWAIT);
 	io->completed_later = true;
 	outcome = put_io(io);
 	if (outcome != FERRY_HANDED_OFF)

@@ -60,7 +60,7 @@ static void list_memory(struct ferry_client *client, struct ferry_listing *listi
 {
 	u32 i;
 
-	if (client == listing->caller)
+	if (client == listing->caller && !(listing->flags & FERRY_LIST_OWN_MEMORY))
 		return;
 	memset(listing->devices, 0, sizeof(listing->devices));
 	ferry_visit_objects(client, FERRY_BUFFER, count_buffer, listing);

@@ -109,7 +109,7 @@ static const struct ferry_ioctl ioctls[] = {
 	IOCTL(PEER_ACCESS, peer_access, reserved, true, FERRY_PEER_ENABLE | FERRY_PEER_DISABLE),
 	IOCTL(LINK_CONFIG, link_config, bytes_per_second, false, FERRY_LINK_DOWN),
 	IOCTL(STATS, stats, out_link_ops, true, 0),
-	IOCTL(LIST, list, out_count, true, FERRY_LIST_SAME_MACHINE),
+	IOCTL(LIST, list, out_count, true, FERRY_LIST_SAME_MACHINE | FERRY_LIST_OWN_MEMORY),
 	IOCTL(DEVICE_CONFIG, device_config, out_used, true, 0),
 	IOCTL(PORT_CREATE, port_create, out_handle, true, 0),
 	IOCTL(PORT_TAKE, port_take, reserved, true, 0),

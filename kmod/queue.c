@@ -40,8 +40,6 @@ int ferry_ioctl_queue_create(struct ferry_call *call)
 
 	if (args->records > FERRY_MAX_RECORDS)
 		return -EINVAL;
-	if (ferry_make_room(PFN_UP(args->records * sizeof(*queue->records)), FERRY_FOR_BOOKKEEPING))
-		return -ENOMEM;
 	queue = ferry_object_alloc(sizeof(*queue), &queue_ops);
 	if (!queue)
 		return -ENOMEM;
@@ -53,13 +51,55 @@ int ferry_ioctl_queue_create(struct ferry_call *call)
 	ferry_io_init_queue(queue);
 
 	queue->status = (void *)get_zeroed_page(FERRY_PAGE_GFP);
-	queue->records = kvmalloc_array(args->records, sizeof(*queue->records), FERRY_GFP);
-	queue->records_size = args->records;
-	if (!queue->status || !queue->records) {
+	queue->records_limit = args->records;
+	if (!queue->status) {
 		ferry_object_put(&queue->object);
 		return -ENOMEM;
 	}
 	return ferry_call_add_handle(call, &queue->object, &args->out_handle);
+}
+
+/* Records may be added whenever the lock is dropped, but none is taken away. */
+static void move_records(struct ferry_queue *queue, struct ferry_record *ring, u32 size)
+{
+	u32 i;
+
+	lockdep_assert_held(&queue->collect_lock);
+	spin_lock_irq(&queue->watchers.lock);
+	for (i = 0; i < queue->records_ready; i++) {
+		ring[i] = queue->records[(queue->records_head + i) % queue->records_size];
+		if (i % SZ_1K == SZ_1K - 1) {
+			spin_unlock_irq(&queue->watchers.lock);
+			cond_resched();
+			spin_lock_irq(&queue->watchers.lock);
+		}
+	}
+	swap(queue->records, ring);
+	queue->records_size = size;
+	queue->records_head = 0;
+	spin_unlock_irq(&queue->watchers.lock);
+	kvfree(ring);
+}
+
+int ferry_queue_grow_records(struct ferry_queue *queue, u32 more)
+{
+	u32 size = roundup_pow_of_two(READ_ONCE(queue->records_reserved) + more);
+	struct ferry_record *ring;
+	int ret = 0;
+
+	size = min(size, queue->records_limit);
+	if (mutex_lock_killable(&queue->collect_lock))
+		return -EINTR;
+	if (size > queue->records_size) {
+		ret = ferry_make_room(PFN_UP(size * sizeof(*ring)), FERRY_FOR_BOOKKEEPING);
+		ring = ret ? NULL : kvmalloc_array(size, sizeof(*ring), FERRY_GFP);
+		if (ring)
+			move_records(queue, ring, size);
+		else
+			ret = -ENOMEM;
+	}
+	mutex_unlock(&queue->collect_lock);
+	return ret;
 }
 
 int ferry_queue_mmap(struct ferry_queue *queue, struct vm_area_struct *vma)

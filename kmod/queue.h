@@ -242,9 +242,13 @@ struct ferry_queue {
 	ktime_t sweep_at;
 	ktime_t timer_at;
 
-	/* A ring of @records_size slots, with @records_ready records from @records_head on. */
+	/*
+	 * A ring of @records_size slots, with @records_ready records from @records_head on. It
+	 * grows up to @records_limit. Moving it, or its head, takes @collect_lock too.
+	 */
 	struct ferry_record *records;
 	u32 records_size;
+	u32 records_limit;
 	u32 records_head;
 	u32 records_ready;
 	/* Counts the ready records, and those that submitted requests have yet to leave. */
@@ -677,6 +681,9 @@ int ferry_ioctl_queue_submit(struct ferry_call *call);
  * one page long. The mapping keeps the page alive, but not the queue.
  */
 int ferry_queue_mmap(struct ferry_queue *queue, struct vm_area_struct *vma);
+
+/* Make the ring of records large enough for @more. Return zero or a negative errno. May sleep. */
+int ferry_queue_grow_records(struct ferry_queue *queue, u32 more);
 
 int ferry_ioctl_queue_create(struct ferry_call *call);
 int ferry_ioctl_queue_error(struct ferry_call *call);

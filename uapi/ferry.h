@@ -78,7 +78,7 @@ enum ferry_link {
 #define FERRY_FEATURE_TYPED_WORDS	(1U << 5) /* the element of a STORE or a WAIT */
 #define FERRY_FEATURE_HOST		(1U << 6) /* FERRY_OP_HOST, and ports */
 #define FERRY_FEATURE_PRIVATE_GROUPS	(1U << 7) /* FERRY_GROUP_PRIVATE */
-#define FERRY_FEATURE_DEVICE_MEMORY	(1U << 8) /* DEVICE_CONFIG, FERRY_LIST_SAME_MACHINE */
+#define FERRY_FEATURE_DEVICE_MEMORY	(1U << 8) /* DEVICE_CONFIG, and the flags of LIST */
 #define FERRY_FEATURE_MMAP_PAGE		(1U << 9) /* FERRY_MMAP_PAGE() */
 
 /**
@@ -1286,12 +1286,13 @@ struct ferry_wait_entry {
 };
 
 #define FERRY_LIST_SAME_MACHINE	(1U << 0)
+#define FERRY_LIST_OWN_MEMORY	(1U << 1)
 
 /**
  * struct ferry_list - FERRY_IOCTL_LIST: what processes hold and wait for
  * @size: sizeof(struct ferry_list)
  * @flags: FERRY_LIST_SAME_MACHINE for only the files that share this one's devices;
- *	see struct ferry_device_config
+ *	see struct ferry_device_config. FERRY_LIST_OWN_MEMORY for this file's memory too.
  * @kind: an enum ferry_list_kind
  * @entry_size: size of one entry as the caller knows it
  * @entries: pointer to the array

@@ -9,6 +9,7 @@
 #include "core/base/settings.h"
 #include "core/device/ioctl.h"
 #include "core/device/open.h"
+#include "core/memory/capacity.h"
 
 #define VISIBLE_VARIABLE "ASCEND_RT_VISIBLE_DEVICES"
 
@@ -128,6 +129,16 @@ const char *aclrtGetSocName(void)
 	return acl_result(shim_configure()) ? NULL : shim_product()->soc_name;
 }
 
+static int get_memory_size(uint32_t device, int64_t *value)
+{
+	struct shim_capacity capacity;
+	int err = shim_peek_capacity(device, &capacity);
+
+	if (!err)
+		*value = (int64_t)capacity.total;
+	return err;
+}
+
 static int get_attribute(uint32_t device, aclrtDevAttr attr, int64_t *value)
 {
 	const struct shim_product *product = shim_product();
@@ -136,12 +147,13 @@ static int get_attribute(uint32_t device, aclrtDevAttr attr, int64_t *value)
 		{ ACL_DEV_ATTR_AICORE_CORE_NUM, product->cube_cores },
 		{ ACL_DEV_ATTR_CUBE_CORE_NUM, product->cube_cores },
 		{ ACL_DEV_ATTR_VECTOR_CORE_NUM, product->vector_cores },
-		{ ACL_DEV_ATTR_TOTAL_GLOBAL_MEM_SIZE, product->memory_bytes },
 		{ ACL_DEV_ATTR_L2_CACHE_SIZE, product->l2_cache_bytes },
 		{ ACL_DEV_ATTR_PHY_CHIP_ID, device / product->package_devices },
 		{ ACL_DEV_ATTR_SUPER_POD_DEVICE_ID, device },
 	};
 
+	if (attr == ACL_DEV_ATTR_TOTAL_GLOBAL_MEM_SIZE)
+		return get_memory_size(device, value);
 	for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
 		if (values[i][0] == attr) {
 			*value = values[i][1];

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "acl/private.h"
-#include "core/device/ioctl.h"
 #include "core/memory/alloc.h"
+#include "core/memory/capacity.h"
 
 #define POLICY_MASK 0xff
 #define HUGE_FIRST_THRESHOLD ((size_t)1 << 20)
@@ -111,21 +111,22 @@ aclError aclrtFreeHost(void *hostPtr)
 	return acl_result(shim_need(hostPtr) ?: shim_free(hostPtr, SHIM_MEMORY_HOST));
 }
 
-/* Every device and every kind of memory draws on the machine's one pool. */
+/* Every kind of memory draws on the device's one pool. */
 aclError aclrtGetMemInfo(aclrtMemAttr attr, size_t *freeBytes, size_t *totalBytes)
 {
-	struct ferry_info info = { .flags = 0 };
+	struct shim_capacity capacity;
+	uint32_t device;
 	int err;
 
 	if (!freeBytes || !totalBytes)
 		return acl_result(acl_null(freeBytes ? "total" : "free"));
 	if ((unsigned int)attr > ACL_MEM_P2P_HUGE1G)
 		return acl_fail(-EINVAL, "unknown kind of memory %d", attr);
-	err = acl_need_context() ?: shim_sys_info(&info);
+	err = acl_current_device(&device) ?: shim_device_capacity(device, &capacity);
 	if (err)
 		return acl_result(err);
-	*freeBytes = info.out_memory_available;
-	*totalBytes = info.out_memory_total;
+	*freeBytes = capacity.free;
+	*totalBytes = capacity.total;
 	return ACL_SUCCESS;
 }
 

@@ -76,7 +76,7 @@ static void drop_scope(struct shim_stream *stream)
 
 	if (!scope)
 		return;
-	__atomic_store_n(&stream->flush, NULL, __ATOMIC_RELEASE);
+	shim_stream_set_flush(stream, NULL);
 	stream->data[SHIM_API_ASCENDC] = NULL;
 	launch_release(scope->launch);
 	free(scope);
@@ -106,7 +106,7 @@ int ferry_superkernel_begin(void *handle)
 	stream->data[SHIM_API_ASCENDC] = calloc(1, sizeof(struct scope));
 	if (!stream->data[SHIM_API_ASCENDC])
 		return acl_fail(-ACL_ERROR_BAD_ALLOC, "out of memory");
-	__atomic_store_n(&stream->flush, flush_scope, __ATOMIC_RELEASE);
+	shim_stream_set_flush(stream, flush_scope);
 	return ACL_SUCCESS;
 }
 

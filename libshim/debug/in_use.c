@@ -108,7 +108,7 @@ static void remember_operands(const struct shim_work *work, struct shim_mark mar
 /* Returns the id of a stream whose pending work uses @handle, or zero. */
 static uint32_t find_user(uint32_t handle)
 {
-	shim_for_each_stream(stream) {
+	shim_for_each_busy_stream(stream) {
 		struct uses *uses = stream->aid_data[AID_IN_USE];
 		SHIM_LOCKED(&uses->lock);
 

@@ -52,7 +52,7 @@ static inline int aid_add_data(struct shim_stream *stream, enum aid_slot slot, s
 	return stream->aid_data[slot] ? 0 : shim_fail(-ENOMEM, "no memory for a stream");
 }
 
-/* Prints this process's waits, those that they depend on, and a cycle if there is one. */
+/* Prints the cycle or the cause that holds up this process, its waits, and a few of others'. */
 void wait_graph_print_own(FILE *out);
 
 /* Tells whether an operation of this process has waited so long for a peer, a counter or a word. */
@@ -117,7 +117,7 @@ struct trace_slice {
 	const struct ferry_record *record;
 };
 
-/* Creates the trace file. @path must last. Callers of the next three hold trace_lock. */
+/* Creates the trace file, beside @path if that is in use. Callers of the next three hold trace_lock. */
 int trace_file_open(const char *path);
 void trace_file_name_track(uint64_t track, const char *format, ...) SHIM_PRINTF(2, 3);
 void trace_file_add(const struct trace_slice *slice);

@@ -49,6 +49,8 @@ static void report(const struct shim_wait *wait, const struct shim_stream *strea
 	else
 		fprintf(out, "%s", wait->awaited);
 	fputs(" with no progress\n", out);
+	if (wait->advice)
+		fprintf(out, "  %s\n", wait->advice);
 	wait_graph_print_own(out);
 	fclose(out);
 	shim_write_stderr(text, length);

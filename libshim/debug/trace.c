@@ -10,6 +10,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "core/base/array.h"
 #include "core/base/clock.h"
 #include "core/base/fork.h"
 #include "core/base/parse.h"
@@ -26,15 +27,20 @@
 #define MAX_ROWS 512U
 #define TRACKS_PER_STREAM (2 * MAX_ROWS)
 
+/* A free slot has the number of the next, plus one. */
+union slot {
+	struct ferry_op op;
+	uint32_t next_free;
+};
+
 struct stream_trace {
 	uint64_t row_ends[MAX_ROWS];
 	bool core_named[MAX_ROWS];
 	bool overflowed;
-	uint32_t slot_count; /* It is zero for file I/O, whose records the program collects. */
-	uint32_t used_slots; /* The slots from here on have never been used. */
-	uint32_t free_count;
-	uint32_t free_slots[MAX_SLOTS];
-	struct ferry_op slots[];
+	uint32_t max_slots; /* It is zero for file I/O, whose records the program collects. */
+	uint32_t taken_slots;
+	uint32_t first_free; /* index plus one */
+	SHIM_ARRAY(union slot) slots;
 };
 
 static char path[PATH_MAX];
@@ -55,14 +61,43 @@ static uint32_t slot_of_cookie(uint64_t cookie)
 static int add_trace(struct shim_stream *stream, uint32_t *records)
 {
 	uint32_t slots = *records ? 0 : MIN(shim_limits()->out_max_records, MAX_SLOTS);
-	struct stream_trace *trace = calloc(1, sizeof(*trace) + slots * sizeof(trace->slots[0]));
+	struct stream_trace *trace = calloc(1, sizeof(*trace));
 
 	if (!trace)
 		return shim_fail(-ENOMEM, "no memory to trace a stream");
-	trace->slot_count = slots;
+	trace->max_slots = slots;
 	stream->aid_data[AID_TRACE] = trace;
 	*records += slots;
 	return 0;
+}
+
+static void free_slots(struct shim_stream *stream)
+{
+	struct stream_trace *trace = stream->aid_data[AID_TRACE];
+
+	if (trace)
+		free(trace->slots.at);
+}
+
+static bool take_slot(struct stream_trace *trace, uint32_t *slot)
+{
+	if (trace->first_free) {
+		*slot = trace->first_free - 1;
+		trace->first_free = trace->slots.at[*slot].next_free;
+	} else {
+		*slot = trace->slots.count;
+		if (*slot == trace->max_slots || !shim_array_add(&trace->slots))
+			return false;
+	}
+	trace->taken_slots++;
+	return true;
+}
+
+static void give_slot(struct stream_trace *trace, uint32_t slot)
+{
+	trace->slots.at[slot].next_free = trace->first_free;
+	trace->first_free = slot + 1;
+	trace->taken_slots--;
 }
 
 static uint64_t choose_track(struct shim_stream *stream, uint64_t start, uint64_t end)
@@ -103,7 +138,7 @@ static void collect(struct shim_stream *stream)
 	struct stream_trace *trace = stream->aid_data[AID_TRACE];
 	struct ferry_record records[128];
 
-	while (trace->slot_count && __atomic_load_n(&stream->status->records, __ATOMIC_ACQUIRE)) {
+	while (trace->max_slots && __atomic_load_n(&stream->status->records, __ATOMIC_ACQUIRE)) {
 		struct ferry_queue_collect args = {
 			.handle = stream->queue,
 			.records = (uintptr_t)records,
@@ -115,8 +150,8 @@ static void collect(struct shim_stream *stream)
 		for (uint32_t i = 0; i < args.out_count; i++) {
 			uint32_t slot = slot_of_cookie(records[i].cookie);
 
-			add_record(stream, &records[i], &trace->slots[slot]);
-			trace->free_slots[trace->free_count++] = slot;
+			add_record(stream, &records[i], &trace->slots.at[slot].op);
+			give_slot(trace, slot);
 		}
 	}
 	trace_file_flush();
@@ -129,32 +164,24 @@ static void collect_after_wait(struct shim_mark mark, int err SHIM_UNUSED)
 	collect(mark.stream);
 }
 
-static uint32_t room(const struct stream_trace *trace)
-{
-	return trace->free_count + trace->slot_count - trace->used_slots;
-}
-
 static void ask_for_records(struct shim_stream *stream, struct ferry_op *ops, uint32_t count)
 {
 	struct stream_trace *trace = stream->aid_data[AID_TRACE];
 	SHIM_LOCKED(&trace_lock);
-	uint32_t traced;
+	uint32_t traced, slot;
 
-	if (room(trace) < count)
+	if (trace->max_slots - trace->taken_slots < count)
 		collect(stream);
-	for (traced = 0; traced < count && room(trace); traced++) {
-		uint32_t slot = trace->free_count ? trace->free_slots[--trace->free_count] :
-						    trace->used_slots++;
-
-		trace->slots[slot] = ops[traced];
+	for (traced = 0; traced < count && take_slot(trace, &slot); traced++) {
+		trace->slots.at[slot].op = ops[traced];
 		ops[traced].cookie |= key_of_slot(slot);
 		ops[traced].flags |= FERRY_OP_RECORD;
 	}
-	if (traced < count && trace->slot_count && !trace->overflowed) {
+	if (traced < count && trace->max_slots && !trace->overflowed) {
 		trace->overflowed = true;
 		shim_print(
 			"FERRY_TRACE leaves out what stream %u queues beyond %u unfinished operations",
-			stream->id, trace->slot_count);
+			stream->id, trace->max_slots);
 	}
 }
 
@@ -164,10 +191,10 @@ static void restore_ops(struct shim_stream *stream, struct ferry_op *ops, uint32
 	struct stream_trace *trace = stream->aid_data[AID_TRACE];
 	SHIM_LOCKED(&trace_lock);
 
-	for (uint32_t i = 0; trace->slot_count && i < count && (ops[i].flags & FERRY_OP_RECORD);
+	for (uint32_t i = 0; trace->max_slots && i < count && (ops[i].flags & FERRY_OP_RECORD);
 	     i++) {
 		if (err)
-			trace->free_slots[trace->free_count++] = slot_of_cookie(ops[i].cookie);
+			give_slot(trace, slot_of_cookie(ops[i].cookie));
 		ops[i].cookie &= ~key_of_slot(MAX_SLOTS - 1);
 		ops[i].flags &= ~FERRY_OP_RECORD;
 	}
@@ -240,6 +267,7 @@ static void attach(void)
 		return;
 	shim_observe(device_opening, open_file);
 	shim_observe(stream_creating, add_trace);
+	shim_observe(stream_freeing, free_slots);
 	shim_observe(batch_submitting, ask_for_records);
 	shim_observe(batch_submitted, restore_ops);
 	shim_observe(mark_awaited, collect_after_wait);

@@ -5,8 +5,11 @@
  */
 #include <fcntl.h>
 #include <jansson.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unicode/utf8.h>
 #include <unistd.h>
 
@@ -25,9 +28,16 @@
 static char buffer[16 * MAX_EVENT_BYTES];
 static SHIM_PER_PROCESS size_t used;
 static SHIM_PER_PROCESS off_t written;
-static const char *file_path;
+static char file_path[PATH_MAX + 32];
 static int fd = -1;
 static pid_t pid;
+
+static void close_file(void)
+{
+	if (fd >= 0)
+		close(fd);
+	fd = -1;
+}
 
 static void put(const char *text)
 {
@@ -43,8 +53,7 @@ void trace_file_flush(void)
 		if (pwrite(fd, buffer, used, written) != (ssize_t)used) {
 			shim_print("FERRY_TRACE: the trace ends early: %s cannot be written",
 				   file_path);
-			close(fd);
-			fd = -1;
+			close_file();
 		}
 		written += (off_t)length;
 	}
@@ -92,13 +101,51 @@ static double microseconds(uint64_t nanoseconds)
 	return (double)nanoseconds / 1000;
 }
 
+/* Opens file_path and empties it, unless another process is tracing there. That gives -EBUSY. */
+static int claim_file(void)
+{
+	struct stat status;
+	int err = 0;
+
+	fd = open(file_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+	if (fd >= 0 && (fstat(fd, &status) || !S_ISREG(status.st_mode)))
+		return 0;
+	if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+		err = -EBUSY;
+	else if (fd < 0 || ftruncate(fd, 0))
+		err = shim_fail(-EINVAL, "FERRY_TRACE: cannot create %s: %m", file_path);
+	if (err)
+		close_file();
+	return err;
+}
+
+/* "t.json" becomes "t.PID.json". Containers may share a pid, so later tries add their number. */
+static void name_own_file(const char *path, unsigned int attempt)
+{
+	const char *extension = strrchr(basename(path), '.') ?: strchr(path, '\0');
+	char number[16] = "";
+
+	if (attempt > 1)
+		snprintf(number, sizeof(number), "-%u", attempt);
+	snprintf(file_path, sizeof(file_path), "%.*s.%d%s%s", (int)(extension - path), path, pid,
+		 number, extension);
+}
+
 int trace_file_open(const char *path)
 {
-	fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-	if (fd < 0)
-		return shim_fail(-EINVAL, "FERRY_TRACE: cannot create %s: %m", path);
-	file_path = path;
+	unsigned int attempt = 0;
+	int err;
+
 	pid = getpid();
+	snprintf(file_path, sizeof(file_path), "%s", path);
+	while ((err = claim_file()) == -EBUSY)
+		name_own_file(path, ++attempt);
+	if (err)
+		return err;
+	if (attempt)
+		shim_print(
+			"FERRY_TRACE: another process traces to %s, so pid %d traces to %s; \"ferry-smi trace merge\" joins them",
+			path, pid, file_path);
 	put_event(HEADER,
 		  json_pack("{ss si ss s{so}}", "ph", "M", "pid", pid, "name", "process_name",
 			    "args", "name", name_to_json(program_invocation_short_name)));
@@ -122,7 +169,7 @@ static void describe_op(json_t *args, const struct ferry_op *op)
 {
 	static const char *const names[] = {
 		"nop",	"copy",	 "fill",   "reduce", "send",  "receive",   "agree",
-		"read", "write", "signal", "wait",   "store", "timestamp",
+		"read", "write", "signal", "wait",   "store", "timestamp", "host",
 	};
 	const char *name = op->opcode < ARRAY_SIZE(names) ? names[op->opcode] : "unknown";
 
@@ -174,7 +221,5 @@ void trace_file_add(const struct trace_slice *slice)
 
 SHIM_AFTER_FORK(close_trace_file)
 {
-	if (fd >= 0)
-		close(fd);
-	fd = -1;
+	close_file();
 }

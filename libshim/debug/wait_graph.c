@@ -9,9 +9,13 @@
 #include "debug/private.h"
 
 #define LINES_PER_STREAM 8
+/* Every rank of a stalled job reports, so each names only so many waits and ranks of the others. */
+#define LINES_OF_OTHERS 2
+#define NAMES_IN_CYCLE 8
 
 struct node {
 	bool shown;
+	bool has_successor;
 	enum {
 		UNVISITED,
 		ON_PATH,
@@ -25,6 +29,7 @@ struct graph {
 	struct ferry_wait_entry *waits;
 	struct node *nodes;
 	uint32_t count;
+	uint32_t others; /* The search has reached this many waits of other processes. */
 };
 
 static int compare_waits(const void *left, const void *right)
@@ -47,11 +52,12 @@ static int compare_waits(const void *left, const void *right)
 static int load_graph(struct graph *graph)
 {
 	void *waits;
-	int err = shim_list(FERRY_LIST_WAITS, sizeof(*graph->waits), &waits, &graph->count);
+	int err = shim_list(FERRY_LIST_WAITS, 0, sizeof(*graph->waits), &waits, &graph->count);
 
 	if (err)
 		return err;
 	graph->waits = waits;
+	graph->others = 0;
 	graph->nodes = calloc(graph->count + 1, sizeof(*graph->nodes));
 	if (!graph->nodes) {
 		free(waits);
@@ -65,6 +71,28 @@ static void free_graph(struct graph *graph)
 {
 	free(graph->nodes);
 	free(graph->waits);
+}
+
+/* Returns the process whose waits @wait may depend on. */
+static pid_t awaited_process(const struct ferry_wait_entry *wait)
+{
+	return wait->target == FERRY_TARGET_RANK ? wait->peer_pid : wait->pid;
+}
+
+/* Returns the first wait whose process is not below @pid. */
+static uint32_t first_of(const struct graph *graph, pid_t pid)
+{
+	uint32_t low = 0, high = graph->count;
+
+	while (low < high) {
+		uint32_t middle = (low + high) / 2;
+
+		if (graph->waits[middle].pid < pid)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
 }
 
 /* Tells whether @wait may be unable to end before @other does. */
@@ -97,7 +125,10 @@ static void print_target(FILE *out, const struct ferry_wait_entry *wait)
 		fprintf(out, "it waits for stream %llu", wait->target_id);
 		break;
 	case FERRY_TARGET_COUNTER:
-		fputs("it waits for a notify, an event or a host task", out);
+		fputs("it waits for a notify or an event", out);
+		break;
+	case FERRY_TARGET_HOST:
+		fputs("it waits for a kernel or a host task to end", out);
 		break;
 	case FERRY_TARGET_WORD:
 		fprintf(out, "it waits for the value %#llx in memory", wait->op.value);
@@ -134,9 +165,9 @@ static void print_name(FILE *out, const struct ferry_wait_entry *wait)
 }
 
 /* On the search's path, a node's successor is the last one that it tried. */
-static void print_cycle(FILE *out, const struct graph *graph, uint32_t first)
+static void print_cycle(FILE *out, const struct graph *graph, uint32_t first, uint32_t max_names)
 {
-	uint32_t at = first;
+	uint32_t at = first, count = 0;
 
 	/* The line starts at the lowest rank, so that every process prints the same one. */
 	for (uint32_t i = graph->nodes[at].next - 1; i != at; i = graph->nodes[i].next - 1) {
@@ -146,35 +177,53 @@ static void print_cycle(FILE *out, const struct graph *graph, uint32_t first)
 	at = first;
 	fputs("  cycle: ", out);
 	do {
-		print_name(out, &graph->waits[at]);
-		fputs(" -> ", out);
+		if (count++ < max_names) {
+			print_name(out, &graph->waits[at]);
+			fputs(" -> ", out);
+		}
 		at = graph->nodes[at].next - 1;
 	} while (at != first);
+	if (count > max_names)
+		fprintf(out, "%u more -> ", count - max_names);
 	print_name(out, &graph->waits[first]);
 	fputc('\n', out);
 }
 
-/* Marks all that @root leads to as shown. Returns a node of a cycle, or else the count. */
-static uint32_t search(struct graph *graph, uint32_t root, bool stop_at_cycle)
+/* Puts a wait on the search's path. It is shown if it is one of @pid's, or among the nearest. */
+static void enter(struct graph *graph, uint32_t at, uint32_t from, pid_t pid)
 {
+	const struct ferry_wait_entry *wait = &graph->waits[at];
+
+	graph->nodes[at] = (struct node){
+		.shown = !pid || wait->pid == pid || graph->others++ < LINES_OF_OTHERS,
+		.search = ON_PATH,
+		.from = from,
+		.next = first_of(graph, awaited_process(wait)),
+	};
+}
+
+/* Visits all that @root leads to. Returns a node of a cycle, or else the count. */
+static uint32_t search(struct graph *graph, uint32_t root, pid_t pid, bool stop_at_cycle)
+{
+	const struct ferry_wait_entry *waits = graph->waits;
 	struct node *nodes = graph->nodes;
 	uint32_t at = root;
 
-	nodes[root] = (struct node){ true, ON_PATH, graph->count, 0 };
+	enter(graph, root, graph->count, pid);
 	while (at < graph->count) {
 		uint32_t next = nodes[at].next++;
 
-		if (next == graph->count) {
+		if (next == graph->count || waits[next].pid != awaited_process(&waits[at])) {
 			nodes[at].search = VISITED;
 			at = nodes[at].from;
-		} else if (nodes[next].search == VISITED ||
-			   !depends_on(&graph->waits[at], &graph->waits[next])) {
-			continue;
-		} else if (nodes[next].search == UNVISITED) {
-			nodes[next] = (struct node){ true, ON_PATH, at, 0 };
+		} else if (depends_on(&waits[at], &waits[next])) {
+			nodes[at].has_successor = true;
+			if (nodes[next].search == ON_PATH && stop_at_cycle)
+				return next;
+			if (nodes[next].search != UNVISITED)
+				continue;
+			enter(graph, next, at, pid);
 			at = next;
-		} else if (stop_at_cycle) {
-			return next;
 		}
 	}
 	return graph->count;
@@ -185,13 +234,47 @@ static uint32_t search_all(struct graph *graph, pid_t pid, bool stop_at_cycle)
 {
 	uint32_t cycle = graph->count;
 
+	graph->others = 0;
 	for (uint32_t i = 0; i < graph->count; i++)
-		graph->nodes[i].search = UNVISITED;
+		graph->nodes[i] = (struct node){ 0 };
 	for (uint32_t i = 0; i < graph->count && cycle == graph->count; i++) {
 		if (graph->nodes[i].search == UNVISITED && (!pid || graph->waits[i].pid == pid))
-			cycle = search(graph, i, stop_at_cycle);
+			cycle = search(graph, i, pid, stop_at_cycle);
 	}
 	return cycle;
+}
+
+/* Returns the oldest wait that the search has reached and that depends on no other. */
+static uint32_t find_root(const struct graph *graph)
+{
+	uint32_t root = graph->count;
+
+	for (uint32_t i = 0; i < graph->count; i++) {
+		if (graph->nodes[i].search == VISITED && !graph->nodes[i].has_successor &&
+		    (root == graph->count ||
+		     graph->waits[i].waited_ns > graph->waits[root].waited_ns))
+			root = i;
+	}
+	return root;
+}
+
+static void print_cause(FILE *out, const struct ferry_wait_entry *root)
+{
+	fputs("  cause: ", out);
+	if (root->target != FERRY_TARGET_RANK) {
+		print_name(out, root);
+		fputs(" is held up: ", out);
+		print_target(out, root);
+	} else if (root->peer_pid) {
+		fprintf(out, "rank %u (pid %d) has not made the call that ", root->peer,
+			root->peer_pid);
+		print_name(out, root);
+		fputs(" waits for", out);
+	} else {
+		fprintf(out, "rank %u has not joined, or is out of this process's sight",
+			root->peer);
+	}
+	fputc('\n', out);
 }
 
 static void print_lines(FILE *out, const struct graph *graph)
@@ -213,7 +296,32 @@ static void print_lines(FILE *out, const struct graph *graph)
 	}
 }
 
-static int print_waits(FILE *out, pid_t pid)
+void wait_graph_print_own(FILE *out)
+{
+	pid_t pid = getpid();
+	uint32_t cycle, root;
+	struct graph graph;
+
+	if (load_graph(&graph))
+		return;
+	cycle = search_all(&graph, pid, true);
+	if (cycle < graph.count)
+		print_cycle(out, &graph, cycle, NAMES_IN_CYCLE);
+	search_all(&graph, pid, false);
+	root = find_root(&graph);
+	if (cycle == graph.count && root < graph.count) {
+		print_cause(out, &graph.waits[root]);
+		graph.others -= !graph.nodes[root].shown;
+		graph.nodes[root].shown = true;
+	}
+	print_lines(out, &graph);
+	if (graph.others > LINES_OF_OTHERS)
+		fprintf(out, "  and %u more of other processes, which \"ferry-smi waits\" shows\n",
+			graph.others - LINES_OF_OTHERS);
+	free_graph(&graph);
+}
+
+static int print_all(FILE *out)
 {
 	struct graph graph;
 	int err = load_graph(&graph);
@@ -221,23 +329,18 @@ static int print_waits(FILE *out, pid_t pid)
 
 	if (err)
 		return err;
-	search_all(&graph, pid, false);
+	search_all(&graph, 0, false);
 	print_lines(out, &graph);
-	cycle = search_all(&graph, pid, true);
+	cycle = search_all(&graph, 0, true);
 	if (cycle < graph.count)
-		print_cycle(out, &graph, cycle);
+		print_cycle(out, &graph, cycle, UINT32_MAX);
 	free_graph(&graph);
 	return (int)graph.count;
 }
 
-void wait_graph_print_own(FILE *out)
-{
-	print_waits(out, getpid());
-}
-
 int ferry_print_waits(FILE *out)
 {
-	int count = out ? print_waits(out, 0) : shim_fail(-EINVAL, "the file is NULL");
+	int count = out ? print_all(out) : shim_fail(-EINVAL, "the file is NULL");
 
 	return count < 0 ? shim_report(count, "%s: %s", __func__, shim_cause()) : count;
 }

@@ -29,17 +29,6 @@ static void release_comm(void *object)
 
 static const struct shim_object_type comm_type = { "communicator", release_comm };
 
-/* Returns the first communicator that @matches accepts, with a reference, or NULL. */
-static struct hccl_comm *search(bool (*matches)(const struct hccl_comm *comm, const void *key),
-				const void *key)
-{
-	shim_for_each_object(hccl_comm, comm, &comm_type) {
-		if (matches(comm, key))
-			return shim_object_ref(comm);
-	}
-	return NULL;
-}
-
 /*
  * A twin has the same name and parent, and is either the same rank of the same communicator, or
  * belongs to another communicator on the same device. Different ranks may share even a device.
@@ -48,21 +37,11 @@ static bool is_twin(const struct hccl_comm *old, const void *key)
 {
 	const struct hccl_comm *comm = key;
 
-	if (old->parent != comm->parent || strcmp(old->name, comm->name) != 0)
+	if (old->parent != comm->parent)
 		return false;
 	if (memcmp(&old->identity, &comm->identity, sizeof(comm->identity)) == 0)
 		return old->group.rank == comm->group.rank;
 	return old->group.device == comm->group.device;
-}
-
-static bool has_serial(const struct hccl_comm *comm, const void *serial)
-{
-	return comm->serial == *(const uint32_t *)serial;
-}
-
-struct hccl_comm *hccl_comm_of_serial(uint32_t serial)
-{
-	return search(has_serial, &serial);
 }
 
 /* Serials wrap around, so one that a live communicator still has is skipped. */
@@ -81,7 +60,7 @@ static int take_serial(struct hccl_comm *comm)
 
 static int join(struct hccl_comm *comm)
 {
-	SHIM_AUTO struct hccl_comm *twin = search(is_twin, comm);
+	SHIM_AUTO struct hccl_comm *twin = hccl_comm_of_name(comm->name, is_twin, comm);
 	struct shim_group *group = &comm->group;
 	uint32_t found_size;
 	int err;
@@ -106,8 +85,14 @@ static int join(struct hccl_comm *comm)
 int hccl_comm_publish(struct hccl_comm *comm)
 {
 	SHIM_LOCKED(&publish_lock);
+	int err = shim_object_finish(comm, &comm_type, take_serial(comm) ?: join(comm), NULL);
 
-	return shim_object_finish(comm, &comm_type, take_serial(comm) ?: join(comm), NULL);
+	if (err)
+		return err;
+	err = hccl_index_add(comm);
+	if (err)
+		shim_object_destroy(comm->object.handle, &comm_type);
+	return err;
 }
 
 int hccl_comm_get_any(HcclComm handle, struct hccl_comm **found)
@@ -153,34 +138,26 @@ void hccl_comm_put(struct hccl_comm *comm)
 	shim_object_put(comm);
 }
 
-struct name_key {
-	const char *name;
-	uint32_t device; /* FERRY_DEVICE_HOST matches any device. */
-};
-
-static bool has_name(const struct hccl_comm *comm, const void *key)
+static bool is_on_device(const struct hccl_comm *comm, const void *device)
 {
-	const struct name_key *wanted = key;
-
-	return strcmp(comm->name, wanted->name) == 0 &&
-	       (wanted->device == FERRY_DEVICE_HOST || wanted->device == comm->group.device);
+	return comm->group.device == *(const uint32_t *)device;
 }
 
 int hccl_comm_get_by_name(const char *name, struct hccl_comm **comm)
 {
 	const struct shim_stream *task_stream = shim_current_task_stream();
-	struct name_key key = { name, FERRY_DEVICE_HOST };
 	SHIM_AUTO struct hccl_comm *found = NULL;
+	uint32_t device = FERRY_DEVICE_HOST;
 	int err = shim_need_as(name, "the communicator's name");
 
 	if (task_stream)
-		key.device = task_stream->config.device;
+		device = task_stream->config.device;
 	else if (!err && acl_has_context())
-		err = hccl_current_device(&key.device);
+		err = hccl_current_device(&device);
 	if (err)
 		return err;
-	found = search(has_name, &key) ?:
-			search(has_name, &(struct name_key){ name, FERRY_DEVICE_HOST });
+	found = hccl_comm_of_name(name, is_on_device, &device) ?:
+								 hccl_comm_of_name(name, NULL, NULL);
 	if (!found)
 		return shim_fail(HCCL_ERROR(HCCL_E_NOT_FOUND),
 				 "no communicator is called \"%.128s\"", name);
@@ -252,6 +229,7 @@ int hccl_comm_destroy(HcclComm handle)
 		comm->destroy_extension(comm->extension);
 	/* Leave here, because a reference from another thread's search may delay the release. */
 	shim_group_leave(&comm->group);
+	hccl_index_remove(comm);
 	shim_object_retire(comm);
 	return 0;
 }

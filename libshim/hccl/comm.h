@@ -44,6 +44,7 @@ struct hccl_comm {
 	struct hccl_identity identity;
 	HcclComm parent; /* Only a sub-communicator has one. */
 	uint32_t serial; /* It names the communicator in cookies. */
+	struct hccl_comm *namesake; /* This is the next of the same name, for index.c. */
 	uint64_t settings_digest; /* It sums up the settings on which the ranks must agree. */
 	struct shim_sequence collectives;
 

@@ -71,6 +71,8 @@ static int make(const struct recipe *recipe, HcclComm *made)
 		.group = { .rank = recipe->rank,
 			   .size = recipe->size,
 			   .device = recipe->device,
+			   .job_scoped = recipe->servers ||
+					 (recipe->parent && recipe->parent->group.job_scoped),
 			   .peers = comm->peers },
 		.extension_lock = PTHREAD_MUTEX_INITIALIZER,
 		.identity = recipe->identity,
@@ -138,8 +140,10 @@ int hccl_comm_connect(HcclComm handle)
 	if (err)
 		return err;
 	err = shim_group_wait(&comm->group, shim_now() + comm->connect_timeout_ns, &ranks);
-	if (err == -ETIME || err == -EPIPE)
+	if (err == -ETIME || err == -EPIPE) {
 		err = explain_absence(comm, ranks);
+		shim_group_add_advice(&comm->group);
+	}
 	for (uint32_t rank = 0; !err && rank < comm->group.size; rank++) {
 		shim_place_peer(&comm->group, rank, ranks[rank].device);
 		err = hccl_compare_settings(comm, rank, ranks[rank].note);

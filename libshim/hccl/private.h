@@ -12,6 +12,7 @@
  * A communicator's lock comes before publish_lock (comm.c), while a sub-communicator is made. The
  * core is called under both, and work is queued under the first. Neither is held together with the
  * lock of a communicator's sequence. extension_lock belongs to hcomm/, and is never taken here.
+ * Nothing is taken under index_lock (index.c).
  */
 #ifndef SHIM_HCCL_PRIVATE_H
 #define SHIM_HCCL_PRIVATE_H
@@ -57,6 +58,20 @@ struct hccl_call {
 	uint64_t timeout_ns; /* Each of its operations may wait this long for a peer. */
 };
 
+/* index.c */
+
+/* Enter a communicator that has its handle, and take it out before that is retired. -ENOMEM. */
+int hccl_index_add(struct hccl_comm *comm);
+void hccl_index_remove(struct hccl_comm *comm);
+
+/* Returns the live communicator with this serial, with a reference for SHIM_AUTO, or NULL. */
+struct hccl_comm *hccl_comm_of_serial(uint32_t serial);
+
+/* Returns in that way the oldest with @name that @matches accepts. NULL accepts any. */
+struct hccl_comm *hccl_comm_of_name(const char *name,
+				    bool (*matches)(const struct hccl_comm *comm, const void *key),
+				    const void *key);
+
 /* comm.c */
 
 /*
@@ -67,9 +82,6 @@ int hccl_comm_publish(struct hccl_comm *comm);
 
 /* Does as hccl_comm_get(), but also finds a communicator that is not ready. */
 int hccl_comm_get_any(HcclComm handle, struct hccl_comm **comm);
-
-/* Returns the live communicator with this serial, with a reference for SHIM_AUTO, or NULL. */
-struct hccl_comm *hccl_comm_of_serial(uint32_t serial);
 
 /* Destroys a communicator at once. It fails if the handle is stale, or if a call is using it. */
 int hccl_comm_destroy(HcclComm handle);

@@ -237,7 +237,7 @@ static int join(struct endpoint_channel *end, uint32_t rank, uint64_t timeout_ns
 	};
 	uint32_t found_size;
 
-	*group = (struct shim_group){ .rank = rank, .size = 2 };
+	*group = (struct shim_group){ .rank = rank, .size = 2, .job_scoped = true };
 	return shim_group_join(group, &end->token, sizeof(end->token), 0, &found_size) ?:
 		       hcomm_connect_start(&end->channel, &meeting);
 }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Allocating, registering and identifying memory. */
-#include "core/device/ioctl.h"
 #include "core/device/open.h"
 #include "core/memory/alloc.h"
+#include "core/memory/capacity.h"
 #include "core/stream/ordered_memory.h"
 #include "hip/private.h"
 
@@ -154,7 +154,7 @@ static int find_own(void *base, uint32_t kinds, struct shim_region *region)
 
 static int free_after_work(const struct shim_region *region)
 {
-	return hip_wait_for_device(region->device) ?: shim_free(region->base, region->kind);
+	return hip_wait_for_busy_streams(region->device) ?: shim_free(region->base, region->kind);
 }
 
 hipError_t hipFree(void *ptr)
@@ -212,13 +212,14 @@ void hip_free_all(uint32_t device)
 
 hipError_t hipMemGetInfo(size_t *free, size_t *total)
 {
-	struct ferry_info info = {};
-	int err = shim_sys_info(&info);
+	struct shim_capacity capacity;
+	uint32_t device;
+	int err = hip_current_device(&device) ?: shim_device_capacity(device, &capacity);
 
 	if (!err && free)
-		*free = info.out_memory_available;
+		*free = capacity.free;
 	if (!err && total)
-		*total = info.out_memory_total;
+		*total = capacity.total;
 	return hip_result(err);
 }
 

@@ -86,4 +86,7 @@ void hip_free_all(uint32_t device);
  */
 int hip_wait_for_device(uint32_t device);
 
+/* Does the same at no cost for each idle stream, so observers hear of no wait for those. */
+int hip_wait_for_busy_streams(uint32_t device);
+
 #endif

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "core/device/ioctl.h"
+#include "core/memory/capacity.h"
 #include "hip/private.h"
 
 #define FIRST_PCI_BUS 0x80
@@ -48,16 +48,16 @@ static const hipDeviceProp_t every_device = {
 
 static int describe(int id, hipDeviceProp_t *properties)
 {
-	struct ferry_info info = {};
+	struct shim_capacity capacity;
 	uint32_t device;
-	int err = hip_physical_device(id, &device) ?: shim_sys_info(&info);
+	int err = hip_physical_device(id, &device) ?: shim_peek_capacity(device, &capacity);
 
 	if (err)
 		return err;
 	*properties = every_device;
 	properties->uuid = hip_device_uuid(device);
 	properties->pciBusID = FIRST_PCI_BUS + (int)device;
-	properties->totalGlobalMem = info.out_memory_total;
+	properties->totalGlobalMem = capacity.total;
 	return 0;
 }
 

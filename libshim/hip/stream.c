@@ -49,6 +49,12 @@ static bool has_flag(const struct shim_stream *stream, uint32_t flag)
 	return stream->config.api == SHIM_API_HIP && (stream->config.flags & flag);
 }
 
+static bool is_on_device(const struct shim_stream *stream, uint32_t device)
+{
+	return stream->config.api == SHIM_API_HIP &&
+	       (device == FERRY_DEVICE_HOST || device == stream->config.device);
+}
+
 /* Calls @action, until it fails, for each HIP stream of @device that has none of @unless. */
 static int for_each_stream(uint32_t device, uint32_t unless,
 			   int (*action)(struct shim_stream *stream, void *argument),
@@ -57,8 +63,7 @@ static int for_each_stream(uint32_t device, uint32_t unless,
 	int err = 0;
 
 	shim_for_each_stream(stream) {
-		if (stream->config.api == SHIM_API_HIP && !has_flag(stream, unless) &&
-		    (device == FERRY_DEVICE_HOST || device == stream->config.device))
+		if (is_on_device(stream, device) && !has_flag(stream, unless))
 			err = action(stream, argument);
 		if (err)
 			break;
@@ -177,6 +182,17 @@ static int is_busy(struct shim_stream *stream, void *unused SHIM_UNUSED)
 int hip_wait_for_device(uint32_t device)
 {
 	return for_each_stream(device, 0, wait_for, NULL);
+}
+
+int hip_wait_for_busy_streams(uint32_t device)
+{
+	shim_for_each_busy_stream(stream) {
+		int err = is_on_device(stream, device) ? wait_for(stream, NULL) : 0;
+
+		if (err)
+			return err;
+	}
+	return 0;
 }
 
 static int destroy(struct shim_stream *stream, void *unused SHIM_UNUSED)

@@ -25,10 +25,7 @@ const char *ferry_product_name(void)
 
 int ferry_get_info(struct ferry_info *info)
 {
-	if (!info)
-		return native_result(shim_need(info));
-	*info = (struct ferry_info){ 0 };
-	return native_result(shim_sys_info(info));
+	return native_result(shim_need(info) ?: shim_read_info(info));
 }
 
 int ferry_get_stats(struct ferry_stats *stats)

@@ -121,6 +121,7 @@ void system_boot(void)
 	network_start();
 	/* The caller's limit on open files may be as high as its kernel allows. */
 	write_file("/proc/sys/fs/nr_open", "1073741816");
+	write_file("/proc/sys/vm/max_map_count", "1048576");
 	start_other_cpus();
 }
 

@@ -52,11 +52,17 @@ SHIM_RARE const char *shim_errno_text(int error)
 void shim_describe_op(char *text, size_t size, const struct ferry_op *op, uint32_t rank)
 {
 	static const char *const verbs[] = {
-		[FERRY_OP_NOP] = "does nothing",    [FERRY_OP_COPY] = "copies",
-		[FERRY_OP_FILL] = "fills",	    [FERRY_OP_REDUCE] = "reduces",
-		[FERRY_OP_READ] = "reads",	    [FERRY_OP_WRITE] = "writes",
-		[FERRY_OP_SIGNAL] = "signals",	    [FERRY_OP_WAIT] = "waits",
-		[FERRY_OP_STORE] = "stores a word", [FERRY_OP_TIMESTAMP] = "takes the time",
+		[FERRY_OP_NOP] = "does nothing",
+		[FERRY_OP_COPY] = "copies",
+		[FERRY_OP_FILL] = "fills",
+		[FERRY_OP_REDUCE] = "reduces",
+		[FERRY_OP_READ] = "reads",
+		[FERRY_OP_WRITE] = "writes",
+		[FERRY_OP_SIGNAL] = "signals",
+		[FERRY_OP_WAIT] = "waits",
+		[FERRY_OP_STORE] = "stores a word",
+		[FERRY_OP_TIMESTAMP] = "takes the time",
+		[FERRY_OP_HOST] = "runs on the host",
 	};
 	const char *verb = op->opcode < ARRAY_SIZE(verbs) ? verbs[op->opcode] : "is unknown";
 

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 #include <unicode/ucnv.h>
 
+#include "core/base/array.h"
 #include "core/base/error.h"
 #include "core/base/json.h"
 
@@ -13,41 +14,36 @@
 #define MAX_GROWTH 4
 #define MAX_ENCODED_BYTES (INT32_MAX / MAX_GROWTH - 1)
 
-/* A NUL always follows the bytes. */
-struct text {
-	char *bytes;
-	size_t length;
-};
-
 static int fail_too_large(size_t max_bytes)
 {
 	return shim_fail(-EFBIG, "it is over the limit of %.0f MiB", (double)max_bytes / (1 << 20));
 }
 
-static int read_file(const char *path, size_t max_bytes, struct text *text)
+static int read_file(const char *path, size_t max_bytes, struct shim_text *text)
 {
-	FILE *file = fopen(path, "re"), *copy;
-	size_t got, total = 0;
-	char chunk[BUFSIZ];
+	FILE *file = fopen(path, "re");
+	SHIM_ARRAY(char) bytes = { 0 };
 	int err = 0;
 
 	if (!file)
 		return shim_fail(-EIO, "%m");
-	copy = open_memstream(&text->bytes, &text->length);
-	while (!err && (got = fread(chunk, 1, sizeof(chunk), file))) {
-		total += got;
-		if (total > max_bytes)
+	do {
+		err = shim_array_reserve(&bytes, bytes.count + BUFSIZ + 1);
+		if (err)
+			break;
+		bytes.count += fread(bytes.at + bytes.count, 1, BUFSIZ, file);
+		bytes.at[bytes.count] = '\0';
+		if (ferror(file))
+			err = shim_fail(-EIO, "%m");
+		else if (bytes.count > max_bytes)
 			err = fail_too_large(max_bytes);
-		else if (!copy || fwrite(chunk, 1, got, copy) != got)
-			err = shim_no_memory();
-	}
-	if (ferror(file))
-		err = shim_fail(-EIO, "%m");
+	} while (!err && !feof(file));
 	fclose(file);
-	return !copy || fclose(copy) ? shim_no_memory() : err;
+	*text = (struct shim_text){ bytes.at, bytes.count };
+	return err;
 }
 
-static int decode(struct text *text)
+static int decode(struct shim_text *text)
 {
 	UErrorCode status = U_ZERO_ERROR;
 	int32_t length = MIN(text->length, MAX_ENCODED_BYTES), mark;
@@ -69,13 +65,19 @@ static int decode(struct text *text)
 				    text->bytes + mark, length - mark, &status);
 	ucnv_close(converter);
 	free(text->bytes);
-	*text = (struct text){ utf8, length };
+	*text = (struct shim_text){ utf8, length };
 	if (U_FAILURE(status))
 		return shim_fail(-EILSEQ, "it begins as %s, but cannot be read as that", encoding);
 	return 0;
 }
 
-static int parse(const struct text *text, size_t flags, json_t **root, json_error_t *error)
+int shim_read_text(const char *path, size_t max_bytes, struct shim_text *text)
+{
+	*text = (struct shim_text){ 0 };
+	return read_file(path, max_bytes, text) ?: decode(text);
+}
+
+static int parse(const struct shim_text *text, size_t flags, json_t **root, json_error_t *error)
 {
 	bool optional = flags & SHIM_JSON_OPTIONAL;
 
@@ -93,13 +95,9 @@ static int parse(const struct text *text, size_t flags, json_t **root, json_erro
 int shim_json_load(const char *path, size_t max_bytes, size_t flags, json_t **root,
 		   json_error_t *error)
 {
-	struct text text = { 0 };
-	int err = read_file(path, max_bytes, &text);
+	struct shim_text text;
+	int err = shim_read_text(path, max_bytes, &text) ?: parse(&text, flags, root, error);
 
-	if (!err)
-		err = decode(&text);
-	if (!err)
-		err = parse(&text, flags, root, error);
 	free(text.bytes);
 	return err;
 }

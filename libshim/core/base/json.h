@@ -21,4 +21,13 @@
 int shim_json_load(const char *path, size_t max_bytes, size_t flags, json_t **root,
 		   json_error_t *error);
 
+/* A NUL always follows the bytes. */
+struct shim_text {
+	char *bytes;
+	size_t length;
+};
+
+/* Does the same, but gives the file as UTF-8 without parsing it. The caller always frees that. */
+int shim_read_text(const char *path, size_t max_bytes, struct shim_text *text);
+
 #endif

@@ -2,6 +2,7 @@
 /* Parses numbers, words and units in environment variables. */
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -104,4 +105,43 @@ int shim_env_seconds(const char *name, double min, double max, uint64_t *nanosec
 				 name, text, min, max);
 	*nanoseconds = (uint64_t)(seconds * NSEC_PER_SEC);
 	return 0;
+}
+
+int shim_env_size(const char *name, uint64_t *bytes)
+{
+	static const struct shim_unit units[] = {
+		{ "K", 0x1p10 }, { "M", 0x1p20 }, { "G", 0x1p30 }, { "T", 0x1p40 }, { "k", 0x1p10 },
+		{ "m", 0x1p20 }, { "g", 0x1p30 }, { "t", 0x1p40 }, { "", 1 },	    { NULL, 0 },
+	};
+	const char *text = shim_env(name), *end = text;
+	uint64_t size;
+
+	if (!text)
+		return 0;
+	if (!shim_parse_amount(&end, units, &size) || size < 1 << 20 ||
+	    (*end && strcasecmp(end, "iB") != 0 && strcasecmp(end, "B") != 0))
+		return shim_fail(-EINVAL, "%s=%s is not a size of at least 1M, such as 512M or 32G",
+				 name, text);
+	*bytes = size;
+	return 0;
+}
+
+bool shim_number_in_file(const char *path, const char *key, uint64_t *value)
+{
+	FILE *file = fopen(path, "re");
+	bool found = false;
+	char line[128];
+
+	if (!file)
+		return false;
+	while (!found && fgets(line, sizeof(line), file)) {
+		const char *text = line;
+
+		if (shim_parse_word(&text, key)) {
+			text += strspn(text, " \t");
+			found = shim_parse_digits(&text, value);
+		}
+	}
+	fclose(file);
+	return found;
 }

@@ -20,6 +20,12 @@ const char *shim_env(const char *name);
 int shim_env_number(const char *name, uint64_t min, uint64_t max, uint64_t *value);
 int shim_env_seconds(const char *name, double min, double max, uint64_t *nanoseconds);
 
+/* Reads a variable in that way as a size of at least 1M. K, M, G and T are powers of 1024. */
+int shim_env_size(const char *name, uint64_t *bytes);
+
+/* Reads the number after @key, on the first line of a file that has that. It sets no cause. */
+bool shim_number_in_file(const char *path, const char *key, uint64_t *value);
+
 /* Reads decimal digits. It fails if there are none, or if the number overflows. */
 bool shim_parse_digits(const char **text, uint64_t *value);
 

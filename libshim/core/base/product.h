@@ -46,7 +46,7 @@ struct shim_product {
 	uint32_t ai_cpus;
 	uint32_t local_buffer_bytes; /* of one core */
 	uint64_t l2_cache_bytes;
-	uint64_t memory_bytes; /* of a real device; FERRY_IOCTL_INFO tells what can be had */
+	uint64_t memory_bytes; /* of a real device; see core/memory/capacity.h */
 	uint32_t default_devices;
 	uint32_t package_devices; /* 2 where devices 2k and 2k+1 are dies joined by SIO, else 1 */
 	uint32_t module_devices; /* 8 on the 16-card box, where PCIe joins modules; else 0 */

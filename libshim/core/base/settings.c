@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Reads the FERRY_* variables once, and lets the debugging aids read theirs. */
+#include <string.h>
+
 #include "core/base/fork.h"
 #include "core/base/observer.h"
 #include "core/base/parse.h"
@@ -11,13 +13,18 @@ static SHIM_PER_PROCESS pthread_mutex_t settings_lock = PTHREAD_MUTEX_INITIALIZE
 
 static int parse(struct shim_settings *settings)
 {
+	const char *job = shim_env("FERRY_JOB");
+
 	*settings = (struct shim_settings){ 0 };
+	if (job)
+		settings->job = shim_hash(SHIM_HASH_START, job, strlen(job)) | 1;
 	if (shim_parse_product(shim_env("FERRY_PRODUCT"), &settings->product))
 		return -EINVAL;
 	settings->devices = settings->product->default_devices;
 	if (shim_env_number("FERRY_DEVICES", 1, FERRY_MAX_DEVICES, &settings->devices) ||
 	    shim_env_number("FERRY_STRICT", 0, 1, &settings->strict) ||
-	    shim_env_number("FERRY_HOST_ACCESS", 0, 1, &settings->host_access))
+	    shim_env_number("FERRY_HOST_ACCESS", 0, 1, &settings->host_access) ||
+	    shim_env_size("FERRY_DEVICE_MEMORY", &settings->device_memory))
 		return -EINVAL;
 	return shim_ask(configuring);
 }

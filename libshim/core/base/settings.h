@@ -12,6 +12,8 @@ struct shim_settings {
 	uint64_t devices; /* FERRY_DEVICES */
 	uint64_t strict; /* FERRY_STRICT */
 	uint64_t host_access; /* FERRY_HOST_ACCESS */
+	uint64_t device_memory; /* FERRY_DEVICE_MEMORY, or zero */
+	uint64_t job; /* a hash of FERRY_JOB, or zero */
 };
 
 /*

@@ -3,9 +3,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/settings.h"
 #include "core/comm/group.h"
 #include "core/device/ioctl.h"
 #include "core/device/wait.h"
+
+/* Cards meet over the network, so a job is a network namespace unless FERRY_JOB names one. */
+static void confine_to_job(struct ferry_group_join *args)
+{
+	uint64_t job = shim_settings()->job;
+
+	if (!job)
+		args->flags = FERRY_GROUP_PRIVATE;
+	for (size_t i = 0; i < sizeof(job); i++)
+		args->token[i] ^= job >> (8 * i);
+}
 
 int shim_group_join(struct shim_group *group, const void *token, size_t token_bytes, uint64_t note,
 		    uint32_t *found_size)
@@ -16,6 +28,8 @@ int shim_group_join(struct shim_group *group, const void *token, size_t token_by
 	int err;
 
 	memcpy(args.token, token, token_bytes);
+	if (group->job_scoped)
+		confine_to_job(&args);
 	err = shim_sys_group_join(&args);
 	group->handle = err ? 0 : args.out_handle;
 	*found_size = args.out_ranks;
@@ -38,7 +52,22 @@ int shim_group_wait(const struct shim_group *group, uint64_t deadline, struct fe
 		args.ranks = (uintptr_t)*ranks;
 		args.capacity = group->size;
 	}
-	return shim_wait_group(&args);
+	return shim_wait_group(&args, shim_group_advice(group));
+}
+
+const char *shim_group_advice(const struct shim_group *group)
+{
+	if (!group->job_scoped)
+		return NULL;
+	if (shim_settings()->job)
+		return "only ranks with the same FERRY_JOB can meet this one";
+	return "ranks in another container or network namespace can meet this one only if all set the same FERRY_JOB=name";
+}
+
+void shim_group_add_advice(const struct shim_group *group)
+{
+	if (shim_group_advice(group))
+		shim_set_cause("%s; %s", shim_cause(), shim_group_advice(group));
 }
 
 uint32_t shim_group_find(const struct shim_group *group, enum ferry_rank_state state,

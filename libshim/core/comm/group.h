@@ -22,6 +22,8 @@ struct shim_group {
 	uint32_t rank;
 	uint32_t size;
 	uint32_t device; /* The other ranks can read this physical device. */
+	/* Unrelated jobs could give the same token, so only this job's ranks may meet. */
+	bool job_scoped;
 	/* Only peers.h and the collectives need the rest. */
 	bool use_roce; /* RoCE takes the place of PCIe between the modules of a server. */
 	struct shim_peer *peers; /* They are indexed by rank, and include this one. */
@@ -64,6 +66,12 @@ void shim_group_leave(struct shim_group *group);
  * rank after success and after those two failures.
  */
 int shim_group_wait(const struct shim_group *group, uint64_t deadline, struct ferry_rank **ranks);
+
+/* Returns a hint at why a rank that is running may never join, or NULL. */
+const char *shim_group_advice(const struct shim_group *group);
+
+/* Adds that hint to the cause, which says that a rank did not join. */
+void shim_group_add_advice(const struct shim_group *group);
 
 /* Polls for the lowest rank from @first on that is in @state. Returns it, or FERRY_NO_RANK. */
 uint32_t shim_group_find(const struct shim_group *group, enum ferry_rank_state state,

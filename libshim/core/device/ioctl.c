@@ -2,7 +2,6 @@
 /* Makes the system calls on the device. */
 #include <stdlib.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/param.h>
 
 #include "core/base/describe.h"
@@ -70,21 +69,12 @@ void shim_sys_destroy(uint32_t handle)
 	ioctl(shim_device_fd(), FERRY_IOCTL_DESTROY, &args);
 }
 
-int shim_sys_map(uint32_t handle, size_t length, int protection, void **address)
+int shim_list(enum ferry_list_kind kind, uint32_t flags, size_t entry_size, void **entries,
+	      uint32_t *count)
 {
-	void *mapped = mmap(*address, length, protection, MAP_SHARED | (*address ? MAP_FIXED : 0),
-			    shim_device_fd(), (off_t)FERRY_MMAP_OFFSET(handle));
-
-	if (mapped == MAP_FAILED)
-		return shim_fail(-errno, "cannot map %zu bytes: %m%s", length,
-				 errno == ENOMEM ? " (see vm.max_map_count and ulimit -v)" : "");
-	*address = mapped;
-	return 0;
-}
-
-int shim_list(enum ferry_list_kind kind, size_t entry_size, void **entries, uint32_t *count)
-{
-	struct ferry_list args = { .kind = kind, .entry_size = entry_size, .capacity = 256 };
+	struct ferry_list args = {
+		.flags = flags, .kind = kind, .entry_size = entry_size, .capacity = 256
+	};
 
 	for (;;) {
 		void *array = calloc(args.capacity, entry_size);

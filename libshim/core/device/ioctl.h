@@ -22,7 +22,7 @@ int shim_ioctl(unsigned long command, const char *name, void *args);
 		return shim_ioctl(FERRY_IOCTL_##command, #command, args); \
 	}
 
-SHIM_WRAPPER(info, INFO)
+SHIM_WRAPPER(device_config, DEVICE_CONFIG)
 SHIM_WRAPPER(buffer_alloc, BUFFER_ALLOC)
 SHIM_WRAPPER(buffer_pin, BUFFER_PIN)
 SHIM_WRAPPER(buffer_join, BUFFER_JOIN)
@@ -34,6 +34,9 @@ SHIM_WRAPPER(queue_wait, QUEUE_WAIT)
 SHIM_WRAPPER(queue_collect, QUEUE_COLLECT)
 SHIM_WRAPPER(queue_error, QUEUE_ERROR)
 SHIM_WRAPPER(queue_control, QUEUE_CONTROL)
+SHIM_WRAPPER(port_create, PORT_CREATE)
+SHIM_WRAPPER(port_take, PORT_TAKE)
+SHIM_WRAPPER(port_finish, PORT_FINISH)
 SHIM_WRAPPER(group_join, GROUP_JOIN)
 SHIM_WRAPPER(file_register, FILE_REGISTER)
 SHIM_WRAPPER(share_create, SHARE_CREATE)
@@ -57,10 +60,23 @@ int shim_counter_signal(uint32_t handle, enum ferry_signal_mode mode, uint64_t v
 /* Gives up a driver handle of any kind. Zero is ignored, and the cause is left alone. */
 void shim_sys_destroy(uint32_t handle);
 
-/* Maps a buffer or a queue's status. A non-NULL *address is replaced, as with MAP_FIXED. */
+/* Does FERRY_IOCTL_INFO, and counts the clean page cache of the caller's cgroup as available. */
+int shim_read_info(struct ferry_info *info);
+
+/* Tells whether the memory in @info is that of a cgroup, and not the machine's. */
+bool shim_limited_by_cgroup(const struct ferry_info *info);
+
+/*
+ * Maps a buffer or a queue's status. A non-NULL *address is replaced, as with MAP_FIXED. This
+ * leaves the last few mappings that vm.max_map_count allows to the program.
+ */
 int shim_sys_map(uint32_t handle, size_t length, int protection, void **address);
 
+/* Removes such a mapping. */
+void shim_sys_unmap(void *address, size_t length);
+
 /* Fetches one of the driver's lists, up to 65,536 entries, into an array that the caller frees. */
-int shim_list(enum ferry_list_kind kind, size_t entry_size, void **entries, uint32_t *count);
+int shim_list(enum ferry_list_kind kind, uint32_t flags, size_t entry_size, void **entries,
+	      uint32_t *count);
 
 #endif

@@ -14,6 +14,8 @@
 #include "core/device/private.h"
 
 #define DEVICE_PATH "/dev/ferry"
+#define NEEDED_FEATURES \
+	(FERRY_FEATURE_HOST | FERRY_FEATURE_PRIVATE_GROUPS | FERRY_FEATURE_DEVICE_MEMORY)
 
 /* It is held across fork() too, so that a child never inherits an unknown descriptor. */
 static pthread_mutex_t open_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -52,6 +54,8 @@ static int explain_impostor(int fd)
 		major(node.st_rdev), minor(node.st_rdev));
 }
 
+#define REPLACE_DRIVER "Replace it with \"sudo rmmod ferry\" and \"sudo insmod ferry.ko\""
+
 static int set_up(int fd)
 {
 	limits = (struct ferry_info){ .size = sizeof(limits) };
@@ -61,8 +65,13 @@ static int set_up(int fd)
 		return shim_fail(
 			-ENODEV,
 			"the driver behind " DEVICE_PATH
-			" is too old: it has ABI version %u and this library needs %u. Replace it with \"sudo rmmod ferry\" and \"sudo insmod ferry.ko\"",
+			" is too old: it has ABI version %u and this library needs %u. " REPLACE_DRIVER,
 			limits.out_abi_version, FERRY_ABI_VERSION);
+	if (NEEDED_FEATURES & ~limits.out_features)
+		return shim_fail(-ENODEV,
+				 "the driver behind " DEVICE_PATH
+				 " is too old: it lacks the features %#x. " REPLACE_DRIVER,
+				 NEEDED_FEATURES & ~limits.out_features);
 	return shim_ask(device_opening, fd);
 }
 

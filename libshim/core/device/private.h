@@ -4,7 +4,7 @@
  * the device on first use, wraps each ioctl, and puts the driver's errnos into words. It speaks of
  * the driver's handles, and knows nothing of addresses or streams.
  *
- * Its one lock, open_lock, is held while the device is opened and across fork(). The settings' lock
+ * Nothing is taken under allowance_lock (mapping.c). open_lock is held while the device is opened and across fork(). The settings' lock
  * is taken under it, and the "device_opening" observers run under it.
  */
 #ifndef SHIM_CORE_DEVICE_PRIVATE_H

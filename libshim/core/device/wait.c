@@ -83,9 +83,11 @@ int shim_wait_counter(struct ferry_counter_wait *args)
 	return WAIT(COUNTER_WAIT, args, &wait);
 }
 
-int shim_wait_group(struct ferry_group_wait *args)
+int shim_wait_group(struct ferry_group_wait *args, const char *advice)
 {
-	return WAIT(GROUP_WAIT, args, &(struct shim_wait){ .awaited = "the other ranks to join" });
+	struct shim_wait wait = { .awaited = "the other ranks to join", .advice = advice };
+
+	return WAIT(GROUP_WAIT, args, &wait);
 }
 
 int shim_wait_queue(struct shim_stream *stream, struct ferry_queue_wait *args)

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: MIT
 /*
- * The map from addresses to regions: a sorted array that readers search under a sequence count, so
- * they write nothing. A reader may be looking at an old array or a removed node, so neither is ever
- * freed: arrays double, and nodes are used again.
+ * The map from addresses to regions. It is a treap: a search tree that stays shallow because each
+ * node lies above those whose addresses hash lower.
  *
- * The array runs from high addresses to low, because that is the order in which mmap() hands them
- * out, and so a new region usually goes at the end.
+ * Readers search it under a sequence count, so they write nothing. A reader may be looking at a
+ * removed node, so nodes are used again and never freed.
  */
 #include <stdlib.h>
 
@@ -16,60 +15,83 @@
 #define load(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 #define store(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 
-struct node {
-	struct shim_region region;
-	struct node *next_free;
+/* No sound tree is this deep, but one that is being changed may seem to have a loop. */
+#define MAX_DEPTH 256
+
+enum side {
+	BELOW,
+	ABOVE
 };
 
-struct table {
-	struct table *previous;
-	size_t capacity;
-	size_t count;
-	struct {
-		uintptr_t base;
-		struct node *node;
-	} entries[];
+struct node {
+	struct shim_region region;
+	struct node *child[2];
+	struct node *next_free;
 };
 
 static SHIM_PER_PROCESS pthread_mutex_t map_lock = PTHREAD_MUTEX_INITIALIZER;
 static SHIM_PER_PROCESS unsigned long sequence; /* It is odd during a change. */
-static struct table empty_table;
-static SHIM_PER_PROCESS struct table *current = &empty_table;
 static SHIM_PER_PROCESS struct node *free_nodes;
+static struct node *root;
+static struct node *parents_root; /* This is the map as it was before fork(). */
 
-/* Returns the first entry whose base is at or below @address, or @count if there is none. */
-static size_t search(struct table *table, size_t count, uintptr_t address)
+static uintptr_t base_of(const struct node *node)
 {
-	size_t low = 0, high = count;
+	return (uintptr_t)load(node->region.base);
+}
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
+static uint64_t priority(const struct node *node)
+{
+	uint64_t bits = base_of(node) * 0x9e3779b97f4a7c15ULL;
 
-		if (load(table->entries[middle].base) > address)
-			low = middle + 1;
-		else
-			high = middle;
+	return (bits ^ bits >> 32) * 0x9e3779b97f4a7c15ULL;
+}
+
+static enum side side_of(const struct node *node, uintptr_t address)
+{
+	return base_of(node) > address ? ABOVE : BELOW;
+}
+
+/* Returns the node nearest to @address on one side. One that starts at @address is below it. */
+static struct node *nearest(struct node *node, uintptr_t address, enum side side)
+{
+	struct node *found = NULL;
+
+	for (int depth = 0; node && depth < MAX_DEPTH; depth++) {
+		enum side lies = side_of(node, address);
+
+		if (lies == side)
+			found = node;
+		node = load(node->child[!lies]);
 	}
-	return low;
+	return found;
 }
 
 /* This may read a region while it changes. The sequence count then makes the caller try again. */
-static __attribute__((no_sanitize("thread"))) bool find(uintptr_t address,
+static __attribute__((no_sanitize("thread"))) bool find(struct node *tree, uintptr_t address,
 							struct shim_region *region)
 {
-	struct table *table = load(current);
-	size_t count = load(table->count), index = search(table, count, address);
+	const struct node *node = nearest(tree, address, BELOW);
 
-	if (index == count)
+	if (!node)
 		return false;
-	*region = load(table->entries[index].node)->region;
+	*region = node->region;
 	return address - (uintptr_t)region->base < region->length;
+}
+
+static bool find_next(struct node *tree, uintptr_t address, struct shim_region *region)
+{
+	const struct node *node = nearest(tree, address, ABOVE);
+
+	if (node)
+		*region = node->region;
+	return node;
 }
 
 bool shim_region_find(const void *address, struct shim_region *region)
 {
 	unsigned long before = load(sequence);
-	bool found = find((uintptr_t)address, region);
+	bool found = find(load(root), (uintptr_t)address, region);
 
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	if (likely(before % 2 == 0 && load(sequence) == before))
@@ -77,17 +99,30 @@ bool shim_region_find(const void *address, struct shim_region *region)
 
 	/* Sleep rather than spin: the writer may need this CPU. */
 	SHIM_LOCKED(&map_lock);
-	return find((uintptr_t)address, region);
+	return find(root, (uintptr_t)address, region);
 }
 
 bool shim_region_next(const void *address, struct shim_region *region)
 {
 	SHIM_LOCKED(&map_lock);
-	size_t index = search(current, current->count, (uintptr_t)address);
 
-	if (index)
-		*region = current->entries[index - 1].node->region;
-	return index;
+	return find_next(root, (uintptr_t)address, region);
+}
+
+void shim_map_leave_to_parent(void)
+{
+	parents_root = root ?: parents_root;
+	root = NULL;
+}
+
+bool shim_parents_region_find(const void *address, struct shim_region *region)
+{
+	return find(parents_root, (uintptr_t)address, region);
+}
+
+bool shim_parents_region_next(const void *address, struct shim_region *region)
+{
+	return find_next(parents_root, (uintptr_t)address, region);
 }
 
 static void begin_change(void)
@@ -101,92 +136,97 @@ static void end_change(void)
 	store(sequence, sequence + 1);
 }
 
-static void set_entry(struct table *table, size_t index, uintptr_t base, struct node *node)
+static struct node **link_towards(struct node *node, uintptr_t address)
 {
-	store(table->entries[index].base, base);
-	store(table->entries[index].node, node);
+	return &node->child[!side_of(node, address)];
 }
 
-static void move_entry(size_t to, size_t from)
+/* The subtree whose place @node takes is split into its two children. */
+static void link_node(struct node *node)
 {
-	set_entry(current, to, current->entries[from].base, current->entries[from].node);
+	struct node **ends[] = { &node->child[BELOW], &node->child[ABOVE] }, **link = &root;
+	uintptr_t base = base_of(node);
+
+	while (*link && priority(*link) > priority(node))
+		link = link_towards(*link, base);
+	for (struct node *rest = *link; rest;) {
+		enum side side = side_of(rest, base);
+
+		store(*ends[side], rest);
+		ends[side] = &rest->child[!side];
+		rest = *ends[side];
+	}
+	store(*ends[BELOW], NULL);
+	store(*ends[ABOVE], NULL);
+	store(*link, node);
 }
 
-static bool make_room(void)
+/* The node's two children are merged into its place. */
+static void unlink_node(struct node **link)
 {
-	size_t capacity = current->capacity ? 2 * current->capacity : 64;
-	struct table *table;
+	struct node *rest[] = { (*link)->child[BELOW], (*link)->child[ABOVE] };
 
-	if (!free_nodes)
-		free_nodes = calloc(1, sizeof(*free_nodes));
-	if (!free_nodes || current->count < current->capacity)
-		return free_nodes;
-	table = malloc(sizeof(*table) + capacity * sizeof(table->entries[0]));
-	if (!table)
-		return false;
-	*table = (struct table){ current, capacity, current->count };
-	for (size_t i = 0; i < table->count; i++)
-		table->entries[i] = current->entries[i];
-	store(current, table);
-	return true;
+	while (rest[BELOW] && rest[ABOVE]) {
+		enum side side = priority(rest[ABOVE]) > priority(rest[BELOW]) ? ABOVE : BELOW;
+
+		store(*link, rest[side]);
+		link = &rest[side]->child[!side];
+		rest[side] = *link;
+	}
+	store(*link, rest[BELOW] ?: rest[ABOVE]);
+}
+
+static __attribute__((no_sanitize("thread"))) void set_region(struct node *node,
+							      const struct shim_region *region)
+{
+	node->region = *region;
 }
 
 int shim_map_insert(const struct shim_region *region)
 {
 	SHIM_LOCKED(&map_lock);
 	uintptr_t base = (uintptr_t)region->base;
-	size_t index = search(current, current->count, base + region->length - 1);
-	struct node *node;
+	struct node *node = nearest(root, base + region->length - 1, BELOW);
 
-	if (index < current->count) {
-		const struct shim_region *other = &current->entries[index].node->region;
-
-		if ((uintptr_t)other->base + other->length > base)
-			return shim_fail(-EEXIST,
-					 "the %zu bytes at %p overlap %s of %zu bytes at %p",
-					 region->length, region->base, shim_region_noun(other),
-					 other->length, other->base);
-	}
-	if (!make_room())
+	if (node && base_of(node) + node->region.length > base)
+		return shim_fail(-EEXIST, "the %zu bytes at %p overlap %s of %zu bytes at %p",
+				 region->length, region->base, shim_region_noun(&node->region),
+				 node->region.length, node->region.base);
+	node = free_nodes ?: calloc(1, sizeof(*node));
+	if (!node)
 		return shim_fail(-ENOMEM, "no memory for the address map");
+	free_nodes = node->next_free;
 
 	begin_change();
-	node = free_nodes;
-	free_nodes = node->next_free;
-	*node = (struct node){ .region = *region };
-	for (size_t i = current->count; i > index; i--)
-		move_entry(i, i - 1);
-	set_entry(current, index, base, node);
-	store(current->count, current->count + 1);
+	set_region(node, region);
+	link_node(node);
 	end_change();
 	return 0;
 }
 
-static struct node *node_at(void *base, size_t *index)
+static struct node **link_to(void *base)
 {
-	*index = search(current, current->count, (uintptr_t)base);
-	if (*index == current->count || current->entries[*index].base != (uintptr_t)base)
-		return NULL;
-	return current->entries[*index].node;
+	struct node **link = &root;
+
+	while (*link && (*link)->region.base != base)
+		link = link_towards(*link, (uintptr_t)base);
+	return link;
 }
 
 bool shim_map_remove(void *base, struct shim_region *region)
 {
 	SHIM_LOCKED(&map_lock);
-	size_t index;
-	struct node *node = node_at(base, &index);
+	struct node **link = link_to(base), *node = *link;
 
 	if (!node)
 		return false;
 	*region = node->region;
 
 	begin_change();
-	for (size_t i = index + 1; i < current->count; i++)
-		move_entry(i - 1, i);
-	store(current->count, current->count - 1);
+	unlink_node(link);
+	end_change();
 	node->next_free = free_nodes;
 	free_nodes = node;
-	end_change();
 	return true;
 }
 
@@ -194,8 +234,7 @@ int shim_region_set_access(void *base, uint32_t flags)
 {
 	const uint32_t mask = SHIM_REGION_READ_ONLY | SHIM_REGION_NO_ACCESS;
 	SHIM_LOCKED(&map_lock);
-	size_t index;
-	struct node *node = node_at(base, &index);
+	struct node *node = *link_to(base);
 
 	if (!node)
 		return shim_fail(-EFAULT, "no memory starts at %p", base);

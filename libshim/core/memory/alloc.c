@@ -40,8 +40,8 @@ static void unmap(const struct shim_region *region)
 {
 	if (region->kind == SHIM_MEMORY_MAPPING)
 		reserve(region->base, region->length);
-	else if (region->base)
-		munmap(region->base, region->length);
+	else
+		shim_sys_unmap(region->base, region->length);
 }
 
 static int map_pages(struct shim_region *region)
@@ -87,19 +87,11 @@ int shim_region_map(struct shim_region *region)
 	if (!err)
 		err = shim_map_insert(region);
 	if (err) {
-		unmap(region);
+		if (region->base)
+			munmap(region->base, region->length);
 		region->base = NULL;
 	}
 	return err;
-}
-
-static int explain_no_memory(size_t length)
-{
-	struct ferry_info info = { 0 };
-
-	shim_sys_info(&info);
-	return shim_fail(-ENOMEM, "out of memory: %zu bytes were asked for, and %llu are available",
-			 length, info.out_memory_available);
 }
 
 int shim_alloc_buffer(uint32_t device, size_t length, uint32_t *handle)
@@ -112,13 +104,9 @@ int shim_alloc_buffer(uint32_t device, size_t length, uint32_t *handle)
 		err = shim_fail(-EINVAL, "cannot allocate zero bytes");
 	if (!err && on_device)
 		err = shim_check_device(device) ?: shim_ask(device_allocating);
+	err = err ?: shim_alloc_within_capacity(&args);
 	if (err)
 		return err;
-	if (length > shim_limits()->out_max_buffer_bytes)
-		return explain_no_memory(length);
-	err = shim_sys_buffer_alloc(&args);
-	if (err)
-		return err == -ENOMEM ? explain_no_memory(length) : err;
 
 	if (on_device)
 		err = shim_ask(device_allocated, args.out_handle, length);

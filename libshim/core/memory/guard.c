@@ -3,19 +3,16 @@
  * Keeps the host out of ACL's device memory with a protection key. Threads start with no access to
  * a new key, kernels switch theirs on, and the driver copies through its own mappings.
  */
-#include <signal.h>
 #include <sys/mman.h>
 
-#include "core/base/error.h"
 #include "core/base/observer.h"
 #include "core/base/settings.h"
 #include "core/memory/guard.h"
 #include "core/memory/private.h"
 
-/* The key and the handler outlive a fork. */
-static pthread_once_t key_once = PTHREAD_ONCE_INIT, handler_once = PTHREAD_ONCE_INIT;
+/* The key outlives a fork. */
+static pthread_once_t key_once = PTHREAD_ONCE_INIT;
 static int key = -1;
-static struct sigaction previous;
 
 static void allocate_key(void)
 {
@@ -30,44 +27,10 @@ static bool has_key(void)
 	return key >= 0;
 }
 
-static void handle_fault(int number, siginfo_t *info, void *context)
-{
-	struct shim_region region;
-
-	if (info->si_code == SEGV_PKUERR && shim_region_find(info->si_addr, &region))
-		shim_print(
-			"the host touched device memory: byte %td of %s of %zu bytes at %p, on device %u. Copy it with aclrtMemcpy, or set FERRY_HOST_ACCESS=1",
-			(char *)info->si_addr - (char *)region.base, shim_region_noun(&region),
-			region.length, region.base, region.device);
-
-	if (previous.sa_handler == SIG_DFL || previous.sa_handler == SIG_IGN) {
-		/* A fault happens again on return, but a signal that was sent does not. */
-		sigaction(number, &previous, NULL);
-		if (info->si_code <= 0)
-			raise(number);
-	} else if (previous.sa_flags & SA_SIGINFO) {
-		previous.sa_sigaction(number, info, context);
-	} else {
-		previous.sa_handler(number);
-	}
-}
-
-/* It keeps the program's mask and flags, so that the program's handler runs as it would have. */
-static void install_handler(void)
-{
-	struct sigaction action;
-
-	sigaction(SIGSEGV, NULL, &previous);
-	action = previous;
-	action.sa_sigaction = handle_fault;
-	action.sa_flags |= SA_SIGINFO;
-	sigaction(SIGSEGV, &action, NULL);
-}
-
 void shim_guard_region(const struct shim_region *region, int protection)
 {
 	if (has_key() && !pkey_mprotect(region->base, region->length, protection, key))
-		pthread_once(&handler_once, install_handler);
+		shim_explain_segfaults();
 }
 
 bool shim_guard_allow(bool allow)

@@ -25,6 +25,11 @@ int shim_map_insert(const struct shim_region *region);
 /* Takes the region that starts at @base out of the map. Returns false if there is none. */
 bool shim_map_remove(void *base, struct shim_region *region);
 
+/* Empties the map in a forked child. The next two then search what the parent had, with no lock. */
+void shim_map_leave_to_parent(void);
+bool shim_parents_region_find(const void *address, struct shim_region *region);
+bool shim_parents_region_next(const void *address, struct shim_region *region);
+
 /* Replaces SHIM_REGION_READ_ONLY and SHIM_REGION_NO_ACCESS of the region at @base. -EFAULT. */
 int shim_region_set_access(void *base, uint32_t flags);
 
@@ -46,5 +51,11 @@ void shim_forget_spans(const struct shim_region *mapping);
 
 /* Makes the host's access to a region fault, if the CPU has protection keys. */
 void shim_guard_region(const struct shim_region *region, int protection);
+
+/* Installs a handler that explains a fault on a region, and then passes SIGSEGV on. */
+void shim_explain_segfaults(void);
+
+/* Allocates as the driver does, within the device's size. The cause of -ENOMEM says what is full. */
+int shim_alloc_within_capacity(struct ferry_buffer_alloc *args);
 
 #endif

@@ -29,6 +29,7 @@ struct physical {
 	bool imported;
 	uint64_t claims; /* frees that the program may still make */
 	uint64_t mappings;
+	void *ballast; /* See keep_ballast(). */
 };
 
 struct reservation {
@@ -47,9 +48,26 @@ static size_t round_up(size_t value, size_t unit)
 	return (value + unit - 1) & ~(unit - 1);
 }
 
+/*
+ * The OOM killer weighs a process by what it has mapped. So pages that the program has not mapped
+ * are mapped here, where nothing can touch them. A failure only makes the process seem smaller.
+ */
+static void keep_ballast(struct physical *memory)
+{
+	bool wanted = memory->buffer && !memory->imported && !memory->mappings;
+
+	if (wanted && !memory->ballast)
+		shim_sys_map(memory->buffer, memory->length, PROT_NONE, &memory->ballast);
+	if (!wanted && memory->ballast) {
+		shim_sys_unmap(memory->ballast, memory->length);
+		memory->ballast = NULL;
+	}
+}
+
 /* Gives a copy of @model a handle. It takes over the buffer, and destroys it on failure. */
 static int publish(const struct physical *model, void **handle)
 {
+	SHIM_LOCKED(&lock);
 	struct physical *memory = malloc(sizeof(*memory));
 	int err;
 
@@ -64,6 +82,7 @@ static int publish(const struct physical *model, void **handle)
 		free(memory);
 		return err;
 	}
+	keep_ballast(memory);
 	*handle = memory->object.handle;
 	return 0;
 }
@@ -122,6 +141,7 @@ static void let_pages_go(struct physical *memory)
 	shim_sys_destroy(memory->buffer);
 	memory->share = 0;
 	memory->buffer = 0;
+	keep_ballast(memory);
 	if (!memory->claims)
 		shim_object_retire(memory);
 }
@@ -325,6 +345,7 @@ int shim_virtual_map(void *address, size_t length, void *handle, uint32_t device
 	err = shim_region_map(&region);
 	if (!err)
 		memory->mappings++;
+	keep_ballast(memory);
 	return err;
 }
 
@@ -343,6 +364,7 @@ int shim_virtual_unmap(void *address)
 	memory = shim_object_ref(region.owner);
 	if (!--memory->mappings && !memory->claims)
 		let_pages_go(memory);
+	keep_ballast(memory);
 	return 0;
 }
 

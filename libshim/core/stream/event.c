@@ -37,7 +37,7 @@ static void push(struct shim_clock_word **list, struct shim_clock_word *word)
 
 static bool is_idle(const struct shim_clock_word *word)
 {
-	SHIM_AUTO struct shim_stream *stream = shim_stream_above(word->stream - 1);
+	SHIM_AUTO struct shim_stream *stream = shim_stream_above(word->stream - 1, false);
 
 	return !stream || stream->id != word->stream || shim_stream_reached(stream, word->position);
 }

@@ -117,7 +117,6 @@ bool shim_stream_peek_failure(struct shim_stream *stream, struct ferry_queue_err
 
 static SHIM_RARE int take_failure(struct shim_stream *stream, enum shim_failure_kind *kind)
 {
-	struct shim_stream_state *state = shim_state(stream);
 	uint64_t completed = __atomic_load_n(&stream->status->completed, __ATOMIC_ACQUIRE);
 	struct ferry_queue_error error;
 	bool failed = first_failure(stream, &error, true);
@@ -126,7 +125,7 @@ static SHIM_RARE int take_failure(struct shim_stream *stream, enum shim_failure_
 
 	if (err || !failed)
 		return err;
-	if (error.out_error == ETIMEDOUT && op->src && op->src == state->task_done) {
+	if (error.out_error == ETIMEDOUT && op->opcode == FERRY_OP_HOST) {
 		*kind = SHIM_FAILURE_CPU_KERNEL_TIMEOUT;
 		return shim_fail(-ETIMEDOUT, "%s: the task ran past its timeout of %g s",
 				 shim_cookie_name(op->cookie),

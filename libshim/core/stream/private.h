@@ -2,7 +2,7 @@
 /*
  * core/stream orders work. A stream is one queue of the driver's. The driver numbers its batches
  * from 1, and such a number is a *position*; a stream with a position is a *mark*. An event is a
- * mark, and a host task is a batch that waits for a library thread.
+ * mark, and a host task is a HOST operation that a library thread does.
  *
  * All work takes one path, in submit.c: the stream's two hooks, then the sink if it has one, or
  * else the driver, and then the observers. The driver keeps a stream's first failure until
@@ -16,7 +16,7 @@
  *	a stream's lock
  *
  * Apart from those, an event's lock comes before words_lock (event.c), and that before streams_lock
- * (stream.c). A hook runs with none of them held but frees_lock.
+ * (list.c). A hook runs with none of them held but frees_lock.
  */
 #ifndef SHIM_CORE_STREAM_PRIVATE_H
 #define SHIM_CORE_STREAM_PRIVATE_H
@@ -28,8 +28,7 @@
 struct shim_stream_state {
 	struct shim_stream stream;
 	uint64_t warnings_reported; /* This many of the driver's notices have been reported. */
-	/* The position of the first task that has not ended, or zero. Readers take no lock. */
-	uint64_t open_task_position;
+	bool listed_as_busy; /* It is atomic. */
 
 	pthread_mutex_t launch_lock; /* It keeps the tasks in the order of their batches. */
 	uint64_t tasks_queued;
@@ -40,8 +39,7 @@ struct shim_stream_state {
 	struct ferry_queue_error failure;
 	pthread_cond_t tasks_changed;
 	STAILQ_HEAD(, shim_queued_task) tasks;
-	uint32_t task_turn; /* These are the two counters that task.c describes. */
-	uint32_t task_done;
+	uint32_t port; /* The driver hands out the tasks here. It is zero until the first. */
 	bool has_worker;
 	bool launching; /* A task is being queued, so the worker must stay. */
 	bool destroyed;
@@ -57,6 +55,28 @@ static inline struct shim_stream_state *shim_state(struct shim_stream *stream)
 static inline bool shim_stream_reached(struct shim_stream *stream, uint64_t position)
 {
 	return shim_mark_reached((struct shim_mark){ stream, position });
+}
+
+/* Returns the position of the last batch that the stream has accepted. */
+static inline uint64_t shim_stream_last_position(struct shim_stream *stream)
+{
+	if (unlikely(stream->sink))
+		return stream->sink->position(stream);
+	return __atomic_load_n(&stream->status->submitted, __ATOMIC_SEQ_CST);
+}
+
+/* Gives a stream its handle and lists it. It stays listed until its work has ended. */
+int shim_stream_publish(struct shim_stream *stream, const struct shim_object_type *type);
+void shim_stream_unlist(struct shim_stream *stream);
+
+/* This serves only shim_stream_note_work(). */
+void shim_stream_list_as_busy(struct shim_stream *stream);
+
+/* Says that the stream has just been given work, so that it counts as busy. */
+static inline void shim_stream_note_work(struct shim_stream *stream)
+{
+	if (unlikely(!__atomic_load_n(&shim_state(stream)->listed_as_busy, __ATOMIC_SEQ_CST)))
+		shim_stream_list_as_busy(stream);
 }
 
 /* Runs the stream's two hooks, as must be done before anything is queued on it. */
@@ -75,12 +95,5 @@ static inline void shim_stream_flush_sink(struct shim_stream *stream)
 
 /* Frees the failure details that nobody took. */
 void shim_stream_drop_details(struct shim_stream *stream);
-
-/*
- * The driver counts an aborted or skipped task as finished, though it may still run. This waits for
- * such tasks up to @mark, which the stream has reached. It does not wait for one that may block for
- * ever, nor for those behind it. Fails with -ETIME.
- */
-int shim_wait_late_tasks(struct shim_mark mark, uint64_t deadline);
 
 #endif

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Creates, lists and destroys streams. */
+/* Creates, controls and destroys streams. */
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 
-#include "core/base/array.h"
 #include "core/base/error.h"
 #include "core/base/fork.h"
 #include "core/base/product.h"
@@ -13,9 +11,6 @@
 #include "core/stream/private.h"
 #include "core/stream/task.h"
 
-/* A stream is listed, in the order of the ids, until it is destroyed and its work has ended. */
-static SHIM_PER_PROCESS pthread_mutex_t streams_lock = PTHREAD_MUTEX_INITIALIZER;
-static SHIM_PER_PROCESS SHIM_ARRAY(struct shim_stream *) streams;
 static SHIM_PER_PROCESS uint32_t last_id;
 
 static void release_stream(void *object)
@@ -24,10 +19,9 @@ static void release_stream(void *object)
 
 	shim_tell(stream_freeing, object);
 	if (state->stream.status)
-		munmap((void *)state->stream.status, sizeof(*state->stream.status));
+		shim_sys_unmap((void *)state->stream.status, sizeof(*state->stream.status));
 	shim_sys_destroy(state->stream.queue);
-	shim_sys_destroy(state->task_turn);
-	shim_sys_destroy(state->task_done);
+	shim_sys_destroy(state->port);
 	shim_stream_drop_details(object);
 	pthread_cond_destroy(&state->tasks_changed);
 	pthread_mutex_destroy(&state->lock);
@@ -38,49 +32,6 @@ static void release_stream(void *object)
 }
 
 static const struct shim_object_type stream_type = { "stream", release_stream };
-
-/* Returns the index of the first stream whose id is above @id. */
-static size_t first_above(uint32_t id)
-{
-	size_t low = 0, high = streams.count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (streams.at[middle]->id <= id)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
-static int publish(struct shim_stream *stream)
-{
-	SHIM_LOCKED(&streams_lock);
-	size_t index;
-	int err;
-
-	if (shim_array_reserve(&streams, streams.count + 1))
-		return shim_fail(-ENOMEM, "no memory for a stream");
-	err = shim_object_publish(stream, &stream_type);
-	if (err)
-		return err;
-	index = first_above(stream->id);
-	memmove(streams.at + index + 1, streams.at + index,
-		(streams.count++ - index) * sizeof(void *));
-	streams.at[index] = stream;
-	return 0;
-}
-
-static void unlist(struct shim_stream *stream)
-{
-	SHIM_LOCKED(&streams_lock);
-	size_t next = first_above(stream->id);
-
-	memmove(streams.at + next - 1, streams.at + next,
-		(streams.count-- - next) * sizeof(void *));
-}
 
 static int create_queue(struct shim_stream *stream)
 {
@@ -115,7 +66,7 @@ int shim_stream_create(const struct shim_stream_config *config, struct shim_stre
 	state->stream.config = *config;
 	state->stream.id = __atomic_add_fetch(&last_id, 1, __ATOMIC_RELAXED);
 
-	err = create_queue(&state->stream) ?: publish(&state->stream);
+	err = create_queue(&state->stream) ?: shim_stream_publish(&state->stream, &stream_type);
 	if (err)
 		release_stream(state);
 	else
@@ -126,21 +77,6 @@ int shim_stream_create(const struct shim_stream_config *config, struct shim_stre
 struct shim_stream *shim_stream_get(const void *handle)
 {
 	return shim_object_get(handle, &stream_type);
-}
-
-struct shim_stream *shim_stream_above(uint32_t id)
-{
-	SHIM_LOCKED(&streams_lock);
-	size_t index = first_above(id);
-
-	return index < streams.count ? shim_object_ref(streams.at[index]) : NULL;
-}
-
-struct shim_stream *shim_stream_after(struct shim_stream *previous)
-{
-	SHIM_AUTO struct shim_stream *dropped = previous;
-
-	return shim_stream_above(dropped->id);
 }
 
 static void end_work(struct shim_stream *stream, bool force)
@@ -170,7 +106,7 @@ void shim_stream_destroy(struct shim_stream *stream, bool force)
 		return;
 	end_work(stream, force);
 	shim_tell(stream_destroyed, stream);
-	unlist(stream);
+	shim_stream_unlist(stream);
 
 	SHIM_LOCKED(&state->lock);
 	state->destroyed = true;

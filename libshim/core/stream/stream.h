@@ -36,12 +36,7 @@ struct shim_stream {
 	const struct shim_sink *sink; /* NULL sends work straight to the driver. */
 	void *data[SHIM_APIS]; /* Each API has a slot, which begins as NULL. */
 	void *aid_data[SHIM_MAX_AIDS]; /* So has each debugging aid. These go to free(). */
-	/*
-	 * A hook that an API sets, atomically, while it defers work for the stream. It runs before
-	 * other work is queued and before the stream's mark is taken, and must queue what was
-	 * deferred. It is not called again for what it queues itself.
-	 */
-	void (*flush)(struct shim_stream *stream);
+	void (*flush)(struct shim_stream *stream); /* See shim_stream_set_flush(). */
 };
 
 /* A point in a stream's work: all batches up to @position. A mark has no reference of its own. */
@@ -56,16 +51,29 @@ int shim_stream_create(const struct shim_stream_config *config, struct shim_stre
 /* Returns the stream with a reference (see SHIM_AUTO), or NULL with a cause. */
 struct shim_stream *shim_stream_get(const void *handle);
 
-/* Returns the first live stream whose id is above @id, with a reference, or NULL. */
-struct shim_stream *shim_stream_above(uint32_t id);
+/*
+ * Returns the first live stream whose id is above @id, with a reference, or NULL. With @only_busy
+ * it passes over those that have no unfinished or deferred work, at no cost for each.
+ */
+struct shim_stream *shim_stream_above(uint32_t id, bool only_busy);
 
 /* Drops the reference to @previous, and returns the stream above it in that way. */
-struct shim_stream *shim_stream_after(struct shim_stream *previous);
+struct shim_stream *shim_stream_after(struct shim_stream *previous, bool only_busy);
 
-/* Visits every live stream, in the order of the ids. The loop may be left in any way. */
-#define shim_for_each_stream(stream)                                              \
-	for (SHIM_AUTO struct shim_stream *stream = shim_stream_above(0); stream; \
-	     stream = shim_stream_after(stream))
+#define SHIM_FOR_STREAMS(stream, only_busy)                                                  \
+	for (SHIM_AUTO struct shim_stream *stream = shim_stream_above(0, only_busy); stream; \
+	     stream = shim_stream_after(stream, only_busy))
+
+/* Visit every live or every busy stream, in the order of the ids. A loop may be left in any way. */
+#define shim_for_each_stream(stream) SHIM_FOR_STREAMS(stream, false)
+#define shim_for_each_busy_stream(stream) SHIM_FOR_STREAMS(stream, true)
+
+/*
+ * Sets a hook while an API defers work for the stream, or clears it with NULL. The hook runs before
+ * other work is queued and before the stream's mark is taken, and must queue what was deferred. It
+ * is not called again for what it queues itself.
+ */
+void shim_stream_set_flush(struct shim_stream *stream, void (*hook)(struct shim_stream *stream));
 
 /*
  * Retires the handle, and waits for the stream's work. With @force it cancels the work instead, and
@@ -118,10 +126,7 @@ static inline bool shim_mark_reached(struct shim_mark mark)
 	return __atomic_load_n(&mark.stream->status->completed, __ATOMIC_ACQUIRE) >= mark.position;
 }
 
-/*
- * Waits for a mark, and for an aborted task before it that still runs and is sure to end. Failures
- * stay with the stream. A deadline of 0 polls. Fails with -ETIME.
- */
+/* Waits for a mark. Failures stay with the stream. A deadline of 0 polls. Fails with -ETIME. */
 int shim_mark_wait(struct shim_mark mark, uint64_t deadline);
 
 /* Waits in that way for all that has been queued so far. */

@@ -25,6 +25,12 @@ static void flush(struct shim_stream *stream)
 	flushing = outer;
 }
 
+void shim_stream_set_flush(struct shim_stream *stream, void (*hook)(struct shim_stream *stream))
+{
+	__atomic_store_n(&stream->flush, hook, __ATOMIC_SEQ_CST);
+	shim_stream_note_work(stream);
+}
+
 int shim_stream_prepare(struct shim_stream *stream)
 {
 	struct shim_stream *outer;
@@ -40,17 +46,10 @@ int shim_stream_prepare(struct shim_stream *stream)
 	return err;
 }
 
-static uint64_t last_position(struct shim_stream *stream)
-{
-	if (unlikely(stream->sink))
-		return stream->sink->position(stream);
-	return __atomic_load_n(&stream->status->submitted, __ATOMIC_ACQUIRE);
-}
-
 struct shim_mark shim_stream_mark(struct shim_stream *stream)
 {
 	flush(stream);
-	return (struct shim_mark){ stream, last_position(stream) };
+	return (struct shim_mark){ stream, shim_stream_last_position(stream) };
 }
 
 void shim_mark_store(struct shim_mark *stored, struct shim_mark mark)
@@ -75,6 +74,15 @@ static SHIM_RARE int explain_refusal(int err, const struct ferry_op *ops, uint32
 			count, shim_limits()->out_max_queued_ops);
 	if (err == -EBUSY)
 		return shim_fail(err, "too few of the queue's record slots are free");
+	if (err == -ENOMEM)
+		return shim_fail(
+			err,
+			"the machine or the cgroup has no memory for %u more operations; synchronise the stream first",
+			count);
+	if (err == -EAGAIN)
+		return shim_fail(
+			err,
+			"the driver cannot start a thread for this process; raise \"ulimit -u\", or the cgroup's pids.max");
 	if (index >= count)
 		return err;
 	shim_name_call(call, sizeof(call), ops[index].cookie);
@@ -117,10 +125,12 @@ int shim_stream_enqueue(struct shim_stream *stream, const struct shim_work *work
 	else if (work->count)
 		err = shim_stream_issue(stream, work->ops, work->count, &mark->position, &refused);
 	else
-		mark->position = last_position(stream);
-	if (!err)
-		shim_tell(work_queued, work, *mark);
-	return err;
+		mark->position = shim_stream_last_position(stream);
+	if (unlikely(err))
+		return err;
+	shim_stream_note_work(stream);
+	shim_tell(work_queued, work, *mark);
+	return 0;
 }
 
 SHIM_HOT int shim_stream_submit(struct shim_stream *stream, struct ferry_op *ops, uint32_t count,

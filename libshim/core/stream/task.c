@@ -2,12 +2,9 @@
 /*
  * Runs host tasks. Each stream that has some gets a worker thread, which ends when it is idle.
  *
- * Task number n of a stream is a batch of two steps: set the counter "turn" to n, and wait until
- * "done" is n. The stream's worker thread waits for the turn, runs the task and sets "done".
- *
- * If the batch is skipped or cancelled, the turn comes with an error status, or is overtaken by
- * the next one, and the worker drops the task. One that has started runs on, though the driver
- * counts its batch as finished, so a wait for a position also looks at the tasks.
+ * A task is a HOST operation on the stream's port. The driver does not finish that while the worker
+ * holds it, so nothing overlaps a kernel even after an abort. Only work that may block for ever is
+ * abandoned: a callback at once, and a kernel when its timeout has passed.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -17,7 +14,6 @@
 #include "core/base/fork.h"
 #include "core/base/thread.h"
 #include "core/device/ioctl.h"
-#include "core/device/wait.h"
 #include "core/memory/guard.h"
 #include "core/stream/private.h"
 #include "core/stream/task.h"
@@ -29,8 +25,7 @@ struct shim_queued_task {
 	struct shim_task task;
 	uint64_t number;
 	uint64_t position;
-	bool started; /* The stream's lock guards this and the next. */
-	bool ended;
+	bool ended; /* The stream's lock guards this. */
 };
 
 static __thread struct shim_stream *current_stream;
@@ -63,41 +58,53 @@ static enum shim_failure_kind run_task(struct shim_stream *stream, struct shim_q
 	return kind;
 }
 
-/* A task whose batch has finished never starts. The lock lets a waiter rely on that. */
-static bool start_task(struct shim_stream_state *state, struct shim_queued_task *queued)
+/*
+ * Takes entries until @entry is that of @queued or of a later task. If a sink could not submit the
+ * task, it has no entry, and this ends once the stream has passed it.
+ */
+static void await_turn(struct shim_stream_state *state, const struct shim_queued_task *queued,
+		       struct ferry_port_entry *entry)
 {
-	SHIM_LOCKED(&state->lock);
+	bool passed = false;
 
-	queued->started = !shim_stream_reached(&state->stream, queued->position);
-	return queued->started;
+	while (entry->value < queued->number && !passed) {
+		struct ferry_port_take take = {
+			.handle = state->port,
+			.capacity = 1,
+			.entries = (uintptr_t)entry,
+		};
+
+		passed = shim_stream_reached(&state->stream, queued->position);
+		take.deadline_ns = passed ? 0 : shim_deadline_ms(WORKER_IDLE_MS);
+		if (!shim_sys_port_take(&take))
+			passed = false;
+	}
 }
 
 static void end_task(struct shim_stream_state *state, struct shim_queued_task *queued)
 {
-	SHIM_LOCKED(&state->lock);
-	const struct shim_queued_task *next = STAILQ_NEXT(queued, link);
-
-	queued->ended = true;
-	__atomic_store_n(&state->open_task_position, next ? next->position : 0, __ATOMIC_RELEASE);
-}
-
-static void serve(struct shim_stream_state *state, struct shim_queued_task *queued)
-{
-	struct ferry_counter_wait turn = {
-		.handle = state->task_turn,
-		.mode = FERRY_WAIT_GEQ,
-		.value = queued->number,
-		.deadline_ns = FERRY_FOREVER,
-	};
-	uint32_t status = -shim_wait_counter(&turn);
-
-	if (!status && !turn.out_status && turn.out_value == queued->number &&
-	    start_task(state, queued) && run_task(&state->stream, queued))
-		status = ECHILD;
 	if (queued->task.release)
 		queued->task.release(queued->task.argument);
+
+	SHIM_LOCKED(&state->lock);
+	queued->ended = true;
+}
+
+static void serve(struct shim_stream_state *state, struct shim_queued_task *queued,
+		  const struct ferry_port_entry *entry)
+{
+	struct ferry_port_finish finish = {
+		.handle = state->port,
+		.ticket = entry->ticket,
+		.peer = FERRY_NO_RANK,
+	};
+	bool has_entry = entry->value == queued->number;
+
+	if (has_entry && entry->kind == FERRY_PORT_START && run_task(&state->stream, queued))
+		finish.error = EREMOTEIO;
 	end_task(state, queued);
-	shim_counter_signal(state->task_done, FERRY_SIGNAL_SET, queued->number, status);
+	if (has_entry)
+		shim_sys_port_finish(&finish);
 }
 
 /* Removes @finished, and waits for another task. NULL tells the worker to end. */
@@ -110,7 +117,6 @@ static struct shim_queued_task *next_task(struct shim_stream_state *state,
 	if (finished) {
 		STAILQ_REMOVE_HEAD(&state->tasks, link);
 		free(finished);
-		pthread_cond_broadcast(&state->tasks_changed);
 	}
 	if (first_task(state))
 		return first_task(state);
@@ -129,22 +135,30 @@ static void *work(void *argument)
 {
 	SHIM_AUTO struct shim_stream *stream = argument;
 	struct shim_queued_task *queued = NULL;
+	struct ferry_port_entry entry = { 0 };
 
-	while ((queued = next_task(shim_state(stream), queued)))
-		serve(shim_state(stream), queued);
+	while ((queued = next_task(shim_state(stream), queued))) {
+		await_turn(shim_state(stream), queued, &entry);
+		serve(shim_state(stream), queued, &entry);
+	}
 	return NULL;
 }
 
-static int need_counter(uint32_t *handle)
+static int create_port(uint32_t *handle)
 {
-	return *handle ? 0 : shim_counter_create(handle);
+	struct ferry_port_create args = { .eventfd = -1 };
+	int err = shim_sys_port_create(&args);
+
+	if (!err)
+		*handle = args.out_handle;
+	return err;
 }
 
 /* Does all that can fail before the batch is submitted, and keeps the worker until end_launch(). */
 static int begin_launch(struct shim_stream_state *state)
 {
 	SHIM_LOCKED(&state->lock);
-	int err = need_counter(&state->task_turn) ?: need_counter(&state->task_done);
+	int err = state->port ? 0 : create_port(&state->port);
 
 	if (!err && !state->has_worker) {
 		err = shim_thread_start("ferry-task", work, shim_object_ref(state));
@@ -160,39 +174,37 @@ static void end_launch(struct shim_stream_state *state, struct shim_queued_task 
 {
 	SHIM_LOCKED(&state->lock);
 
-	if (queued) {
+	if (queued)
 		STAILQ_INSERT_TAIL(&state->tasks, queued, link);
-		if (!state->open_task_position)
-			__atomic_store_n(&state->open_task_position, queued->position,
-					 __ATOMIC_RELEASE);
-	}
 	state->launching = false;
 	pthread_cond_broadcast(&state->tasks_changed);
+}
+
+static bool is_finite(const struct shim_task *task)
+{
+	return task->finite || task->kernel;
 }
 
 static int launch(struct shim_stream_state *state, struct shim_queued_task *queued)
 {
 	SHIM_LOCKED(&state->launch_lock);
-	struct ferry_op ops[2] = {
-		{ .opcode = FERRY_OP_SIGNAL, .mode = FERRY_SIGNAL_SET },
-		{ .opcode = FERRY_OP_WAIT, .mode = FERRY_WAIT_GEQ },
+	const struct shim_task *task = &queued->task;
+	/* A task that is skipped is confirmed, so that a synchronise also waits for its release. */
+	struct ferry_op op = {
+		.opcode = FERRY_OP_HOST,
+		.mode = FERRY_HOST_CONFIRM |
+			(is_finite(task) ? FERRY_HOST_EXPIRES : FERRY_HOST_ABANDON),
+		.cookie = task->cookie,
+		.timeout_ns = task->timeout_ns,
 	};
-	struct shim_work work = { SHIM_WORK_TASK, queued->task.cookie, ops, ARRAY_SIZE(ops),
-				  .task = &queued->task };
+	struct shim_work work = { SHIM_WORK_TASK, task->cookie, &op, 1, .task = task };
 	struct shim_mark mark = { 0 };
 	int err = begin_launch(state);
 
 	if (err)
 		return err;
-	queued->number = ++state->tasks_queued;
-	ops[0].dst = state->task_turn;
-	ops[1].src = state->task_done;
-	ops[1].timeout_ns = queued->task.timeout_ns;
-	for (size_t i = 0; i < ARRAY_SIZE(ops); i++) {
-		ops[i].flags = FERRY_OP_STEP;
-		ops[i].cookie = queued->task.cookie;
-		ops[i].value = queued->number;
-	}
+	op.dst = state->port;
+	op.value = queued->number = ++state->tasks_queued;
 	err = shim_stream_enqueue(&state->stream, &work, &mark);
 	queued->position = mark.position;
 	end_launch(state, err ? NULL : queued);
@@ -253,72 +265,19 @@ int shim_stream_call(struct shim_stream *stream, uint64_t cookie, void (*functio
 	return shim_stream_launch_copy(stream, cookie, run_host_call, &call, sizeof(call));
 }
 
-static bool is_finite(const struct shim_task *task)
-{
-	return task->finite || task->kernel;
-}
-
-/* A callback may block for ever, and so may a kernel that has a timeout. */
-static bool is_sure_to_end(const struct shim_queued_task *queued)
-{
-	return (is_finite(&queued->task) && !queued->task.timeout_ns) || queued->ended;
-}
-
-/* Tells whether a task up to @position, which is reached, has yet to end and is sure to. */
-static bool has_late_task(const struct shim_stream_state *state, uint64_t position)
-{
-	const struct shim_queued_task *queued = first_task(state);
-
-	if (queued && queued->ended)
-		queued = STAILQ_NEXT(queued, link);
-	return queued && queued->position <= position &&
-	       (!queued->started || is_sure_to_end(queued));
-}
-
-static int wait_while_late(struct shim_stream_state *state, uint64_t position, uint64_t deadline)
+/* Returns the position of the next task if that is sure to end, ready and not beyond @limit. */
+static uint64_t next_finite_task(struct shim_stream_state *state, uint64_t limit)
 {
 	SHIM_LOCKED(&state->lock);
+	const struct shim_queued_task *next = first_task(state);
+	struct shim_stream *stream = &state->stream;
 
-	while (has_late_task(state, position)) {
-		if (!deadline || shim_cond_wait(&state->tasks_changed, &state->lock, deadline))
-			return -ETIME;
-	}
-	return 0;
-}
-
-SHIM_RARE int shim_wait_late_tasks(struct shim_mark mark, uint64_t deadline)
-{
-	struct shim_wait wait = { .awaited = "a host task" };
-	int err;
-
-	if (mark.stream == current_stream)
+	if (next && next->ended && shim_stream_reached(stream, next->position))
+		next = STAILQ_NEXT(next, link);
+	if (!next || next->position > limit || !shim_stream_reached(stream, next->position - 1) ||
+	    shim_stream_reached(stream, next->position))
 		return 0;
-	shim_tell(wait_beginning, &wait);
-	err = wait_while_late(shim_state(mark.stream), mark.position, deadline);
-	shim_tell(wait_ended, &wait, err);
-	return err;
-}
-
-/*
- * Returns the position of the first task if that is finite, ready to run and not beyond @limit, and
- * otherwise zero. It waits here for a task that is sure to end. One with a timeout is left to the
- * caller, whose wait in the driver ends with that timeout.
- */
-static uint64_t wait_for_first_task(struct shim_stream_state *state, uint64_t limit)
-{
-	SHIM_LOCKED(&state->lock);
-	struct shim_queued_task *first = first_task(state);
-	uint64_t position = first ? first->position : 0;
-
-	if (!first || position > limit || !shim_stream_reached(&state->stream, position - 1))
-		return 0;
-	if (!is_finite(&first->task) && !first->ended)
-		return 0;
-	if (!is_sure_to_end(first))
-		return shim_stream_reached(&state->stream, position) ? 0 : position;
-	while (first_task(state) && first_task(state)->position == position)
-		pthread_cond_wait(&state->tasks_changed, &state->lock);
-	return position;
+	return is_finite(&next->task) || next->ended ? next->position : 0;
 }
 
 void shim_wait_running_tasks(struct shim_stream *stream)
@@ -330,7 +289,7 @@ void shim_wait_running_tasks(struct shim_stream *stream)
 	shim_stream_flush_sink(stream);
 	/* Each poll lets the work before the next task advance. */
 	shim_mark_wait(limit, 0);
-	while ((task.position = wait_for_first_task(shim_state(stream), limit.position))) {
+	while ((task.position = next_finite_task(shim_state(stream), limit.position))) {
 		shim_mark_wait(task, FERRY_FOREVER);
 		shim_mark_wait(limit, 0);
 	}
@@ -338,7 +297,7 @@ void shim_wait_running_tasks(struct shim_stream *stream)
 
 void shim_wait_all_running_tasks(void)
 {
-	shim_for_each_stream(stream)
+	shim_for_each_busy_stream(stream)
 		shim_wait_running_tasks(stream);
 }
 

@@ -9,14 +9,6 @@
 #include "core/stream/private.h"
 #include "core/stream/task.h"
 
-static bool has_open_task(struct shim_mark mark)
-{
-	uint64_t first =
-		__atomic_load_n(&shim_state(mark.stream)->open_task_position, __ATOMIC_ACQUIRE);
-
-	return first && first <= mark.position;
-}
-
 int shim_mark_wait(struct shim_mark mark, uint64_t deadline)
 {
 	struct shim_stream *stream = mark.stream;
@@ -33,9 +25,6 @@ int shim_mark_wait(struct shim_mark mark, uint64_t deadline)
 		err = -ETIME;
 	else
 		err = shim_wait_queue(stream, &args);
-	/* An abort does not stop a kernel, and the caller is about to take its memory for idle. */
-	if (unlikely(has_open_task(mark)) && !err)
-		err = shim_wait_late_tasks(mark, deadline);
 	shim_tell(mark_awaited, mark, err);
 	if (err == -ETIME && deadline)
 		return shim_fail(err, "stream %u did not finish before the timeout", stream->id);
@@ -71,7 +60,7 @@ bool shim_stream_is_blocked(const struct shim_stream *stream)
 	bool blocked = false;
 	uint32_t count;
 
-	if (shim_list(FERRY_LIST_WAITS, sizeof(*waits), (void **)&waits, &count))
+	if (shim_list(FERRY_LIST_WAITS, 0, sizeof(*waits), (void **)&waits, &count))
 		return false;
 	for (const struct ferry_wait_entry *wait = waits; wait < waits + count; wait++)
 		blocked |= wait->pid == pid && wait->queue_label == stream->id &&

@@ -100,6 +100,8 @@ int main(int argc, char **argv)
 		}
 	}
 
+	/* The variable is meant for the job that is being looked at, whose trace must stay. */
+	unsetenv("FERRY_TRACE");
 	result = run(argv + optind, argc - optind, as_json, output);
 	if (!result && (fflush(stdout) || ferror(stdout)))
 		result = shim_fail(-EIO, "cannot write the output: %s", strerror(errno));

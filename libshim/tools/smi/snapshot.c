@@ -7,6 +7,7 @@
 #include "core/base/error.h"
 #include "core/base/product.h"
 #include "core/device/ioctl.h"
+#include "core/memory/capacity.h"
 #include "core/memory/region.h"
 #include "smi.h"
 
@@ -35,6 +36,18 @@ static json_t *process_name(int pid)
 	return json_string(name);
 }
 
+static json_t *describe_device(uint32_t device, json_int_t bytes, json_int_t buffers)
+{
+	struct shim_capacity capacity;
+
+	if (shim_peek_capacity(device, &capacity))
+		return NULL;
+	return json_pack("{si ss sI sI sI sI sI}", "id", device, "name", shim_product()->soc_name,
+			 "bytes", bytes, "buffers", buffers, "total_bytes",
+			 (json_int_t)capacity.total, "used_bytes", (json_int_t)capacity.used,
+			 "free_bytes", (json_int_t)capacity.free);
+}
+
 static json_t *list_devices(const struct ferry_memory_entry *entries, uint32_t count)
 {
 	json_int_t bytes[FERRY_MAX_DEVICES] = { 0 }, buffers[FERRY_MAX_DEVICES] = { 0 };
@@ -54,9 +67,7 @@ static json_t *list_devices(const struct ferry_memory_entry *entries, uint32_t c
 	}
 	for (uint32_t device = 0; device < shown; device++)
 		json_array_append_new(devices,
-				      json_pack("{si ss sI sI}", "id", device, "name",
-						shim_product()->soc_name, "bytes", bytes[device],
-						"buffers", buffers[device]));
+				      describe_device(device, bytes[device], buffers[device]));
 	return devices;
 }
 
@@ -159,13 +170,14 @@ json_t *smi_snapshot(void)
 	void *memory = NULL, *shares = NULL;
 	uint32_t memory_count, share_count;
 	struct ferry_stats stats = { 0 };
-	struct ferry_info info = { 0 };
+	struct ferry_info info;
 	json_t *snapshot = NULL;
 
-	if (shim_sys_info(&info) || shim_sys_stats(&stats) ||
-	    shim_list(FERRY_LIST_MEMORY, sizeof(struct ferry_memory_entry), &memory,
+	if (shim_read_info(&info) || shim_sys_stats(&stats) ||
+	    shim_list(FERRY_LIST_MEMORY, 0, sizeof(struct ferry_memory_entry), &memory,
 		      &memory_count) ||
-	    shim_list(FERRY_LIST_SHARES, sizeof(struct ferry_share_entry), &shares, &share_count))
+	    shim_list(FERRY_LIST_SHARES, 0, sizeof(struct ferry_share_entry), &shares,
+		      &share_count))
 		goto out;
 
 	snapshot = json_pack("{ss si sI s{sI sI sI} so so so so so}", "product",

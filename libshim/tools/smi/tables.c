@@ -58,11 +58,13 @@ static void print_devices(const json_t *devices)
 	const json_t *device;
 	size_t i;
 
-	printf("\n%-8s %-16s %12s %8s\n", "Device", "Name", "In use", "Buffers");
+	printf("\n%-8s %-16s %12s %8s %12s %12s\n", "Device", "Name", "In use", "Buffers", "Free",
+	       "Size");
 	json_array_foreach(devices, i, device)
-		printf("%-8lld %-16s %12s %8lld\n", number(device, "id"),
+		printf("%-8lld %-16s %12s %8lld %12s %12s\n", number(device, "id"),
 		       field(device, "name").text, size(device, "bytes").text,
-		       number(device, "buffers"));
+		       number(device, "buffers"), size(device, "free_bytes").text,
+		       size(device, "total_bytes").text);
 }
 
 static void print_processes(const json_t *processes)
