@@ -86,8 +86,9 @@ static bool take_slot(struct stream_trace *trace, uint32_t *slot)
 		trace->first_free = trace->slots.at[*slot].next_free;
 	} else {
 		*slot = trace->slots.count;
-		if (*slot == trace->max_slots || !shim_array_add(&trace->slots))
+		if (*slot == trace->max_slots || shim_array_reserve(&trace->slots, *slot + 1))
 			return false;
+		trace->slots.count++;
 	}
 	trace->taken_slots++;
 	return true;

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
-TEST_GEN_PROGS := process memory streams groups seams
+TEST_GEN_PROGS := process memory streams groups seams many
+TEST_SLOW_PROGS := many
 LDLIBS += -lshim
 
 include ../common.mk

@@ -3,6 +3,7 @@
 #include "helpers.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -234,6 +235,28 @@ TEST(waits_go_on_after_signals)
 	sigaction(SIGALRM, &action, NULL);
 	setitimer(ITIMER_REAL, &timer, NULL);
 	EXPECT_EQ(0, ferry_stream_synchronize(stream, -1));
+}
+
+TEST(child_that_touches_its_parents_pinned_memory_is_told_why_it_dies)
+{
+	struct capture capture;
+	char *pinned;
+	pid_t child;
+
+	ASSERT_EQ(0, ferry_alloc(FERRY_DEVICE_HOST, 100, (void **)&pinned));
+	capture_begin(&capture);
+	child = fork();
+	if (!child) {
+		setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+		/* These would fill the hole that the allocation leaves. */
+		for (int i = 0; i < 100; i++)
+			(void)mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		_exit(((volatile char *)pinned)[40]);
+	}
+	EXPECT_NE(0, child_status(child));
+	EXPECT_CONTAINS(
+		capture_end(&capture),
+		"child touched its parent's memory: byte 40 of a host allocation of 100 bytes");
 }
 
 TEST_HARNESS_MAIN

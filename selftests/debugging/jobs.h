@@ -14,7 +14,7 @@
 #include <hipfile.h>
 
 #define RANK_BYTES 65536
-#define MAX_RANKS 4
+#define MAX_RANKS 12
 
 struct rank {
 	uint32_t id;
@@ -39,7 +39,7 @@ static inline int start_ranks(struct rank *self, uint32_t count)
 			self->id = id;
 		}
 	}
-	return aclrtSetDevice((int)self->id) || aclrtCreateStream(&self->stream) ||
+	return aclrtSetDevice((int)self->id % 8) || aclrtCreateStream(&self->stream) ||
 	       aclrtMalloc((void **)&self->memory, RANK_BYTES, ACL_MEM_MALLOC_NORMAL_ONLY) ||
 	       HcclCommInitRootInfo(count, &root, self->id, &self->comm);
 }

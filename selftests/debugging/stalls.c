@@ -169,4 +169,59 @@ TEST(zero_turns_reports_off)
 	EXPECT_EQ(0, count_occurrences(capture.text, REPORT));
 }
 
+/* Returns the report of rank 0, for which all others wait too or, in a pipeline, none. */
+static const char *report_of_twelve(struct capture *capture, struct rank *self, bool ring)
+{
+	uint32_t peer;
+
+	setenv("FERRY_STALL", "0.2", 1);
+	if (start_ranks(self, MAX_RANKS))
+		return NULL;
+	peer = (self->id + 1) % MAX_RANKS;
+	if (self->id && (peer || ring))
+		HcclRecv(self->memory, 8, HCCL_DATA_TYPE_INT8, peer, self->comm, self->stream);
+	if (self->id) {
+		ferry_stream_query(self->stream);
+		pause();
+	}
+	for (FILE *sink = fopen("/dev/null", "w"); ferry_print_waits(sink) < MAX_RANKS - 2 + ring;)
+		sched_yield();
+	HcclRecv(self->memory, 8, HCCL_DATA_TYPE_INT8, peer, self->comm, self->stream);
+	capture_begin(capture);
+	await_report(capture, self->stream, "HcclRecv");
+	for (int id = 1; id < MAX_RANKS; id++) {
+		kill(self->pids[id], SIGKILL);
+		child_status(self->pids[id]);
+	}
+	return strstr(capture_end(capture), REPORT);
+}
+
+TEST(long_pipeline_gives_a_few_lines_with_the_cause_first)
+{
+	struct capture capture;
+	char expected[128];
+	struct rank self;
+	const char *report = report_of_twelve(&capture, &self, false);
+
+	ASSERT_NE(NULL, report);
+	snprintf(expected, sizeof(expected),
+		 "no progress\n  cause: rank 11 (pid %d) has not made the call that rank 10",
+		 self.pids[11]);
+	EXPECT_CONTAINS(report, expected);
+	EXPECT_EQ(4, count_occurrences(report, "HcclRecv"));
+	EXPECT_CONTAINS(report, "and 7 more of other processes");
+}
+
+TEST(long_cycle_comes_first_and_is_shortened)
+{
+	struct capture capture;
+	struct rank self;
+	const char *report = report_of_twelve(&capture, &self, true);
+
+	ASSERT_NE(NULL, report);
+	EXPECT_CONTAINS(report, "no progress\n  cycle: rank 0");
+	EXPECT_CONTAINS(report, " -> 4 more -> rank 0");
+	EXPECT_EQ(3, count_occurrences(report, "HcclRecv"));
+}
+
 TEST_HARNESS_MAIN

@@ -257,4 +257,29 @@ TEST(every_slot_keeps_its_operation)
 	EXPECT_EQ(SLOTS, right);
 }
 
+TEST(ranks_that_share_a_name_get_a_file_each)
+{
+	char shared[PATH_MAX], own[PATH_MAX];
+	HcclSendRecvItem message;
+	struct capture capture;
+	struct rank self;
+
+	snprintf(shared, sizeof(shared), "%s/shared.json", scratch());
+	setenv("FERRY_TRACE", shared, 1);
+	capture_begin(&capture);
+	ASSERT_EQ(0, start_ranks(&self, 2));
+	message = item(&self, self.id ? HCCL_RECV : HCCL_SEND, 0, 1234, !self.id);
+	if (self.id)
+		_exit(!!run_batch(&self, &message, 1));
+	ASSERT_EQ(0, run_batch(&self, &message, 1) || child_status(self.pids[1]));
+	snprintf(own, sizeof(own), "%s/shared.%d.json", scratch(), self.pids[1]);
+	EXPECT_CONTAINS(capture_end(&capture), own);
+	EXPECT_NE(NULL, find(json_object_get(json_load_file(shared, 0, NULL), "traceEvents"), "op",
+			     "send", NULL));
+	EXPECT_NE(NULL, find(json_object_get(json_load_file(own, 0, NULL), "traceEvents"), "op",
+			     "receive", NULL));
+	unlink(shared);
+	unlink(own);
+}
+
 TEST_HARNESS_MAIN

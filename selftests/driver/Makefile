@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
-TEST_GEN_PROGS := abi buffers counters queues groups messages reductions files shares links lists
+TEST_GEN_PROGS := abi buffers counters queues groups messages reductions files shares links lists \
+	ports machines
 TEST_HOST_PROGS := layout.sh
 
 include ../common.mk

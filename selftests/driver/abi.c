@@ -70,13 +70,15 @@ static void spoil_flags_and_reserved(const struct scene *scene,
 		RESERVED(destroy),	  RESERVED(buffer_pin),	  RESERVED(counter_create),
 		RESERVED(counter_signal), RESERVED(counter_wait), RESERVED(queue_submit),
 		RESERVED(queue_wait),	  RESERVED(group_join),	  RESERVED(share_create),
-		RESERVED(peer_access),	  RESERVED(link_config),
+		RESERVED(peer_access),	  RESERVED(link_config),  RESERVED(device_config),
+		RESERVED(port_take),	  RESERVED(port_finish),
 	};
 	static const int known_flags[ARRAY_SIZE(ioctls)] = {
 		[_IOC_NR(command_buffer_pin)] = 1,   [_IOC_NR(command_buffer_copy)] = 1,
 		[_IOC_NR(command_counter_wait)] = 2, [_IOC_NR(command_share_create)] = 4,
 		[_IOC_NR(command_share_import)] = 2, [_IOC_NR(command_peer_access)] = 2,
-		[_IOC_NR(command_link_config)] = 1,
+		[_IOC_NR(command_link_config)] = 1,  [_IOC_NR(command_group_join)] = 1,
+		[_IOC_NR(command_list)] = 2,
 	};
 	size_t reserved = reserved_offsets[_IOC_NR(ioctl->command)];
 
@@ -102,7 +104,7 @@ static void spoil_handle(const struct scene *scene, const struct ioctl_descripti
 	__u32 handle = argument->handle;
 
 	if (handle != scene->from && handle != scene->to && handle != scene->counter &&
-	    handle != scene->queue.handle && handle != scene->rank[0])
+	    handle != scene->queue.handle && handle != scene->rank[0] && handle != scene->busy_port)
 		return;
 	/* These have another field in that place, which may hold the same number. */
 	if (ioctl->command == command_file_register || ioctl->command == command_link_config ||
@@ -151,6 +153,33 @@ TEST_F(ferry, caller_with_32_bits)
 		close_scene(&scene);
 	}
 }
+
+/* Returns the address, or a negative errno. The sixth argument goes in the frame's register. */
+static int map_as_32_bit(int fd, __u32 page)
+{
+	int result = 192;
+
+	asm volatile("xchg %%rbp, %q[page]; int $0x80; xchg %%rbp, %q[page]"
+		     : "+a"(result), [page] "+r"(page)
+		     : "b"(0), "c"(PAGE), "d"(PROT_READ), "S"(MAP_SHARED), "D"(fd)
+		     : "memory", "r8", "r9", "r10", "r11");
+	return result;
+}
+
+/* A 32-bit offset in pages reaches FERRY_MMAP_OFFSET() of only the first 4,095 handles. */
+TEST_F(ferry, caller_with_32_bits_maps_a_high_handle)
+{
+	struct buffer buffer;
+	__u32 address;
+
+	while (new_counter(dev) < 4096)
+		continue;
+	buffer = new_pattern(dev, PAGE, 3);
+	address = map_as_32_bit(dev, FERRY_MMAP_PAGE(buffer.handle));
+	ASSERT_LT(address, (__u32)-PAGE);
+	EXPECT_TRUE(has_pattern((__u8 *)(uintptr_t)address, PAGE, 3));
+	EXPECT_EQ(-EINVAL, map_as_32_bit(dev, FERRY_MMAP_PAGE(buffer.handle + 1)));
+}
 #endif
 
 TEST_F(ferry, unknown_commands)
@@ -169,7 +198,9 @@ TEST_F(ferry, info)
 
 	EXPECT_EQ(FERRY_ABI_VERSION, info.out_abi_version);
 	EXPECT_EQ(FERRY_FEATURE_FILES | FERRY_FEATURE_DMABUF | FERRY_FEATURE_SHARES |
-			  FERRY_FEATURE_REDUCE,
+			  FERRY_FEATURE_REDUCE | FERRY_FEATURE_APPEND | FERRY_FEATURE_TYPED_WORDS |
+			  FERRY_FEATURE_HOST | FERRY_FEATURE_PRIVATE_GROUPS |
+			  FERRY_FEATURE_DEVICE_MEMORY | FERRY_FEATURE_MMAP_PAGE,
 		  info.out_features);
 	EXPECT_EQ(getpid(), info.out_host_pid);
 	EXPECT_GE(info.out_max_queued_ops, 1 << 20);
@@ -216,10 +247,10 @@ TEST_F(ferry, refused_reply_leaves_no_object)
 #define BIT(NAME) (1U << FERRY_OP_##NAME)
 #define MESSAGES (BIT(SEND) | BIT(RECEIVE))
 #define FILE_IO (BIT(READ) | BIT(WRITE))
-#define TRANSFERS (BIT(COPY) | BIT(FILL) | BIT(REDUCE) | MESSAGES | FILE_IO)
+#define TRANSFERS (BIT(COPY) | BIT(FILL) | BIT(REDUCE) | MESSAGES | FILE_IO | BIT(HOST))
 #define WITH_DST (~(BIT(NOP) | BIT(WAIT)))
 #define WITH_SRC ((TRANSFERS & ~BIT(FILL)) | BIT(WAIT))
-#define WITH_MODE (BIT(REDUCE) | BIT(RECEIVE) | FILE_IO | BIT(SIGNAL) | BIT(WAIT))
+#define WITH_MODE (BIT(REDUCE) | BIT(RECEIVE) | FILE_IO | BIT(SIGNAL) | BIT(WAIT) | BIT(HOST))
 #define FIELD(name, users)                                    \
 	{                                                     \
 #name, offsetof(struct ferry_op, name), users \
@@ -237,14 +268,15 @@ static const struct {
 	FIELD(element, BIT(REDUCE) | BIT(RECEIVE)),
 	FIELD(lane, MESSAGES),
 	FIELD(reserved, 0),
-	FIELD(timeout_ns, MESSAGES | BIT(AGREE) | BIT(WAIT)),
+	FIELD(timeout_ns, MESSAGES | BIT(AGREE) | BIT(WAIT) | BIT(HOST)),
 	FIELD(dst, WITH_DST),
 	FIELD(src, WITH_SRC),
-	FIELD(dst_offset, TRANSFERS | BIT(STORE) | BIT(TIMESTAMP)),
+	FIELD(dst_offset, (TRANSFERS & ~BIT(HOST)) | BIT(STORE) | BIT(TIMESTAMP)),
 	/* WAIT uses it only for a word, and the sample waits on a counter. */
 	FIELD(src_offset, (WITH_SRC & ~BIT(WAIT)) | BIT(AGREE)),
 	FIELD(length, TRANSFERS | BIT(AGREE)),
-	FIELD(value, BIT(FILL) | MESSAGES | BIT(AGREE) | BIT(SIGNAL) | BIT(WAIT) | BIT(STORE)),
+	FIELD(value,
+	      BIT(FILL) | MESSAGES | BIT(AGREE) | BIT(SIGNAL) | BIT(WAIT) | BIT(STORE) | BIT(HOST)),
 };
 
 static void expect_refusal(int error, const struct scene *scene, struct ferry_op op,
@@ -323,7 +355,7 @@ TEST_F(ferry, fields_of_each_opcode)
 		ASSERT_EQ(submitted, scene.queue.status->submitted);
 		batch[0].flags = STEP | RECORD;
 		batch[0].cookie = UINT64_MAX;
-		RUN(scene.queue, batch[0], batch[1]);
+		run_sample(&scene, batch);
 	}
 	expect_refusal(EOPNOTSUPP, &scene, (struct ferry_op){ .opcode = OPCODES }, "opcode");
 	expect_refusal(EOPNOTSUPP, &scene, (struct ferry_op){ .opcode = 0xff }, "opcode");

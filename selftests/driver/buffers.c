@@ -476,4 +476,30 @@ TEST_F(ferry, export_with_no_free_descriptor)
 	EVENTUALLY(CALL(dev, stats).out_objects <= self->before.out_objects);
 }
 
+TEST_F(ferry, read_only_pin_leaves_its_file_clean)
+{
+	const struct timespec past[] = { { 1000, 0 }, { 1000, 0 } };
+	int file = new_scratch_file(0, 0);
+	struct stat status;
+	void *bytes;
+
+	MUST(ftruncate(file, MIB));
+	MUST(futimens(file, past));
+	bytes = mapped(mmap(NULL, MIB, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0));
+	CALL(dev, buffer_pin, .flags = FERRY_PIN_READ_ONLY, .address = POINTER(bytes),
+	     .length = MIB);
+	MUST(fsync(file));
+	MUST(fstat(file, &status));
+	EXPECT_EQ(1000, status.st_mtime);
+	EXPECT_EQ(0, status.st_blocks);
+}
+
+TEST_F(ferry, buffer_counts_in_its_owners_oom_score)
+{
+	long long before = read_number("/proc/self/status", "VmRSS:");
+
+	new_buffer(dev, 64 * MIB);
+	EXPECT_GT(read_number("/proc/self/status", "VmRSS:") - before, (long long)(60 * MIB / KIB));
+}
+
 TEST_HARNESS_MAIN

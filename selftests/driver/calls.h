@@ -29,7 +29,9 @@
 	X(group_join, GROUP_JOIN) X(group_wait, GROUP_WAIT) X(file_register, FILE_REGISTER) \
 	X(share_create, SHARE_CREATE) X(share_config, SHARE_CONFIG)			\
 	X(share_import, SHARE_IMPORT) X(peer_access, PEER_ACCESS)			\
-	X(link_config, LINK_CONFIG) X(stats, STATS) X(list, LIST)
+	X(link_config, LINK_CONFIG) X(stats, STATS) X(list, LIST)			\
+	X(device_config, DEVICE_CONFIG) X(port_create, PORT_CREATE)			\
+	X(port_take, PORT_TAKE) X(port_finish, PORT_FINISH)
 /* clang-format on */
 
 #define AS_COMMAND(name, NAME) command_##name = FERRY_IOCTL_##NAME,
@@ -56,7 +58,7 @@ static const struct ioctl_description {
 	__u32 size;
 } ioctls[] = { EACH_IOCTL(AS_DESCRIPTION) };
 
-#define OPCODES (FERRY_OP_TIMESTAMP + 1)
+#define OPCODES (FERRY_OP_HOST + 1)
 
 /* Returns zero or the errno. */
 static inline int call(int fd, unsigned int command, void *argument)
@@ -87,6 +89,7 @@ static inline int call(int fd, unsigned int command, void *argument)
 	OP(WRITE, .dst = (file), .src = (from), .length = (bytes), __VA_ARGS__)
 #define ADD(counter, amount, ...) \
 	OP(SIGNAL, .dst = (counter), .mode = FERRY_SIGNAL_ADD, .value = (amount), __VA_ARGS__)
+#define HOST(port, ...) OP(HOST, .dst = (port), __VA_ARGS__)
 #define WAIT(object, awaited, ...) OP(WAIT, .src = (object), .value = (awaited), __VA_ARGS__)
 
 static inline __u64 now_ns(void)

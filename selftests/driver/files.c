@@ -4,6 +4,7 @@
 
 #include <ftw.h>
 #include <linux/fs.h>
+#include <sys/inotify.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
@@ -315,6 +316,32 @@ TEST_F(ferry, write_obeys_the_file_size_limit)
 	EXPECT_EQ(-EFBIG, beyond);
 	EXPECT_EQ(-EFBIG, across);
 	EXPECT_EQ(PAGE, status_of(file).st_size);
+}
+
+static __u32 events_on(int watcher)
+{
+	struct inotify_event event;
+	__u32 mask = 0;
+
+	while (read(watcher, &event, sizeof(event)) > 0)
+		mask |= event.mask;
+	return mask;
+}
+
+TEST_F(ferry, inotify_tells_of_direct_transfers)
+{
+	int file = new_scratch_file(MIB, 0), watcher = MUST(inotify_init1(IN_NONBLOCK));
+	__u32 handle = register_file(dev, file), buffer = new_unmapped(dev, MIB);
+	struct queue queue = new_queue(dev);
+	char path[32];
+
+	MUST(fsync(file));
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
+	MUST(inotify_add_watch(watcher, path, IN_ACCESS | IN_MODIFY));
+	RUN(queue, READ(buffer, handle, MIB, .mode = FERRY_IO_DIRECT));
+	EXPECT_EQ(IN_ACCESS, events_on(watcher));
+	RUN(queue, WRITE(handle, buffer, MIB, .mode = FERRY_IO_DIRECT));
+	EXPECT_EQ(IN_MODIFY, events_on(watcher));
 }
 
 TEST_HARNESS_MAIN

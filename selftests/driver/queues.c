@@ -481,4 +481,26 @@ TEST_F(ferry, threads_share_a_queue)
 	EXPECT_EQ(2000, value_of(adder.counter));
 }
 
+/* The ring starts small, and grows while it has wrapped around and holds records. */
+TEST_F(ferry, records_keep_their_order_as_their_number_grows)
+{
+	struct queue queue = new_queue_with(dev, 5000, 0);
+	struct ferry_op *ops = map_memory(2048 * sizeof(*ops), MAP_PRIVATE);
+	__u64 made = 0, taken = 0;
+
+	for (__u32 count = 2; count <= 2048; count *= 2) {
+		for (__u32 i = 0; i < count; i++)
+			ops[i] = OP(NOP, .flags = RECORD | STEP, .cookie = made++);
+		SUBMIT_ARRAY(queue, ops, count);
+		FINISH(queue);
+		for (int i = 0; i < 2; i++, taken++) {
+			ASSERT_EQ(taken, next_record(queue).cookie);
+		}
+	}
+	submit(HERE, EBUSY, queue, ops, 2048);
+	for (; taken < made; taken++) {
+		ASSERT_EQ(taken, next_record(queue).cookie);
+	}
+}
+
 TEST_HARNESS_MAIN

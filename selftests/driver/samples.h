@@ -10,6 +10,9 @@ struct scene {
 	int fd, file_fd;
 	__u32 from, to, counter, file, rank[2];
 	struct queue queue;
+	/* One HOST has been taken from @busy_port, and another is there to take. */
+	__u32 port, busy_port;
+	__u64 ticket;
 	struct ferry_share_create share;
 	__u32 parts[2];
 	__s32 pid;
@@ -22,6 +25,7 @@ struct scene {
 static inline void open_scene(struct scene *scene, int file_fd)
 {
 	int fd = open_device();
+	struct queue hosts = new_queue(fd);
 
 	*scene = (struct scene){
 		.fd = fd,
@@ -32,6 +36,8 @@ static inline void open_scene(struct scene *scene, int file_fd)
 		.file = register_file(fd, file_fd),
 		.rank = { join(fd, 1, 2, 0), join(fd, 1, 2, 1) },
 		.queue = new_queue(fd),
+		.port = new_port(fd),
+		.busy_port = new_port(fd),
 		.pid = CALL(fd, info).out_host_pid,
 		.op = OP(NOP),
 		.memory = map_memory(SCENE_BYTES, MAP_PRIVATE),
@@ -41,6 +47,9 @@ static inline void open_scene(struct scene *scene, int file_fd)
 	scene->share = CALL(fd, share_create, .handle = scene->from, .length = PAGE);
 	ASSERT_EQ(0, configure_share(fd, &scene->share, &scene->pid, 1, FERRY_LINK_NONE));
 	RUN(scene->queue, OP(NOP, .flags = RECORD));
+	SUBMIT(hosts, HOST(scene->busy_port), HOST(scene->busy_port));
+	scene->ticket = next_entry(fd, scene->busy_port).ticket;
+	munmap((void *)hosts.status, PAGE);
 }
 
 static inline void close_scene(struct scene *scene)
@@ -90,6 +99,10 @@ static inline void sample_argument(const struct scene *scene, unsigned int comma
 		SAMPLE(stats);
 		SAMPLE(list, .kind = FERRY_LIST_SHARES, .entries = memory, .capacity = 4,
 		       .entry_size = sizeof(struct ferry_share_entry));
+		SAMPLE(device_config, .capacity = GIB);
+		SAMPLE(port_create, .eventfd = -1);
+		SAMPLE(port_take, .handle = scene->busy_port, .entries = memory, .capacity = 1);
+		SAMPLE(port_finish, .handle = scene->busy_port, .ticket = scene->ticket);
 	default:
 		ASSERT_TRUE(false) TH_LOG("no sample of ioctl %#x", command);
 	}
@@ -119,10 +132,26 @@ static inline void sample_batch(const struct scene *scene, int opcode, struct fe
 		{ WAIT(scene->counter, 1), ADD(scene->counter, 1) },
 		{ OP(STORE, .dst = scene->to, .value = 1) },
 		{ OP(TIMESTAMP, .dst = scene->to) },
+		{ HOST(scene->port, .src = scene->from, .length = PAGE) },
 	};
 
 	memcpy(batch, samples[opcode], sizeof(samples[opcode]));
 	ASSERT_EQ(opcode, batch[0].opcode);
+}
+
+/* Play the thread that a sample batch with this opcode waits for, if it waits for one. */
+static inline void serve_sample(const struct scene *scene, int opcode)
+{
+	if (opcode == FERRY_OP_HOST)
+		CALL(scene->fd, port_finish, .handle = scene->port,
+		     .ticket = next_entry(scene->fd, scene->port).ticket);
+}
+
+static inline void run_sample(const struct scene *scene, const struct ferry_op batch[2])
+{
+	SUBMIT_ARRAY(scene->queue, batch, 2);
+	serve_sample(scene, batch->opcode);
+	FINISH(scene->queue);
 }
 
 #endif

@@ -366,4 +366,51 @@ TEST_F(ferry, exporter_of_a_counter_loses_its_importer)
 	FINISH_FAILS(EOWNERDEAD, queue);
 }
 
+TEST_F(ferry, revocation_fails_what_waits_on_the_import_and_frees_the_pages)
+{
+	int exporter = open_device();
+	struct ferry_share_create share =
+		share_openly(exporter, new_unmapped(exporter, PAGE), PAGE, FERRY_SHARE_REVOCABLE);
+	__u32 import = IMPORT(dev, share, 0, 0).out_handle, group = join(dev, 1, 2, 0);
+	const struct ferry_op parked[] = {
+		WAIT(import, 1),
+		SEND(group, 1, import, 8),
+		RECEIVE(group, 1, import, 8),
+		FILL(import, 0, PAGE, .link = FERRY_LINK_SIO),
+	};
+	struct queue queues[ARRAY_SIZE(parked)], behind = new_queue(dev);
+
+	CALL(dev, link_config, .link = FERRY_LINK_SIO, .bytes_per_second = 1);
+	for (size_t i = 0; i < ARRAY_SIZE(parked); i++) {
+		queues[i] = new_queue(dev);
+		SUBMIT(queues[i], parked[i]);
+		STILL_WAITS(queues[i]);
+	}
+	SUBMIT(behind, WAIT(new_counter(dev), 1), FILL(import, 0, PAGE, .flags = STEP));
+	close(exporter);
+	for (size_t i = 0; i < ARRAY_SIZE(parked); i++) {
+		EVENTUALLY(queues[i].status->completed);
+		FINISH_FAILS(EKEYREVOKED, queues[i]);
+	}
+	/* The import and an operation on it are still there, but the exporter's buffer is not. */
+	EVENTUALLY(CALL(dev, stats).out_objects == self->before.out_objects);
+}
+
+TEST_F(ferry, debugger_reads_and_writes_an_import)
+{
+	struct buffer buffer = new_pattern(dev, 2 * PAGE, 0);
+	struct ferry_share_create share =
+		share_openly(dev, buffer.handle, 2 * PAGE, FERRY_SHARE_REVOCABLE);
+	__u8 *import = map_buffer(dev, IMPORT(dev, share, 0, 0).out_handle, 2 * PAGE), seen[64];
+	int memory = MUST(open("/proc/self/mem", O_RDWR));
+	off_t across = (off_t)POINTER(import + PAGE - 32);
+
+	ASSERT_EQ(64, pread(memory, seen, 64, across));
+	EXPECT_TRUE(has_pattern(seen, 64, PAGE - 32));
+	ASSERT_EQ(1, pwrite(memory, "", 1, across));
+	EXPECT_EQ(0, buffer.bytes[PAGE - 32]);
+	DESTROY(dev, share.out_handle);
+	EXPECT_EQ(-1, pread(memory, seen, 64, across));
+}
+
 TEST_HARNESS_MAIN

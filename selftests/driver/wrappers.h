@@ -326,6 +326,20 @@ static inline __u32 register_file(int fd, int file)
 	return CALL(fd, file_register, .fd = file).out_handle;
 }
 
+static inline __u32 new_port(int fd)
+{
+	return CALL(fd, port_create, .eventfd = -1).out_handle;
+}
+
+static inline struct ferry_port_entry next_entry(int fd, __u32 port)
+{
+	struct ferry_port_entry entry;
+
+	CALL(fd, port_take, .handle = port, .capacity = 1, .entries = POINTER(&entry),
+	     .deadline_ns = now_ns() + PATIENCE);
+	return entry;
+}
+
 static inline void use_metadata(struct __test_metadata *metadata)
 {
 	_metadata = metadata;

@@ -3,10 +3,12 @@
 #include <limits.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include <harness.h>
 
@@ -354,6 +356,95 @@ TEST(a_table_works_again_after_a_crash)
 {
 	ASSERT_TRUE(RUN(join_and_crash, .size = 1, .no_comm = true, .one_is_killed = true));
 	ASSERT_TRUE(RUN(run_pair, .size = 2, .no_comm = true));
+}
+
+/* Ranks 0 and 2 are one job, and 1 and 3 another. Each message says whose it is. */
+static void run_two_jobs(struct rank *rank)
+{
+	uint32_t job = rank->id % 2, id = rank->id / 2;
+	HcclSendRecvItem items[2];
+	char *in;
+
+	OK(aclrtSetDevice((int)id));
+	OK(aclrtCreateStream(&rank->stream));
+	in = device_pattern(RING_BYTES, 0);
+	items[0] = send_item(device_pattern(RING_BYTES, 1 + job), RING_BYTES, !id);
+	items[1] = receive_item(in, RING_BYTES, !id);
+	save(HEAD PAIR, false);
+	OK(join(rank, id));
+	meet(rank);
+	OK(HcclBatchSendRecv(items, 2, rank->comm, rank->stream));
+	OK(aclrtSynchronizeStream(rank->stream));
+	MUST(holds_pattern(in, RING_BYTES, 1 + job));
+}
+
+/* The library reads its variables once, and anew in a child. */
+static void in_child_of_job(struct rank *rank, const char *job, void (*body)(struct rank *rank))
+{
+	pid_t child = fork();
+	int status;
+
+	if (!child) {
+		OK(setenv("FERRY_JOB", job, 1));
+		body(rank);
+		_exit(0);
+	}
+	MUST(waitpid(child, &status, 0) == child && !status);
+}
+
+static int networks[2];
+
+static void run_in_containers(struct rank *rank)
+{
+	OK(setns(networks[rank->id % 2], CLONE_NEWNET));
+	run_two_jobs(rank);
+}
+
+static void run_under_names(struct rank *rank)
+{
+	OK(unshare(CLONE_NEWNET));
+	in_child_of_job(rank, rank->id % 2 ? "odd" : "even", run_two_jobs);
+}
+
+TEST(two_containers_with_one_table_never_meet)
+{
+	for (int i = 0; i < 2; i++) {
+		ASSERT_EQ(0, unshare(CLONE_NEWNET));
+		networks[i] = open("/proc/self/ns/net", O_RDONLY);
+	}
+	ASSERT_TRUE(RUN(run_in_containers, .size = 4, .no_comm = true));
+}
+
+TEST(a_jobs_name_joins_containers_and_parts_jobs)
+{
+	ASSERT_TRUE(RUN(run_under_names, .size = 4, .no_comm = true));
+}
+
+TEST_RANKS(root_info_reaches_across_containers, .size = 2, .no_comm = true)
+{
+	OK(unshare(CLONE_NEWNET));
+	OK(HcclCommInitRootInfo(2, rank->root_info, rank->id, &rank->comm));
+	check_ring(rank->comm, rank->stream);
+}
+
+static void wait_in_vain(struct rank *rank)
+{
+	struct capture capture;
+
+	OK(unshare(CLONE_NEWNET));
+	save(HEAD PAIR, false);
+	capture_begin(&capture);
+	MUST_EQ(HCCL_E_TIMEOUT, join(rank, rank->id));
+	capture_end(&capture);
+	SAID("did not join", "another container", "FERRY_JOB=name");
+	MUST(strstr(capture.text, "with no progress\n  ranks in another container"));
+}
+
+TEST(a_rank_that_waits_for_another_container_is_told_what_to_set)
+{
+	setenv("HCCL_CONNECT_TIMEOUT", "1", 1);
+	setenv("FERRY_STALL", "0.1", 1);
+	ASSERT_TRUE(RUN(wait_in_vain, .size = 2, .no_comm = true));
 }
 
 TEST_HARNESS_MAIN

@@ -490,4 +490,17 @@ TEST(threads_need_a_current_device)
 	EXPECT_EQ(HCCL_E_RUNTIME, HcommThreadAlloc(COMM_ENGINE_CPU_TS, 1, &notifies, &thread));
 }
 
+ONE_TEST(endpoints_in_two_containers_never_meet, "950", BARE, 2)
+{
+	ChannelHandle channel;
+
+	OK(unshare(CLONE_NEWNET));
+	OK(setenv("HCCL_CONNECT_TIMEOUT", "1", 1));
+	channel = create_channel(create_endpoint(rank->id, ENDPOINT_LOC_TYPE_HOST), COMM_ENGINE_CPU,
+				 towards(PEER, ENDPOINT_LOC_TYPE_HOST, HCOMM_SOCKET_ROLE_RESERVED));
+	meet_all();
+	settle(&channel, 1, TIMED_OUT);
+	SAID("FERRY_JOB");
+}
+
 TEST_HARNESS_MAIN

@@ -248,4 +248,56 @@ TEST(mistakes_are_named)
 	EXPECT_NE(NULL, strstr(output, "No space left"));
 }
 
+TEST(a_jobs_trace_is_left_alone)
+{
+	ASSERT_EQ(0, run("echo kept >job.json; export FERRY_TRACE=$PWD/job.json; "
+			 "ferry-smi waits >/dev/null && ferry-smi >/dev/null && cat job.json"));
+	EXPECT_STREQ("kept\n", output);
+}
+
+/* The second event has an escape, a number, a word and a character of two bytes to be cut in. */
+TEST(whole_events_of_a_cut_trace_are_kept)
+{
+	static const char first[] = "{\"traceEvents\":[\n{\"pid\":1}";
+	static const char rest[] = ",\n{\"a\":\"\\n\xc3\xa9\",\"t\":-1.5,\"b\":true}\n]}";
+	size_t whole = strchr(rest, '}') + 1 - rest;
+	char path[4096];
+
+	for (size_t length = 0; length < strlen(rest); length++) {
+		FILE *file;
+
+		snprintf(path, sizeof(path), "%s/cut%02zu.json", getenv("FERRY_SCRATCH"), length);
+		file = fopen(path, "w");
+		ASSERT_NE(NULL, file);
+		fprintf(file, "%s%.*s", first, (int)length, rest);
+		if (length % 2)
+			fputc('\0', file);
+		fclose(file);
+	}
+	ASSERT_EQ(0, run("ferry-smi trace merge -o all.json cut*.json")) TH_LOG("%s", output);
+	EXPECT_NE(NULL, strstr(output, "cut05.json is cut short; its 1 whole events are kept"));
+	ASSERT_EQ(0, run("cat all.json; rm cut*.json"));
+	EXPECT_EQ(2 * strlen(rest) - whole,
+		  json_array_size(at(json_loads(output, 0, NULL), "traceEvents")));
+	/* Damage before the end is no cut. */
+	EXPECT_EQ(1, run("echo '[{},x,{}]' | ferry-smi trace merge /dev/stdin"));
+}
+
+TEST(a_device_shows_the_size_that_its_job_gave_it)
+{
+	json_t *state;
+	void *memory;
+
+	setenv("FERRY_DEVICE_MEMORY", "16M", 1);
+	ASSERT_EQ(0, ferry_alloc(2, MIB, &memory));
+	unsetenv("FERRY_DEVICE_MEMORY");
+	state = snapshot();
+	EXPECT_EQ(16 * MIB, number(state, "devices.2.total_bytes"));
+	EXPECT_EQ(MIB, number(state, "devices.2.used_bytes"));
+	EXPECT_EQ(15 * MIB, number(state, "devices.2.free_bytes"));
+	EXPECT_EQ(64LL << 30, number(state, "devices.0.total_bytes"));
+	ASSERT_EQ(0, run("ferry-smi"));
+	EXPECT_NE(NULL, strstr(output, "15.0 MiB     16.0 MiB\n"));
+}
+
 TEST_HARNESS_MAIN

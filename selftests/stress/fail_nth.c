@@ -160,7 +160,7 @@ static bool fail_batch(int opcode, __u32 copies, unsigned int nth)
 	open_scene(&scene, stored_file);
 	for (size_t i = 0; i < copies; i++) {
 		sample_batch(&scene, opcode, ops + 2 * i);
-		ops[2 * i].flags = STEP;
+		ops[2 * i].flags = STEP | (i < 32 ? RECORD : 0);
 	}
 	snprintf(what, sizeof(what), "opcode %d", opcode);
 	before = take_snapshot(&scene);
@@ -172,12 +172,14 @@ static bool fail_batch(int opcode, __u32 copies, unsigned int nth)
 
 	if (error)
 		check_clean_failure(what, nth, error, &scene, before);
+	else
+		serve_sample(&scene, opcode);
 	EVENTUALLY(scene.queue.status->completed == scene.queue.status->submitted);
 	failure = CALL(scene.fd, queue_error, .handle = scene.queue.handle);
 	/* Only a file system allocates once a batch is queued. */
 	if (opcode != FERRY_OP_READ && opcode != FERRY_OP_WRITE)
 		check_errno(HERE, what, 0, (int)failure.out_error);
-	RUN(scene.queue, ops[0], ops[1]);
+	run_sample(&scene, ops);
 	close_scene(&scene);
 	return injected;
 }
@@ -195,6 +197,40 @@ TEST_F_TIMEOUT(ferry, each_kind_of_batch, SLOW_TEST)
 	for (nth = 1; fail_batch(FERRY_OP_SEND, 128, nth);)
 		nth++;
 	TH_LOG("%u faults", injected_faults);
+}
+
+/* The first submit of a process starts its worker, which takes many allocations. */
+static bool fail_first_submit(unsigned int nth)
+{
+	pid_t child = spawn();
+
+	if (!child) {
+		struct queue queue = new_queue(open_device());
+		bool injected;
+		int error;
+
+		fail_nth_file = MUST(open("/proc/self/fail-nth", O_RDWR));
+		arm(nth);
+		error = TRY(queue.fd, queue_submit, .handle = queue.handle, .count = 1,
+			    .ops = POINTER(&OP(NOP)));
+		injected = disarm();
+		ASSERT_TRUE(!error || error == ENOMEM || error == EFAULT || error == EAGAIN);
+		ASSERT_EQ(!error, queue.status->submitted);
+		SUBMIT(queue, FILL(new_unmapped(queue.fd, 2 * MIB), 1, 2 * MIB));
+		EVENTUALLY(queue.status->completed == queue.status->submitted);
+		_exit(injected ? KSFT_XFAIL : KSFT_PASS);
+	}
+	return WEXITSTATUS(exit_status(child)) == KSFT_XFAIL;
+}
+
+TEST_F_TIMEOUT(ferry, first_submit, SLOW_TEST)
+{
+	unsigned int nth = 1;
+
+	prepare_injection();
+	while (fail_first_submit(nth))
+		nth++;
+	EXPECT_GT(nth, 6);
 }
 
 /* Return whether the import's first byte could be read through a new mapping. */

@@ -8,6 +8,7 @@
  */
 #include "fuzz_batch.h"
 
+#include <sys/eventfd.h>
 #include <sys/param.h>
 
 #define GAP (64 * MIB)
@@ -19,6 +20,7 @@
 #define STUCK (2 * PATIENCE)
 
 static atomic_int running_threads;
+static int event_file;
 static __thread sigjmp_buf after_bad_access;
 static __thread volatile bool touching;
 
@@ -93,6 +95,7 @@ static __u32 make_parts(struct open_file *file)
 static void make_argument(struct open_file *file, unsigned int command, union argument *to)
 {
 	struct object *buffer = any_object(file, BUFFER), *queue = any_object(file, QUEUE);
+	struct object *port = any_object(file, PORT);
 	__u64 length = any_length(buffer->extent), new_length = any_buffer_length();
 	__u32 counter = any_object(file, COUNTER)->handle, ranks = ONE_OF(1, 2, 2, 2, 3);
 
@@ -122,7 +125,8 @@ static void make_argument(struct open_file *file, unsigned int command, union ar
 		     .records = POINTER(batch), .capacity = 2 + below(MAX_BATCH),
 		     .deadline_ns = any_deadline());
 		MAKE(queue_control, .handle = queue->handle, .action = ONE_OF(0, 0, 0, 1, 2, 2, 2));
-		MAKE(group_join, .token = { ranks }, .ranks = ranks, .rank = below(ranks));
+		MAKE(group_join, .token = { ranks }, .ranks = ranks, .rank = below(ranks),
+		     .flags = one_in(8));
 		MAKE(group_wait, .handle = any_object(file, MEMBER)->handle, .capacity = below(5),
 		     .ranks = any_address(PAGE), .deadline_ns = any_deadline());
 		MAKE(file_register, .fd = stored_files[below(ARRAY_SIZE(stored_files))]);
@@ -131,7 +135,15 @@ static void make_argument(struct open_file *file, unsigned int command, union ar
 		     .bytes_per_second = ONE_OF(0, 0, 0, 0, 100 * MIB, GIB, one_in(4)));
 		MAKE(stats);
 		MAKE(list, .kind = below(3), .entry_size = ONE_OF(24, 48, 120, 1 + below(200)),
-		     .entries = any_address(4 * PAGE), .capacity = below(32));
+		     .entries = any_address(4 * PAGE), .capacity = below(32),
+		     .flags = one_in(2) ? 0 : below(4));
+		MAKE(device_config, .device = below(3), .machine = below(2),
+		     .capacity = ONE_OF(0, 0, 64 * MIB, 64 * MIB, 4 * MIB));
+		MAKE(port_create, .eventfd = one_in(2) ? -1 : event_file);
+		MAKE(port_take, .handle = port->handle, .entries = POINTER(batch),
+		     .capacity = 1 + below(MAX_BATCH), .deadline_ns = any_deadline());
+		MAKE(port_finish, .handle = port->handle, .ticket = port->extent - below(2),
+		     .error = one_in(4) ? below(EHWPOISON) : 0);
 	default:
 		make_share_argument(file, command, to);
 	}
@@ -239,10 +251,26 @@ static void remember_records(__u32 count)
 	const struct ferry_record *records = (const struct ferry_record *)batch;
 
 	for (__u32 i = 0; i < count && i < MAX_BATCH; i++) {
-		ASSERT_GE(records[i].result, -EHWPOISON);
+		ASSERT_GT(records[i].result, -512);
 		ASSERT_LE(records[i].start_ns, records[i].end_ns);
 		if (records[i].result >= 0 && records[i].cookie < OPCODES)
 			common->op_successes[records[i].cookie]++;
+	}
+}
+
+/* Most are finished at once, or the queues would seldom get past a HOST. */
+static void use_entries(struct open_file *file, const struct ferry_port_take *take)
+{
+	const struct ferry_port_entry *entries = (const struct ferry_port_entry *)batch;
+
+	for (__u32 i = 0; i < take->out_count && take->entries == POINTER(batch); i++) {
+		ASSERT_LE(entries[i].kind, FERRY_PORT_STOP);
+		ASSERT_EQ(entries[i].kind == FERRY_PORT_START, !entries[i].error);
+		if (entries[i].kind == FERRY_PORT_START && one_in(2))
+			find(file, take->handle)->extent = entries[i].ticket;
+		else
+			TRY(file->fd, port_finish, .handle = take->handle,
+			    .ticket = entries[i].ticket);
 	}
 }
 
@@ -293,6 +321,12 @@ static void remember(struct open_file *file, unsigned int command, const union a
 		break;
 	case command_file_register:
 		keep(file, STORED_FILE, done->file_register.out_handle, 0, 0);
+		break;
+	case command_port_create:
+		keep(file, PORT, done->port_create.out_handle, 0, 0);
+		break;
+	case command_port_take:
+		use_entries(file, &done->port_take);
 		break;
 	case command_share_create:
 		remember_share(file, &done->share_create);
@@ -356,9 +390,9 @@ static void fuzz_ioctl(struct open_file *file, unsigned int command)
 
 static void fill_slots(struct open_file *file)
 {
-	static const unsigned int makers[] = { command_buffer_alloc, command_counter_create,
-					       command_queue_create, command_group_join,
-					       command_file_register };
+	static const unsigned int makers[] = { command_buffer_alloc,  command_counter_create,
+					       command_queue_create,  command_group_join,
+					       command_file_register, command_port_create };
 
 	for (size_t i = 0; i < SLOTS * ARRAY_SIZE(makers); i++)
 		fuzz_ioctl(file, makers[i % ARRAY_SIZE(makers)]);
@@ -386,9 +420,10 @@ static void fuzz_once(void)
 	else if (one_in(3))
 		fuzz_ioctl(file, ioctls[below(ARRAY_SIZE(ioctls))].command);
 	else
-		fuzz_ioctl(file, ONE_OF(command_queue_submit, command_queue_submit,
-					command_queue_submit, command_queue_collect,
-					command_queue_wait, command_queue_control));
+		fuzz_ioctl(file,
+			   ONE_OF(command_queue_submit, command_queue_submit, command_queue_submit,
+				  command_queue_collect, command_queue_wait, command_queue_control,
+				  command_port_take));
 }
 
 static void *before_a_gap(size_t length)
@@ -413,8 +448,17 @@ static void *fuzz_thread(void *seed)
 	return NULL;
 }
 
+/* A cancel rightly waits for a HOST that has been taken. Racing threads may have lost a handle. */
+static void end_ports(struct open_file *file)
+{
+	for (__u32 handle = new_counter(file->fd); handle; handle--)
+		if (TRY(file->fd, port_take, .handle = handle, .capacity = 1) != ENOENT)
+			DESTROY(file->fd, handle);
+}
+
 static void check_queues_drain(struct open_file *file)
 {
+	end_ports(file);
 	for (int i = 0; i < SLOTS; i++) {
 		struct queue queue = { .fd = file->fd, .handle = file->objects[QUEUE][i].handle };
 
@@ -490,6 +534,7 @@ TEST_F_TIMEOUT(ferry, fuzz, fuzz_seconds() + 3ULL * SLOW_TEST)
 	stored_files[0] = new_scratch_file(MAX_BYTES, 0);
 	stored_files[1] = reopen(stored_files[0], O_RDONLY);
 	stored_files[2] = MUST(memfd_create("fuzz", 0));
+	event_file = MUST(eventfd(0, 0));
 
 	for (int i = 0; i < PROCESSES; i++)
 		start_process(i);

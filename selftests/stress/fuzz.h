@@ -23,13 +23,14 @@ enum kind {
 	MEMBER,
 	STORED_FILE,
 	SHARE,
+	PORT,
 	KINDS
 };
 
 struct object {
 	__u32 handle;
 	__u32 rank;
-	/* A buffer's length, a group's ranks, or a queue's last position. */
+	/* A buffer's length, a group's ranks, a queue's last position, or a port's last ticket. */
 	__u64 extent;
 };
 

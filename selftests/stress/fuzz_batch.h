@@ -88,6 +88,10 @@ static struct ferry_op any_op(struct open_file *file)
 		return OP(STORE, .dst = op.dst, .value = below(4), .element = any_word_type());
 	case FERRY_OP_TIMESTAMP:
 		return OP(TIMESTAMP, .dst = op.dst);
+	case FERRY_OP_HOST:
+		return HOST(any_object(file, PORT)->handle, .src = one_in(2) ? 0 : op.src,
+			    .length = one_in(2) ? 0 : length, .link = op.link, .mode = below(16),
+			    .timeout_ns = any_timeout());
 	default:
 		return OP(NOP);
 	}

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Everything that can pile up has a limit, which an ordinary user meets as a clear error. */
+#include "../driver/cgroup.h"
 #include "stress.h"
 
-#define CGROUP "/sys/fs/cgroup/ferry-limits"
 #define CGROUP_BYTES (256 * MIB)
 
 static struct ferry_info become_user(void)
@@ -313,6 +313,7 @@ static int hoard_queues(void)
 {
 	int error;
 
+	new_unmapped(dev, CALL(dev, info).out_memory_available);
 	while (!(error = TRY(dev, queue_create, .records = 65536)))
 		continue;
 	return error;
@@ -344,6 +345,20 @@ static int hoard_operations(void)
 	return error;
 }
 
+/* So small a batch can be queued until not one page is left. */
+static int hoard_single_operations(void)
+{
+	struct queue queue = new_queue(dev);
+	int error;
+
+	new_unmapped(dev, CALL(dev, info).out_memory_available);
+	SUBMIT(queue, WAIT(new_counter(dev), 1), OP(NOP, .flags = STEP));
+	while (!(error = TRY(dev, queue_submit, .handle = queue.handle, .ops = POINTER(&OP(NOP)),
+			     .count = 1)))
+		continue;
+	return error;
+}
+
 static long long available_bytes(void)
 {
 	write_text("/proc/sys/vm/stat_refresh", "1");
@@ -356,21 +371,14 @@ static void check_cgroup_bounds(hoard *take)
 	pid_t child;
 	int status;
 
-	write_text("/sys/fs/cgroup/cgroup.subtree_control", "+memory");
-	MUST(mkdir(CGROUP, 0755));
+	create_cgroup();
 	write_text(CGROUP "/memory.max", "256M");
-	child = spawn();
+	child = spawn_in_cgroup();
 	if (!child) {
-		/* The driver's own books may fill the cgroup, and the next page fault needs room. */
-		void *reserve;
-		int error;
-
-		write_text(CGROUP "/cgroup.procs", "0");
 		become(USER);
-		reserve = map_memory(MIB, MAP_PRIVATE | MAP_POPULATE);
-		error = take();
-		munmap(reserve, MIB);
-		check_errno(HERE, "the last request", ENOMEM, error);
+		check_errno(HERE, "the last request", ENOMEM, take());
+		/* The refusal leaves room for the caller to go on. */
+		memset(map_memory(MIB, MAP_PRIVATE), 1, MIB);
 		raise(SIGSTOP);
 	}
 	MUST(waitpid(child, &status, WUNTRACED));
@@ -380,7 +388,7 @@ static void check_cgroup_bounds(hoard *take)
 	EXPECT_LT(before - available_bytes(), (long long)(CGROUP_BYTES * 3 / 2));
 	if (WIFSTOPPED(status))
 		kill_and_reap(child);
-	EVENTUALLY(!rmdir(CGROUP));
+	remove_cgroup();
 }
 
 /* Cancelling a million operations takes the debug kernel longer than the teardown waits. */
@@ -401,5 +409,33 @@ CGROUP_TEST(buffers)
 CGROUP_TEST(queues)
 CGROUP_TEST(groups)
 CGROUP_TEST(operations)
+CGROUP_TEST(single_operations)
+
+static void fill_cache(size_t bytes)
+{
+	int file = new_scratch_file(0, 0);
+	__u8 *chunk = map_memory(MIB, MAP_PRIVATE);
+
+	MUST(ftruncate(file, bytes));
+	while (MUST(read(file, chunk, MIB)))
+		continue;
+}
+
+TEST_F_TIMEOUT(ferry, clean_cache_gives_way_to_a_buffer, SLOW_TEST)
+{
+	pid_t child;
+
+	create_cgroup();
+	write_text(CGROUP "/memory.max", "64M");
+	child = spawn_in_cgroup();
+	if (!child) {
+		fill_cache(60 * MIB);
+		ASSERT_GT(read_number(CGROUP "/memory.current", ""), (long long)(48 * MIB));
+		new_unmapped(dev, 32 * MIB);
+		_exit(0);
+	}
+	reap(child);
+	remove_cgroup();
+}
 
 TEST_HARNESS_MAIN

@@ -136,7 +136,7 @@ static int fail_machine_full(const struct ferry_buffer_alloc *args)
 		"out of memory: %llu bytes were asked for, and %llu are available, because %s of %.1f MiB is full%s. %s%s",
 		args->length, info.out_memory_available, in_cgroup ? "the cgroup" : "the machine",
 		mebibytes(info.out_memory_total), holders,
-		in_cgroup ? "Raise its memory.max" : "A guest gets more with ferry-run --memory",
+		in_cgroup ? "Raise its memory.max" : "A guest gets more with ferry-run --mem",
 		args->device == FERRY_DEVICE_HOST ?
 			"" :
 			", or make the devices look smaller with FERRY_DEVICE_MEMORY");
