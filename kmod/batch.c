@@ -185,14 +185,16 @@ static int commit_batch(struct ferry_call *call, struct ferry_batch *batch)
 	return ret;
 }
 
-static int adopt_queue(struct ferry_queue *queue)
+static int adopt_queue(struct ferry_queue *queue, struct ferry_batch *batch)
 {
-	bool adopted;
+	bool adopted, needs_worker = batch->bytes || batch->polls;
+	struct ferry_pool *pool;
 
 	rcu_read_lock();
-	adopted = ferry_pool_serves_caller(rcu_dereference(queue->pool));
+	pool = rcu_dereference(queue->pool);
+	adopted = ferry_pool_serves_caller(pool) && (READ_ONCE(pool->staffed) || !needs_worker);
 	rcu_read_unlock();
-	return likely(adopted) ? 0 : ferry_queue_adopt(queue);
+	return likely(adopted) ? 0 : ferry_queue_adopt(queue, needs_worker);
 }
 
 static int submit(struct ferry_call *call, struct ferry_queue *queue)
@@ -203,7 +205,7 @@ static int submit(struct ferry_call *call, struct ferry_queue *queue)
 
 	if (!batch)
 		return -ENOMEM;
-	ret = fill_batch(batch, args) ?: adopt_queue(queue);
+	ret = fill_batch(batch, args) ?: adopt_queue(queue, batch);
 	if (!ret) {
 		do {
 			ret = commit_batch(call, batch);

@@ -555,19 +555,26 @@ static void run_unattended(struct ferry_job *job, struct ferry_pool *pool)
 	ferry_object_put_atomic(&queue->object);
 }
 
-int ferry_queue_adopt(struct ferry_queue *queue)
+int ferry_queue_adopt(struct ferry_queue *queue, bool needs_worker)
 {
 	struct ferry_pool *pool = ferry_pool_get(queue->client), *former;
+	int ret = 0;
 
 	if (IS_ERR(pool))
 		return PTR_ERR(pool);
 	spin_lock_irq(&queue->watchers.lock);
 	former = ferry_queue_pool(queue);
-	rcu_assign_pointer(queue->pool, pool);
+	if (needs_worker || (former && former != pool)) {
+		spin_unlock_irq(&queue->watchers.lock);
+		ret = ferry_pool_staff(pool);
+		spin_lock_irq(&queue->watchers.lock);
+	}
+	if (!ret)
+		pool = rcu_replace_pointer(queue->pool, pool, lockdep_is_held(&queue->watchers.lock));
 	ferry_queue_kick(queue);
 	spin_unlock_irq(&queue->watchers.lock);
-	ferry_pool_put(former);
-	return 0;
+	ferry_pool_put(pool);
+	return ret;
 }
 
 static enum hrtimer_restart timer_fired(struct hrtimer *timer)

@@ -49,6 +49,7 @@ static int check_wait(struct ferry_request *request)
 	if (type == FERRY_QUEUE && (op->mode != FERRY_WAIT_GEQ ||
 				    op->value > READ_ONCE(to_queue(request->src)->submitted)))
 		return -EINVAL;
+	request->batch->polls |= type == FERRY_BUFFER;
 	return ferry_check_word_type(request);
 }
 

@@ -59,6 +59,12 @@ static struct ferry_job *first_job(struct ferry_pool *pool, enum ferry_job_kind 
 	return list_first_entry_or_null(&pool->jobs[kind], struct ferry_job, node);
 }
 
+static bool has_workers(struct ferry_pool *pool)
+{
+	lockdep_assert_held(&pool->lock);
+	return pool->staffed && !pool->ended;
+}
+
 static void drain(struct work_struct *work)
 {
 	struct ferry_pool *pool = container_of(work, struct ferry_pool, drain_work);
@@ -66,8 +72,10 @@ static void drain(struct work_struct *work)
 	LIST_HEAD(jobs);
 
 	spin_lock_irq(&pool->lock);
-	list_splice_init(&pool->jobs[FERRY_JOB_COMPUTES], &jobs);
-	list_splice_init(&pool->jobs[FERRY_JOB_BLOCKS], &jobs);
+	if (!has_workers(pool)) {
+		list_splice_init(&pool->jobs[FERRY_JOB_COMPUTES], &jobs);
+		list_splice_init(&pool->jobs[FERRY_JOB_BLOCKS], &jobs);
+	}
 	spin_unlock_irq(&pool->lock);
 	list_for_each_entry_safe(job, next, &jobs, node) {
 		job->run(job, pool);
@@ -103,10 +111,10 @@ void ferry_pool_post(struct ferry_pool *pool, struct ferry_job *job)
 
 	spin_lock_irqsave(&pool->lock, flags);
 	list_add_tail(&job->node, &pool->jobs[job->kind]);
-	if (pool->ended)
-		drain_later(pool);
-	else
+	if (has_workers(pool))
 		wake_worker(pool);
+	else
+		drain_later(pool);
 	spin_unlock_irqrestore(&pool->lock, flags);
 }
 
@@ -281,12 +289,26 @@ static int start_worker(struct ferry_pool *pool)
 	return ret;
 }
 
-static struct ferry_pool *create_pool(struct ferry_user *user)
+int ferry_pool_start_first_worker(struct ferry_pool *pool)
 {
-	struct ferry_pool *pool;
 	int ret;
 
-	pool = ferry_user_prepare_workqueue(user) ? NULL : kzalloc(sizeof(*pool), FERRY_GFP);
+	pool->thread_limit = uid_eq(pool->user->uid, GLOBAL_ROOT_UID) ? ULONG_MAX :
+									rlimit(RLIMIT_NPROC);
+	ret = ferry_user_prepare_workqueue(pool->user) ?: start_worker(pool);
+	if (ret)
+		return ret;
+	spin_lock_irq(&pool->lock);
+	WRITE_ONCE(pool->staffed, true);
+	wake_worker(pool);
+	spin_unlock_irq(&pool->lock);
+	return 0;
+}
+
+static struct ferry_pool *create_pool(struct ferry_user *user)
+{
+	struct ferry_pool *pool = kzalloc(sizeof(*pool), FERRY_GFP);
+
 	if (!pool)
 		return ERR_PTR(-ENOMEM);
 	atomic_inc(&nr_pools);
@@ -296,7 +318,6 @@ static struct ferry_pool *create_pool(struct ferry_user *user)
 	pool->user = user;
 	kref_get(&user->kref);
 	pool->files = current->files;
-	pool->thread_limit = uid_eq(user->uid, GLOBAL_ROOT_UID) ? ULONG_MAX : rlimit(RLIMIT_NPROC);
 	ferry_poller_init(&pool->poller);
 	INIT_WORK(&pool->drain_work, drain);
 	INIT_RCU_WORK(&pool->free_work, free_pool);
@@ -307,14 +328,8 @@ static struct ferry_pool *create_pool(struct ferry_user *user)
 	INIT_LIST_HEAD(&pool->jobs[FERRY_JOB_BLOCKS]);
 	INIT_LIST_HEAD(&pool->sleepers);
 
-	ret = start_worker(pool);
-	if (ret) {
-		ferry_pool_put(pool);
-		return ERR_PTR(ret);
-	}
 	spin_lock_irq(&pools_lock);
-	if (!pool->ended)
-		hash_add(pools, &pool->node, (unsigned long)pool->process);
+	hash_add(pools, &pool->node, (unsigned long)pool->process);
 	spin_unlock_irq(&pools_lock);
 	return pool;
 }

@@ -6,6 +6,9 @@
  * what they do is charged to it and obeys its limits. They run jobs, and start more workers as
  * they need them.
  *
+ * Some system calls refuse a process that has threads. So the first worker is started only for work
+ * that can cost more than its submit did. Until then, jobs run on the driver's workqueue.
+ *
  * A pool ends when its process exits, or when it has no users left. Its workers are then dismissed.
  * Jobs that are left or come later run on the driver's workqueue, where nobody pays for them, so
  * they may only wind things up.
@@ -76,6 +79,7 @@ struct ferry_pool {
 
 	spinlock_t lock; /* guards the rest */
 	bool ended;
+	bool staffed;
 	struct list_head jobs[FERRY_JOB_KINDS];
 	unsigned int running[FERRY_JOB_KINDS];
 	/* How many workers have no job, and those of them that are asleep. */
@@ -101,7 +105,7 @@ static inline bool ferry_pool_left_behind(struct ferry_pool *pool)
 {
 	struct task_struct *eldest = READ_ONCE(pool->eldest);
 
-	return !FERRY_OWN_THREADS &&
+	return !FERRY_OWN_THREADS && READ_ONCE(pool->staffed) &&
 	       (!eldest || ferry_thread_left_behind(ferry_task_cgroups(eldest)));
 }
 
@@ -117,6 +121,15 @@ static inline bool ferry_pool_serves_caller(struct ferry_pool *pool)
  * if need be, and @client keeps it for the next call. May sleep.
  */
 struct ferry_pool *ferry_pool_get(struct ferry_client *client);
+
+/* This serves only ferry_pool_staff(). */
+int ferry_pool_start_first_worker(struct ferry_pool *pool);
+
+/* Make sure that the caller's own @pool has a worker. Return zero or a negative errno. */
+static inline int ferry_pool_staff(struct ferry_pool *pool)
+{
+	return likely(READ_ONCE(pool->staffed)) ? 0 : ferry_pool_start_first_worker(pool);
+}
 
 /* Stop using @pool, which may be NULL, in any context. */
 void ferry_pool_put(struct ferry_pool *pool);

@@ -125,6 +125,8 @@ struct ferry_batch {
 	u32 records;
 	/* Some request needs its start time, for a record or because it can wait. */
 	bool timed;
+	/* Some request waits on a word. */
+	bool polls;
 	/* Some operand is a revocable import. */
 	bool revocable;
 	/* One of its AGREEs failed, so the messages that it skips take no place in their FIFOs. */
@@ -612,8 +614,11 @@ void ferry_engine_init(struct ferry_queue *queue);
 /* Stop the timer and leave the pool. The queue has no references left. May sleep. */
 void ferry_engine_stop(struct ferry_queue *queue);
 
-/* Have the caller's process pay for the queue's unattended work. Return zero or an errno. */
-int ferry_queue_adopt(struct ferry_queue *queue);
+/*
+ * Have the caller's process pay for the queue's unattended work. It gets a worker if @needs_worker
+ * is set, or if it takes the queue over from another. Return zero or a negative errno.
+ */
+int ferry_queue_adopt(struct ferry_queue *queue, bool needs_worker);
 
 /* Return the pool of a queue that has had a submit. The caller holds the queue's lock. */
 static inline struct ferry_pool *ferry_queue_pool(struct ferry_queue *queue)

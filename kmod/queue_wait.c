@@ -67,7 +67,7 @@ static void adopt_if_deserted(struct ferry_queue *queue)
 	rcu_read_unlock();
 	/* If this fails, the work still advances for as long as the caller waits. */
 	if (unlikely(deserted))
-		ferry_queue_adopt(queue);
+		ferry_queue_adopt(queue, false);
 }
 
 static int attend_until(struct ferry_queue *queue, struct ferry_sleeper *sleeper, ktime_t deadline)

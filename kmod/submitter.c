@@ -9,9 +9,16 @@
 
 int ferry_submitter_capture(struct ferry_submitter *submitter, struct ferry_client *client)
 {
+	int ret;
+
 	submitter->pool = ferry_pool_get(client);
 	if (IS_ERR(submitter->pool))
 		return PTR_ERR(submitter->pool);
+	ret = ferry_pool_staff(submitter->pool);
+	if (ret) {
+		ferry_pool_put(submitter->pool);
+		return ret;
+	}
 	submitter->cred = get_current_cred();
 	submitter->file_size_limit = rlimit(RLIMIT_FSIZE);
 	submitter->io_priority = get_current_ioprio();

@@ -679,8 +679,8 @@ struct ferry_queue_create {
  * All of the batch is queued, or none. The call may do a bounded amount of the
  * queue's work, and never waits for a peer or a disk. The rest is done by whoever
  * waits on the queue, or by threads that the driver starts for the process that
- * submitted last. If that process has exited, the work waits for the next submit
- * or wait.
+ * submitted last. The first starts with a batch that moves bytes or waits on a
+ * word. If that process has exited, the work waits for the next submit or wait.
  *
  * EBUSY: too few record slots are free. ENOSPC: the queue would hold too many
  * operations. EAGAIN: the process has no such thread yet, and may not start one.

@@ -57,7 +57,8 @@ TEST_F(many, each_is_found_while_the_others_go)
 	allocate_and_free(_metadata, 3000);
 }
 
-TEST_F_TIMEOUT(many, hundred_thousand_live_at_once_slow, 900)
+/* A guest allows a hundred thousand as it comes. */
+TEST_F_TIMEOUT(many, slow, 900)
 {
 	allocate_and_free(_metadata, MANY);
 }

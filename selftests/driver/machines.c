@@ -15,13 +15,19 @@ TEST_F(ferry, private_group_is_only_for_its_network_namespace)
 	__u32 first = JOIN_PRIVATELY(0, dev, 0).out_handle;
 
 	JOIN_PRIVATELY(EEXIST, dev, 0);
-	join(dev, 0, 2, 1);
 	MUST(unshare(CLONE_NEWNET));
 	JOIN_PRIVATELY(0, dev, 1);
 	REFUSED(ETIME, dev, group_wait, .handle = first);
 	CALL(dev, group_wait, .handle = JOIN_PRIVATELY(0, dev, 0).out_handle);
-	/* Any other group reaches across. */
-	CALL(dev, group_wait, .handle = join(dev, 0, 2, 0));
+	/* Leaving the flag out is no way in. */
+	REFUSED(ETIME, dev, group_wait, .handle = join(dev, 0, 2, 1));
+}
+
+TEST_F(ferry, any_other_group_reaches_across_namespaces)
+{
+	join(dev, 1, 2, 0);
+	MUST(unshare(CLONE_NEWNET));
+	CALL(dev, group_wait, .handle = join(dev, 1, 2, 1));
 }
 
 TEST_F(ferry, files_share_a_devices_capacity)

@@ -490,7 +490,7 @@ TEST(threads_need_a_current_device)
 	EXPECT_EQ(HCCL_E_RUNTIME, HcommThreadAlloc(COMM_ENGINE_CPU_TS, 1, &notifies, &thread));
 }
 
-ONE_TEST(endpoints_in_two_containers_never_meet, "950", BARE, 2)
+ONE_TEST(endpoints_in_two_containers_never_meet, "350", BARE, 2)
 {
 	ChannelHandle channel;
 

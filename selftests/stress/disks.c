@@ -256,7 +256,7 @@ static void read_much(int file)
 	for (int i = 0; i < READS; i++)
 		reads[i] = READ(to.handle, handle, PAGE, .mode = FERRY_IO_DIRECT,
 				.dst_offset = i * PAGE, .src_offset = 251 * PAGE * (i % 4));
-	RUN(queue, OP(NOP));
+	RUN(queue, FILL(to.handle, 0, 1));
 	getrusage(RUSAGE_THREAD, &before);
 	SUBMIT_ARRAY(queue, reads, READS);
 	getrusage(RUSAGE_THREAD, &after);

@@ -206,17 +206,18 @@ static bool fail_first_submit(unsigned int nth)
 
 	if (!child) {
 		struct queue queue = new_queue(open_device());
+		__u32 buffer = new_unmapped(queue.fd, 2 * MIB);
 		bool injected;
 		int error;
 
 		fail_nth_file = MUST(open("/proc/self/fail-nth", O_RDWR));
 		arm(nth);
 		error = TRY(queue.fd, queue_submit, .handle = queue.handle, .count = 1,
-			    .ops = POINTER(&OP(NOP)));
+			    .ops = POINTER(&FILL(buffer, 1, 1)));
 		injected = disarm();
 		ASSERT_TRUE(!error || error == ENOMEM || error == EFAULT || error == EAGAIN);
 		ASSERT_EQ(!error, queue.status->submitted);
-		SUBMIT(queue, FILL(new_unmapped(queue.fd, 2 * MIB), 1, 2 * MIB));
+		SUBMIT(queue, FILL(buffer, 1, 2 * MIB));
 		EVENTUALLY(queue.status->completed == queue.status->submitted);
 		_exit(injected ? KSFT_XFAIL : KSFT_PASS);
 	}

@@ -21,7 +21,7 @@ static pid_t start_job(struct queue queue, bool moves_later)
 	child = moves_later ? spawn() : spawn_in_cgroup();
 	if (!child) {
 		if (moves_later) {
-			RUN(queue, OP(NOP));
+			SUBMIT(queue, FILL(buffer, 1, 1));
 			write_text(CGROUP "/cgroup.procs", "0");
 		}
 		SUBMIT_ARRAY(queue, fills, on_debug_kernel() ? FILLS / 10 : FILLS);
@@ -165,7 +165,7 @@ TEST_F(ferry, workers_take_the_submitters_io_priority)
 	if (!job) {
 		__u32 file = register_file(dev, new_scratch_file(PAGE, 0));
 
-		RUN(queue, OP(NOP));
+		SUBMIT(queue, FILL(new_unmapped(dev, 1), 1, 1));
 		MUST(syscall(SYS_ioprio_set, IOPRIO_WHO_PROCESS, 0, idle));
 		SUBMIT(queue, WRITE(file, new_unmapped(dev, 1), 1, .mode = FERRY_IO_SYNC));
 		wait_to_be_killed();
@@ -190,9 +190,18 @@ TEST_F(ferry, process_that_may_have_no_worker_is_refused)
 	become(OTHER_USER);
 	queue = new_queue(dev);
 	MUST(setrlimit(RLIMIT_NPROC, &(struct rlimit){ 0, 100 }));
-	SUBMIT_REFUSED(EAGAIN, queue, OP(NOP));
+	SUBMIT_REFUSED(EAGAIN, queue, FILL(new_unmapped(dev, 1), 1, 1));
 	set_limit(RLIMIT_NPROC, 100);
-	RUN(queue, OP(NOP));
+	RUN(queue, FILL(new_unmapped(dev, 1), 1, 1));
+}
+
+TEST_F(ferry, work_that_moves_nothing_starts_no_thread)
+{
+	struct queue queue = new_queue(dev);
+
+	SUBMIT(queue, WAIT(new_counter(dev), 1, .timeout_ns = MOMENT), OP(NOP, .flags = STEP));
+	EVENTUALLY(queue.status->completed);
+	EXPECT_EQ(1, read_number("/proc/self/status", "Threads:"));
 }
 
 TEST_F(ferry, work_of_a_dead_process_goes_on_when_another_waits)
