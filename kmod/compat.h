@@ -106,6 +106,19 @@ static inline void ferry_plug_expect(unsigned int ios)
 #endif
 }
 
+/* Older kernels hide what a task has mapped from the OOM killer, until it has faulted often. */
+static inline void ferry_publish_rss(void)
+{
+#ifdef SPLIT_RSS_COUNTING
+	int i;
+
+	for (i = 0; i < NR_MM_COUNTERS; i++) {
+		atomic_long_add(current->rss_stat.count[i], &current->mm->rss_stat.count[i]);
+		current->rss_stat.count[i] = 0;
+	}
+#endif
+}
+
 /* ferry_huge_pfn() gives a frame number the type that vmf_insert_pfn_pmd() takes. */
 #ifdef FERRY_HAVE_PFN_T
 #include <linux/pfn_t.h>

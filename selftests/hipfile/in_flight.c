@@ -291,12 +291,12 @@ TEST_F(stalled, a_read_into_freed_memory_reaches_no_other)
 	EXPECT_TRUE(device_is_zero(successor, SIZE));
 }
 
-TEST_F(stalled, a_killed_process_ends_at_once_and_its_writes_finish)
+/* Returns a process that has been sent SIGKILL while the disk holds its writes. */
+static pid_t kill_a_writer(FIXTURE_DATA(stalled) * self)
 {
 	pid_t child = fork();
-	int status;
 
-	ASSERT_GE(child, 0);
+	MUST(child >= 0);
 	if (!child) {
 		self->target = open_target(self->target.fd, SIZE);
 		self->batch = new_batch(ENTRIES);
@@ -306,13 +306,34 @@ TEST_F(stalled, a_killed_process_ends_at_once_and_its_writes_finish)
 	}
 	disk_wait_for_requests(&self->disk, ENTRIES);
 	kill(child, SIGKILL);
-	ASSERT_EQ(child, waitpid(child, &status, 0));
-	EXPECT_TRUE(WIFSIGNALED(status));
-	disk_wait_for_requests(&self->disk, ENTRIES);
+	return child;
+}
 
+TEST_F(stalled, a_killed_process_is_reaped_only_after_its_writes)
+{
+	pid_t child = kill_a_writer(self);
+
+	for (int look = 0; look < 100; look++, usleep(3000)) {
+		ASSERT_EQ(0, waitpid(child, NULL, WNOHANG));
+	}
 	zeroed_device_memory(SIZE);
 	disk_heal(&self->disk);
+	ASSERT_EQ(child, waitpid(child, NULL, 0));
 	EXPECT_TRUE(file_has_pattern(self->disk.disk.fd, 0, ENTRIES * BLOCK, GIB));
+}
+
+TEST_F(stalled, a_hung_disk_holds_a_killed_process_only_for_the_grace)
+{
+	int grace = open("/sys/module/ferry/parameters/write_grace", O_RDWR);
+	char usual[16];
+	ssize_t length = read(grace, usual, sizeof(usual));
+	pid_t child;
+
+	ASSERT_EQ(1, pwrite(grace, "1", 1, 0));
+	child = kill_a_writer(self);
+	EXPECT_EQ(child, waitpid(child, NULL, 0));
+	ASSERT_EQ(length, pwrite(grace, usual, length, 0));
+	disk_wait_for_requests(&self->disk, ENTRIES);
 }
 
 TEST(the_random_schedule_waits_for_a_disk_as_long_as_its_hold)
