@@ -247,7 +247,8 @@ static void map_all_pages(struct ferry_buffer *buffer, struct vm_area_struct *vm
 
 	for (done = 0; done < vma_pages(vma); done += PTRS_PER_PTE) {
 		count = min_t(unsigned long, vma_pages(vma) - done, PTRS_PER_PTE);
-		if (vm_insert_pages(vma, vma->vm_start + PFN_PHYS(done), buffer->pages + done, &count))
+		if (vm_insert_pages(vma, vma->vm_start + PFN_PHYS(done), buffer->pages + done,
+				    &count))
 			break;
 		cond_resched();
 	}

@@ -48,7 +48,7 @@ bool ferry_disk_has_room(struct file *file, size_t length)
 {
 	struct block_device *disk = disk_below(file);
 
-	if (!disk || get_jiffies_64() < READ_ONCE(load_of(disk)->congested_until))
+	if (!disk || time_is_after_jiffies64(READ_ONCE(load_of(disk)->congested_until)))
 		return false;
 	return refuses_when_full(file) ||
 	       atomic_read(&load_of(disk)->units) + units_of(length) <=

@@ -570,7 +570,8 @@ int ferry_queue_adopt(struct ferry_queue *queue, bool needs_worker)
 		spin_lock_irq(&queue->watchers.lock);
 	}
 	if (!ret)
-		pool = rcu_replace_pointer(queue->pool, pool, lockdep_is_held(&queue->watchers.lock));
+		pool = rcu_replace_pointer(queue->pool, pool,
+					   lockdep_is_held(&queue->watchers.lock));
 	ferry_queue_kick(queue);
 	spin_unlock_irq(&queue->watchers.lock);
 	ferry_pool_put(pool);

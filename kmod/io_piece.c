@@ -237,7 +237,8 @@ static int build_iter(struct ferry_io *io, struct iov_iter *iter)
 			count = fill_vecs(io, limit, &covered);
 		}
 	}
-	iov_iter_bvec(iter, ferry_io_writes(io->request) ? WRITE : READ, io->vecs, count, io->length);
+	iov_iter_bvec(iter, ferry_io_writes(io->request) ? WRITE : READ, io->vecs, count,
+		      io->length);
 	return 0;
 }
 
@@ -300,7 +301,8 @@ ssize_t ferry_piece_length(struct ferry_request *request)
 bool ferry_piece_goes_direct(struct ferry_request *request, size_t length)
 {
 	return (request->op.mode & FERRY_IO_DIRECT) && !ferry_io_appends(request) &&
-	       (ferry_io_file(request)->f_mode & FMODE_CAN_ODIRECT) && PAGE_ALIGNED(request->done) &&
+	       (ferry_io_file(request)->f_mode & FMODE_CAN_ODIRECT) &&
+	       PAGE_ALIGNED(request->done) &&
 	       (request->done + length == request->op.length || PAGE_ALIGNED(length));
 }
 

@@ -13,7 +13,7 @@
 
 #define POLL_MIN_NS	(100 * NSEC_PER_USEC)
 #define POLL_MAX_NS	(16 * NSEC_PER_MSEC)
-/* The timer looks at this many words itself. More are a worker's job, which the process pays for. */
+/* The timer looks at this many words. More are a worker's job, which the process pays for. */
 #define TIMER_WORDS	256U
 
 int ferry_check_word_type(struct ferry_request *request)

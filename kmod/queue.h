@@ -61,14 +61,14 @@ struct ferry_request {
 	/* The batch's operands[] was full, so the request has its own reference to the operand. */
 	bool owns_dst_ref;
 	bool owns_src_ref;
-	/* It keeps the pages of its revocable operands in place, as it does only while it is live. */
+	/* It keeps the pages of its revocable operands in place. Only a live one does. */
 	bool holds_pages;
 
 	union {
 		struct {
 			/* How many bytes a memory or file operation has moved. */
 			u64 done;
-			/* What the last piece of file I/O came to; -EAGAIN means that more follow. */
+			/* The result of the last piece of file I/O. After -EAGAIN more follow. */
 			int piece_result;
 			/* The file's watchers have yet to hear of that piece. */
 			bool unannounced;
