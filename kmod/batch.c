@@ -11,6 +11,8 @@
 #define FETCH_OPS	8U
 /* The largest batch whose memory a queue keeps for the next one. */
 #define SPARE_OPS	256
+/* A queue needs no worker for this many operations, if they move no bytes and poll no word. */
+#define UNSTAFFED_OPS	16
 
 static struct ferry_batch *alloc_batch(struct ferry_queue *queue, u32 count)
 {
@@ -187,8 +189,10 @@ static int commit_batch(struct ferry_call *call, struct ferry_batch *batch)
 
 static int adopt_queue(struct ferry_queue *queue, struct ferry_batch *batch)
 {
-	bool adopted, needs_worker = batch->bytes || batch->polls;
+	bool needs_worker = batch->bytes || batch->polls ||
+			    READ_ONCE(queue->queued_ops) + batch->count > UNSTAFFED_OPS;
 	struct ferry_pool *pool;
+	bool adopted;
 
 	rcu_read_lock();
 	pool = rcu_dereference(queue->pool);

@@ -92,15 +92,17 @@ static bool work_and_pay(struct ferry_thread *thread)
 	return worked;
 }
 
-static int run_kthread(void *thread)
+static int run_kthread(void *data)
 {
+	struct ferry_thread *thread = data;
+
 	set_freezable();
 	for (;;) {
 		try_to_freeze();
 		set_current_state(TASK_INTERRUPTIBLE | TASK_FREEZABLE);
 		if (kthread_should_stop())
 			break;
-		if (cgroup_is_frozen())
+		if (cgroup_is_frozen() && !READ_ONCE(*thread->ending))
 			schedule_timeout(THAW_POLL);
 		else if (!work_and_pay(thread))
 			schedule();

@@ -25,6 +25,8 @@ struct ferry_thread {
 	bool (*work)(struct ferry_thread *thread);
 	/* Called last if the thread dies with its process, which cannot be reaped meanwhile. */
 	void (*killed)(struct ferry_thread *thread);
+	/* Once this is true, @work has only to wind up, so a frozen cgroup need not hold it. */
+	const bool *ending;
 
 	struct vhost_task *vhost;
 	struct task_struct *kthread;

@@ -75,6 +75,7 @@ int ferry_ioctl_file_register(struct ferry_call *call)
 	}
 	mutex_init(&object->append_lock);
 	object->file = get_file_without(file, O_DIRECT | O_APPEND);
+	object->disk = ferry_disk_below(object->file);
 	if ((file->f_flags & O_APPEND) && S_ISREG(file_inode(file)->i_mode))
 		object->appender = get_file_without(file, O_DIRECT);
 	fput(file);

@@ -11,12 +11,14 @@
 
 #include <linux/fs.h>
 
+#include "disk.h"
 #include "queue.h"
 
 /* A file that is registered for READ and WRITE operations. It owns a reference to @file. */
 struct ferry_file {
 	struct ferry_object object;
 	struct file *file;
+	struct ferry_disk disk;
 	/* The same file with O_APPEND, or NULL if the caller's did not append. */
 	struct file *appender;
 	/* Some file systems, such as 9p, let appends that run together overwrite each other. */
@@ -101,17 +103,5 @@ int ferry_piece_announce(struct ferry_request *request);
  * parameter write_grace.
  */
 void ferry_await_writes(atomic_t *writes);
-
-/* disk.c */
-
-/* Return true if direct I/O of @length bytes to @file can be expected not to sleep. */
-bool ferry_disk_has_room(struct file *file, size_t length);
-
-/* Count such I/O as in flight, and then as finished. Both get the same arguments. Any context. */
-void ferry_disk_begin(struct file *file, size_t length);
-void ferry_disk_end(struct file *file, size_t length);
-
-/* Record that direct I/O to @file has slept all the same. */
-void ferry_disk_congested(struct file *file);
 
 #endif /* FERRY_IO_H */

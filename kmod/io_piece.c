@@ -161,7 +161,7 @@ static int put_io(struct ferry_io *io)
 	if (!atomic_dec_and_test(&io->refs))
 		return FERRY_HANDED_OFF;
 	if (io->direct)
-		ferry_disk_end(file, io->length);
+		ferry_disk_end(&ferry_io_operand(request)->disk, io->length);
 	request->piece_result = account_piece(io);
 	request->unannounced = io->completed_later && io->result > 0 &&
 			       fsnotify_sb_has_watchers(file_inode(file)->i_sb);
@@ -357,10 +357,10 @@ int ferry_piece_issue(struct ferry_request *request, size_t length, bool nowait)
 	init_io(io, request, length, nowait);
 	ret = build_iter(io, &iter);
 	if (io->direct)
-		ferry_disk_begin(io->iocb.ki_filp, io->length);
+		ferry_disk_begin(&ferry_io_operand(request)->disk, io->length);
 	ret = ret ?: transfer(io, &iter);
 	if (nowait && io->direct && current->nvcsw != sleeps)
-		ferry_disk_congested(io->iocb.ki_filp);
+		ferry_disk_congested(&ferry_io_operand(request)->disk);
 
 	if (ret != -EIOCBQUEUED) {
 		io->result = ret;

@@ -11,6 +11,9 @@
 #include "compat.h"
 #include "io.h"
 
+/* Direct I/O costs a pass little, but not nothing: a disk in memory copies as it is issued. */
+#define DIRECT_DISCOUNT 8
+
 static struct ferry_pool *pool_of(struct ferry_request *request)
 {
 	return request->batch->submitter.pool;
@@ -96,6 +99,7 @@ static int begin_io(struct ferry_request *request, struct ferry_pass *pass)
 {
 	ssize_t length = ferry_piece_length(request);
 	struct file *file = ferry_io_file(request);
+	size_t cost = length;
 
 	request->resume_at = 0;
 	if (length <= 0)
@@ -105,8 +109,9 @@ static int begin_io(struct ferry_request *request, struct ferry_pass *pass)
 		return ferry_io_defer(request);
 
 	if (ferry_piece_goes_direct(request, length)) {
-		/* Some disks, such as those in memory, move the bytes as they are issued. */
-		if (pass->spent + length > FERRY_STEP_BUDGET || !ferry_disk_has_room(file, length))
+		cost = length / DIRECT_DISCOUNT;
+		if (pass->spent + cost > FERRY_STEP_BUDGET ||
+		    !ferry_disk_has_room(&ferry_io_operand(request)->disk, length))
 			return ferry_io_defer(request);
 		ferry_plug_expect(request->batch->count - ferry_request_index(request));
 	} else if (pass->spent + length > FERRY_PASS_BUDGET ||
@@ -114,7 +119,7 @@ static int begin_io(struct ferry_request *request, struct ferry_pass *pass)
 		   (request->op.mode & (FERRY_IO_SYNC | FERRY_IO_APPEND))) {
 		return ferry_io_defer(request);
 	}
-	pass->spent += length;
+	pass->spent += cost;
 	return ferry_piece_issue(request, length, true);
 }
 

@@ -64,7 +64,7 @@ static void arm_poller(struct ferry_poller *poller)
 }
 
 /* Those that were looked at go to the back, so the next call goes on with the others. */
-static void poll_some(struct ferry_poller *poller)
+static void poll_some(struct ferry_poller *poller, bool resume_all)
 {
 	unsigned int left = min(poller->count, TIMER_WORDS);
 	struct ferry_request *request;
@@ -75,27 +75,31 @@ static void poll_some(struct ferry_poller *poller)
 			list_rotate_to_front(&request->word.node, &poller->requests);
 			break;
 		}
-		if (word_satisfies(request)) {
+		if (resume_all || word_satisfies(request)) {
 			WRITE_ONCE(request->resume_at, 1);
 			ferry_queue_sweep_soon(ferry_request_queue(request));
 		}
 	}
 }
 
+/* Nobody pays for a pool that has ended. Whoever next works on a queue will poll its words. */
 static void poll_all(struct ferry_job *job, struct ferry_pool *pool)
 {
 	struct ferry_poller *poller = &pool->poller;
+	bool ended = ferry_pool_ended(pool);
 	unsigned int rounds;
 
 	spin_lock_irq(&poller->lock);
+	poller->grown = false;
 	for (rounds = DIV_ROUND_UP(poller->count, TIMER_WORDS); rounds; rounds--) {
-		poll_some(poller);
+		poll_some(poller, ended);
 		spin_unlock_irq(&poller->lock);
 		cond_resched();
 		spin_lock_irq(&poller->lock);
 	}
 	poller->job_posted = false;
-	arm_poller(poller);
+	if (!ended || poller->grown)
+		arm_poller(poller);
 	spin_unlock_irq(&poller->lock);
 }
 
@@ -107,8 +111,8 @@ static enum hrtimer_restart poller_fired(struct hrtimer *timer)
 
 	spin_lock_irqsave(&poller->lock, flags);
 	poller->timer_at = KTIME_MAX;
-	if (poller->count <= TIMER_WORDS || ferry_pool_ended(pool)) {
-		poll_some(poller);
+	if (poller->count <= (ferry_pool_ended(pool) ? 0 : TIMER_WORDS)) {
+		poll_some(poller, false);
 		arm_poller(poller);
 	} else if (!poller->job_posted) {
 		poller->job_posted = true;
@@ -143,6 +147,7 @@ static void start_polling(struct ferry_request *request)
 	spin_lock_irq(&poller->lock);
 	list_add_tail(&request->word.node, &poller->requests);
 	poller->count++;
+	poller->grown = true;
 	poller->newest_at = max(poller->newest_at, request->started);
 	arm_poller(poller);
 	spin_unlock_irq(&poller->lock);

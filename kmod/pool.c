@@ -269,6 +269,7 @@ static int start_worker(struct ferry_pool *pool)
 		return -ENOMEM;
 	worker->thread.work = work;
 	worker->thread.killed = worker_killed;
+	worker->thread.ending = &pool->ended;
 	worker->pool = pool;
 	kref_get(&pool->kref);
 	INIT_LIST_HEAD(&worker->sleep_node);
@@ -317,7 +318,7 @@ static struct ferry_pool *create_pool(struct ferry_user *user)
 	pool->process = get_pid(task_tgid(current));
 	pool->user = user;
 	kref_get(&user->kref);
-	pool->files = current->files;
+	pool->files = READ_ONCE(current->group_leader->files) ?: current->files;
 	ferry_poller_init(&pool->poller);
 	INIT_WORK(&pool->drain_work, drain);
 	INIT_RCU_WORK(&pool->free_work, free_pool);

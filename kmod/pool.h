@@ -53,6 +53,8 @@ struct ferry_poller {
 	ktime_t newest_at;
 	ktime_t timer_at;
 	bool job_posted;
+	/* A request has come since @job last began. */
+	bool grown;
 };
 
 struct ferry_pool {
@@ -143,7 +145,7 @@ void ferry_pool_post(struct ferry_pool *pool, struct ferry_job *job);
  */
 void ferry_pools_exit(fl_owner_t files);
 
-/* Sleep until every pool is gone. Unloading the module needs this. */
+/* Sleep until every pool is gone, for unloading. A stopped process holds that up. */
 void ferry_wait_for_no_pools(void);
 
 /* op_word.c */

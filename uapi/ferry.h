@@ -570,7 +570,8 @@ enum ferry_io_mode {
  * @FERRY_HOST_AGREES: its failure acts on later messages as an AGREE's does
  * @FERRY_HOST_EXPIRES: as FERRY_HOST_ABANDON, but only once its timeout has passed
  * @FERRY_HOST_CONFIRM: its FERRY_PORT_SKIPPED entry must be finished too. It waits
- *	for that, unless an abandoned operation of the port is still unfinished.
+ *	for that, unless an abandoned operation of the port is unfinished when it
+ *	is skipped.
  */
 enum ferry_host_mode {
 	FERRY_HOST_ABANDON = 1 << 0,
@@ -679,8 +680,10 @@ struct ferry_queue_create {
  * All of the batch is queued, or none. The call may do a bounded amount of the
  * queue's work, and never waits for a peer or a disk. The rest is done by whoever
  * waits on the queue, or by threads that the driver starts for the process that
- * submitted last. The first starts with a batch that moves bytes or waits on a
- * word. If that process has exited, the work waits for the next submit or wait.
+ * submitted last. The first starts once a queue has more than 16 operations, or
+ * one that moves bytes or waits on a word. If that process has exited, the work
+ * waits for the next submit or wait. A queue that several processes submit to
+ * may stand still while one of them is stopped.
  *
  * EBUSY: too few record slots are free. ENOSPC: the queue would hold too many
  * operations. EAGAIN: the process has no such thread yet, and may not start one.

@@ -268,4 +268,43 @@ TEST_F(ferry, more_waits_on_words_than_the_timer_looks_at)
 	EVENTUALLY(queue.status->completed);
 }
 
+TEST_F(ferry, many_operations_need_a_worker_too)
+{
+	struct ferry_op *nops = map_memory(17 * sizeof(*nops), MAP_PRIVATE);
+
+	become(OTHER_USER);
+	set_limit(RLIMIT_NPROC, 0);
+	submit(HERE, 0, new_queue(dev), nops, 16);
+	submit(HERE, EAGAIN, new_queue(dev), nops, 17);
+}
+
+TEST_F(ferry, dead_process_leaves_its_words_to_the_next_waiter)
+{
+	struct buffer word = new_buffer(dev, PAGE);
+	struct queue queue = new_queue(dev);
+	pid_t child = spawn();
+
+	if (!child) {
+		SUBMIT(queue, WAIT(word.handle, 1));
+		_exit(0);
+	}
+	reap(child);
+	/* The poller asks for a sweep as it gives up. */
+	EVENTUALLY(queue.status->has_work);
+	UNFINISHED(queue);
+	word.bytes[0] = 1;
+	EVENTUALLY(queue.status->completed);
+}
+
+TEST_F_TIMEOUT(ferry, process_killed_while_frozen_leaves_no_worker, SLOW_TEST)
+{
+	struct queue queue = new_queue(dev);
+	pid_t job;
+
+	create_cgroup();
+	job = start_job(queue, false);
+	write_text(CGROUP "/cgroup.freeze", "1");
+	end_job(job, queue);
+}
+
 TEST_HARNESS_MAIN
