@@ -6,7 +6,8 @@
 #include "disk.h"
 
 #define LOAD_BITS	6
-#define CONGESTED_FOR	HZ
+/* After a sleep, the disk is left to workers for this many times as long. */
+#define BACKOFF		64
 
 /* Disks that share an entry only seem busier than they are. */
 static struct ferry_disk_load loads[1 << LOAD_BITS];
@@ -24,7 +25,8 @@ struct ferry_disk ferry_disk_below(struct file *file)
 	return disk;
 }
 
-void ferry_disk_congested(const struct ferry_disk *disk)
+void ferry_disk_congested(const struct ferry_disk *disk, unsigned long slept)
 {
-	WRITE_ONCE(disk->load->congested_until, get_jiffies_64() + CONGESTED_FOR);
+	WRITE_ONCE(disk->load->congested_until,
+		   get_jiffies_64() + clamp_t(unsigned long, BACKOFF * slept, 2, 60 * HZ));
 }

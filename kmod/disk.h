@@ -55,7 +55,7 @@ static inline void ferry_disk_end(const struct ferry_disk *disk, size_t length)
 		atomic_sub(ferry_disk_units(length), &disk->load->units);
 }
 
-/* Record that direct I/O for which there seemed to be room has slept all the same. */
-void ferry_disk_congested(const struct ferry_disk *disk);
+/* Record that direct I/O for which there seemed to be room has slept for @slept jiffies. */
+void ferry_disk_congested(const struct ferry_disk *disk, unsigned long slept);
 
 #endif /* FERRY_DISK_H */

@@ -313,13 +313,18 @@ static void start_requests(struct ferry_queue *queue, struct ferry_pass *pass)
 
 	if (batch->timed)
 		pass->now = ktime_get();
-	if (plugged)
+	if (plugged) {
+		WRITE_ONCE(queue->io_issuer, current);
 		blk_start_plug(&plug);
+	}
 	/* The batch may be gone as soon as the last of them has started. */
 	for (; count; count--, request++)
 		settle(request, start_request(request, error, pass), pass, &ready);
-	if (plugged)
+	if (plugged) {
 		blk_finish_plug(&plug);
+		WRITE_ONCE(queue->io_issuer, NULL);
+		list_splice_tail_init(&queue->io_succeeded, &pass->succeeded);
+	}
 
 	relock_queue(queue, pass);
 	queue->starting = false;

@@ -65,6 +65,18 @@ static inline bool ferry_io_orphaned(struct ferry_request *request)
 	       READ_ONCE(ferry_request_queue(request)->client->released);
 }
 
+/*
+ * Return true if a next piece of @length would bypass the page cache. One that was cut short by an
+ * end of file or a limit may have lost its alignment, and that of an append is not known.
+ */
+static inline bool ferry_piece_goes_direct(struct ferry_request *request, size_t length)
+{
+	return (request->op.mode & FERRY_IO_DIRECT) && !ferry_io_appends(request) &&
+	       (ferry_io_file(request)->f_mode & FMODE_CAN_ODIRECT) &&
+	       PAGE_ALIGNED(request->done) &&
+	       (request->done + length == request->op.length || PAGE_ALIGNED(length));
+}
+
 /* file.c */
 int ferry_ioctl_file_register(struct ferry_call *call);
 
@@ -84,9 +96,6 @@ void ferry_io_exit(void);
 
 /* Return the length of @request's next piece, or a negative errno. */
 ssize_t ferry_piece_length(struct ferry_request *request);
-
-/* Return true if a next piece of @length would bypass the page cache. */
-bool ferry_piece_goes_direct(struct ferry_request *request, size_t length);
 
 /*
  * Issue the next piece, with the submitter's credentials. With @nowait, what would sleep is left to

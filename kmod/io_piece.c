@@ -116,7 +116,7 @@ static void end_write(struct ferry_io *io)
 }
 
 /* Count a finished piece. Return the request's result, or -EAGAIN if a worker must go on. */
-static int account_piece(struct ferry_io *io)
+static __always_inline int account_piece(struct ferry_io *io)
 {
 	struct ferry_request *request = io->request;
 
@@ -136,7 +136,7 @@ static int account_piece(struct ferry_io *io)
 	return -EAGAIN;
 }
 
-static int go_on(struct ferry_request *request, int result)
+static __always_inline int go_on(struct ferry_request *request, int result)
 {
 	return result == -EAGAIN ? ferry_io_defer(request) : result;
 }
@@ -152,7 +152,7 @@ int ferry_piece_announce(struct ferry_request *request)
 }
 
 /* The last reference ends the piece. Return as ferry_piece_issue() does, in any context. */
-static int put_io(struct ferry_io *io)
+static __always_inline int put_io(struct ferry_io *io)
 {
 	struct ferry_request *request = io->request;
 	struct file *file = io->iocb.ki_filp;
@@ -181,6 +181,7 @@ static void io_completed(struct kiocb *iocb, long result)
 {
 	struct ferry_io *io = container_of(iocb, struct ferry_io, iocb);
 	struct ferry_request *request = io->request;
+	struct ferry_queue *queue = ferry_request_queue(request);
 	int outcome;
 
 	/* This may drop the module's last reference; unloading waits for a grace period. */
@@ -192,7 +193,9 @@ static void io_completed(struct kiocb *iocb, long result)
 		      (iocb->ki_flags & IOCB_NOWAIT);
 	io->completed_later = true;
 	outcome = put_io(io);
-	if (outcome != FERRY_HANDED_OFF)
+	if (!outcome && in_task() && READ_ONCE(queue->io_issuer) == current)
+		list_add_tail(&request->node, &queue->io_succeeded);
+	else if (outcome != FERRY_HANDED_OFF)
 		ferry_request_finish(request, outcome, NULL);
 	rcu_read_unlock();
 }
@@ -294,18 +297,6 @@ ssize_t ferry_piece_length(struct ferry_request *request)
 	return position < limit ? min(length, limit - position) : -EFBIG;
 }
 
-/*
- * A piece that was cut short by an end of file or a limit may have lost its alignment, and that of
- * an append is not known beforehand.
- */
-bool ferry_piece_goes_direct(struct ferry_request *request, size_t length)
-{
-	return (request->op.mode & FERRY_IO_DIRECT) && !ferry_io_appends(request) &&
-	       (ferry_io_file(request)->f_mode & FMODE_CAN_ODIRECT) &&
-	       PAGE_ALIGNED(request->done) &&
-	       (request->done + length == request->op.length || PAGE_ALIGNED(length));
-}
-
 static void init_io(struct ferry_io *io, struct ferry_request *request, size_t length, bool nowait)
 {
 	io->request = request;
@@ -348,7 +339,7 @@ static bool interrupted(ssize_t result)
 int ferry_piece_issue(struct ferry_request *request, size_t length, bool nowait)
 {
 	struct ferry_io *io = kmem_cache_alloc(io_cache, GFP_KERNEL);
-	unsigned long sleeps = current->nvcsw;
+	unsigned long sleeps = current->nvcsw, start = jiffies;
 	struct iov_iter iter;
 	ssize_t ret;
 
@@ -360,7 +351,7 @@ int ferry_piece_issue(struct ferry_request *request, size_t length, bool nowait)
 		ferry_disk_begin(&ferry_io_operand(request)->disk, io->length);
 	ret = ret ?: transfer(io, &iter);
 	if (nowait && io->direct && current->nvcsw != sleeps)
-		ferry_disk_congested(&ferry_io_operand(request)->disk);
+		ferry_disk_congested(&ferry_io_operand(request)->disk, jiffies - start);
 
 	if (ret != -EIOCBQUEUED) {
 		io->result = ret;

@@ -95,7 +95,7 @@ static bool caller_is_submitter(struct ferry_request *request)
 	       task_tgid(current) == pool_of(request)->process;
 }
 
-static int begin_io(struct ferry_request *request, struct ferry_pass *pass)
+static __always_inline int begin_io(struct ferry_request *request, struct ferry_pass *pass)
 {
 	ssize_t length = ferry_piece_length(request);
 	struct file *file = ferry_io_file(request);
@@ -163,6 +163,7 @@ void ferry_io_init_queue(struct ferry_queue *queue)
 {
 	int i;
 
+	INIT_LIST_HEAD(&queue->io_succeeded);
 	ferry_waitlist_init(&queue->io_backlog);
 	for (i = 0; i < FERRY_IO_JOBS; i++) {
 		queue->io_jobs[i].job.kind = FERRY_JOB_BLOCKS;
