@@ -313,7 +313,22 @@ TEST_RANKS(a_second_use_needs_another_name, .size = 2, .no_comm = true)
 	OK(HcclCommDestroy(second));
 }
 
-/* Ranks 0 and 1 of the job are root's pair, and 2 and 3 another user's. All join before any waits. */
+/* Of two pairs, the first end of one and the second of the other join first. None waits yet. */
+static void join_crosswise(struct rank *rank, uint32_t id)
+{
+	static const uint32_t order[] = { 0, 3, 2, 1 };
+
+	for (uint32_t turn = 0; turn < 4; turn++) {
+		if (order[turn] == rank->id) {
+			OK(HcclGroupStart());
+			OK(HcclCommInitClusterInfo(path, id, &rank->comm));
+		}
+		meet(rank);
+	}
+	OK(HcclGroupEnd());
+}
+
+/* Ranks 0 and 1 of the job are root's pair, and 2 and 3 another user's. */
 TEST_RANKS(two_users_never_meet, .size = 4, .no_comm = true)
 {
 	char *buffer = device_pattern(64, rank->id + 1);
@@ -321,16 +336,7 @@ TEST_RANKS(two_users_never_meet, .size = 4, .no_comm = true)
 	save(HEAD PAIR, false);
 	OK(chmod(path, 0644));
 	OK(seteuid(rank->id < 2 ? 0 : NOBODY));
-	for (uint32_t turn = 0; turn < 4; turn++) {
-		static const uint32_t order[] = { 0, 3, 2, 1 };
-
-		if (order[turn] == rank->id) {
-			OK(HcclGroupStart());
-			OK(HcclCommInitClusterInfo(path, rank->id % 2, &rank->comm));
-		}
-		meet(rank);
-	}
-	OK(HcclGroupEnd());
+	join_crosswise(rank, rank->id % 2);
 	OK(seteuid(0));
 	OK(unlink(path));
 	OK(HcclBroadcast(buffer, 64, HCCL_DATA_TYPE_UINT8, 0, rank->comm, rank->stream));
@@ -371,8 +377,8 @@ static void run_two_jobs(struct rank *rank)
 	items[0] = send_item(device_pattern(RING_BYTES, 1 + job), RING_BYTES, !id);
 	items[1] = receive_item(in, RING_BYTES, !id);
 	save(HEAD PAIR, false);
-	OK(join(rank, id));
-	meet(rank);
+	join_crosswise(rank, id);
+	OK(unlink(path));
 	OK(HcclBatchSendRecv(items, 2, rank->comm, rank->stream));
 	OK(aclrtSynchronizeStream(rank->stream));
 	MUST(holds_pattern(in, RING_BYTES, 1 + job));
