@@ -20,6 +20,7 @@
 #define STUCK (2 * PATIENCE)
 
 static atomic_int running_threads;
+static atomic_uint highest_port;
 static int event_file;
 static __thread sigjmp_buf after_bad_access;
 static __thread volatile bool touching;
@@ -246,6 +247,15 @@ static void remember_share(struct open_file *file, const struct ferry_share_crea
 	keep(file, SHARE, share->out_handle, 0, 0);
 }
 
+static void remember_port(struct open_file *file, __u32 handle)
+{
+	unsigned int seen = 0;
+
+	while (seen < handle && !atomic_compare_exchange_weak(&highest_port, &seen, handle))
+		continue;
+	keep(file, PORT, handle, 0, 0);
+}
+
 static void remember_records(__u32 count)
 {
 	const struct ferry_record *records = (const struct ferry_record *)batch;
@@ -323,7 +333,7 @@ static void remember(struct open_file *file, unsigned int command, const union a
 		keep(file, STORED_FILE, done->file_register.out_handle, 0, 0);
 		break;
 	case command_port_create:
-		keep(file, PORT, done->port_create.out_handle, 0, 0);
+		remember_port(file, done->port_create.out_handle);
 		break;
 	case command_port_take:
 		use_entries(file, &done->port_take);
@@ -451,7 +461,7 @@ static void *fuzz_thread(void *seed)
 /* A cancel rightly waits for a HOST that has been taken. Racing threads may have lost a handle. */
 static void end_ports(struct open_file *file)
 {
-	for (__u32 handle = new_counter(file->fd); handle; handle--)
+	for (__u32 handle = highest_port; handle; handle--)
 		if (TRY(file->fd, port_take, .handle = handle, .capacity = 1) != ENOENT)
 			DESTROY(file->fd, handle);
 }
