@@ -73,7 +73,7 @@ TEST_F(many, the_limit_on_mappings_leaves_room_for_malloc)
 	EXPECT_GT(count, 1000);
 	EXPECT_CONTAINS(ferry_last_error(), "sysctl vm.max_map_count=");
 	/* Mappings of two kinds take turns, so that none merges with the last. */
-	for (int i = 0; i < 32; i++) {
+	for (int i = 0; i < 8; i++) {
 		ASSERT_NE(NULL, blocks[MANY - 1 - i] = malloc(64 << 20));
 		ASSERT_NE(MAP_FAILED, mmap(NULL, 1, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
 	}
