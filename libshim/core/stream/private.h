@@ -29,6 +29,8 @@ struct shim_stream_state {
 	struct shim_stream stream;
 	uint64_t warnings_reported; /* This many of the driver's notices have been reported. */
 	bool listed_as_busy; /* It is atomic. */
+	/* A task releases this and a wait acquires it, as TSan cannot see the driver order them. */
+	bool task_ended;
 
 	pthread_mutex_t launch_lock; /* It keeps the tasks in the order of their batches. */
 	uint64_t tasks_queued;

@@ -88,6 +88,7 @@ static void end_task(struct shim_stream_state *state, struct shim_queued_task *q
 
 	SHIM_LOCKED(&state->lock);
 	queued->ended = true;
+	__atomic_store_n(&state->task_ended, true, __ATOMIC_RELEASE);
 }
 
 static void serve(struct shim_stream_state *state, struct shim_queued_task *queued,

@@ -25,6 +25,7 @@ int shim_mark_wait(struct shim_mark mark, uint64_t deadline)
 		err = -ETIME;
 	else
 		err = shim_wait_queue(stream, &args);
+	(void)__atomic_load_n(&shim_state(stream)->task_ended, __ATOMIC_ACQUIRE);
 	shim_tell(mark_awaited, mark, err);
 	if (err == -ETIME && deadline)
 		return shim_fail(err, "stream %u did not finish before the timeout", stream->id);
