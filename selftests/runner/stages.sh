@@ -92,7 +92,7 @@ test_gate_runs_its_samples_and_no_slow_case() {
 
 test_slow_stage_runs_what_the_gate_leaves_out() {
 	planned check-slow TARGETS='core hcomm'
-	same '6.12 : hcomm:batch -t slow' "$out"
+	same '6.12 : core:many -t slow,hcomm:batch -t slow' "$out"
 }
 
 test_named_kernels_and_programs_run_whole() {
