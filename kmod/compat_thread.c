@@ -2,6 +2,7 @@
 /* The two kinds of thread that compat_thread.h describes. */
 
 #include <linux/cgroup.h>
+#include <linux/cred.h>
 #include <linux/freezer.h>
 #include <linux/kthread.h>
 #include <linux/memcontrol.h>
@@ -131,13 +132,24 @@ void ferry_thread_stop(struct ferry_thread *thread)
 	kthread_stop(thread->kthread);
 }
 
+/* Joining a cpuset takes the right to schedule the thread, which is root's. */
+static int join_callers_cgroups(struct task_struct *kthread)
+{
+	const struct cred *cred = get_task_cred(kthread), *own = override_creds(cred);
+	int ret = cgroup_attach_task_all(current, kthread);
+
+	revert_creds(own);
+	put_cred(cred);
+	return ret;
+}
+
 /* Only the caller's own cgroups are safe to join: another task's could be removed meanwhile. */
 int ferry_thread_follow(struct ferry_thread *thread)
 {
 	int ret = 0;
 
 	if (ferry_task_cgroups(thread->kthread) != ferry_task_cgroups(current))
-		ret = cgroup_attach_task_all(current, thread->kthread);
+		ret = join_callers_cgroups(thread->kthread);
 	set_user_nice(thread->kthread, task_nice(current));
 	return ret ?: set_cpus_allowed_ptr(thread->kthread, &current->cpus_mask);
 }

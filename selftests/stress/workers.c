@@ -24,6 +24,8 @@ static pid_t start_job(struct queue queue, bool moves_later)
 			SUBMIT(queue, FILL(buffer, 1, 1));
 			write_text(CGROUP "/cgroup.procs", "0");
 		}
+		queue.fd = MUST(dup(queue.fd));
+		become(USER);
 		SUBMIT_ARRAY(queue, fills, on_debug_kernel() ? FILLS / 10 : FILLS);
 		wait_to_be_killed();
 	}
