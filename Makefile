@@ -7,8 +7,8 @@ include scripts/paths.mk
 KDIR ?= /lib/modules/$(shell uname -r)/build
 # Without KERNELS, the second kernel and the schedule get only the tests that gain most from them.
 GATE := $(if $(filter undefined,$(origin KERNELS)),6.12 6.12+late-sample 6.1+poison,$(KERNELS))
-ALL_STAGES := check check-slow check-kselftest check-kernels check-schedules check-trace check-seeds \
-	check-compat check-runner check-asan check-tsan check-debug coverage arm64
+ALL_STAGES := check check-slow check-kselftest check-kernels check-schedules check-trace \
+	check-checker check-seeds check-compat check-runner check-asan check-tsan check-debug coverage arm64
 STAGES := $(ALL_STAGES)
 API_TESTS := core acl ipc hccl hcomm hip hipfile ascendc
 COMPAT_TESTS := $(API_TESTS) products debugging smi driver
@@ -43,6 +43,7 @@ make check-kselftest  the selftests under the kernel's own runner
 make check-kernels    all of them on 6.1 and on the newest kernel, or on KERNELS=
 make check-schedules  the API tests under the late and the random schedule
 make check-trace      the API tests under FERRY_TRACE, which must change no answer
+make check-checker    the API tests under FERRY_CHECK, which must raise no false alarm
 make check-seeds      the selftests and the random schedule with a fresh seed, or FERRY_SEED=
 make check-compat     the last release's tests and library on today's library and driver
 make check-runner     the tests of ferry-run, of installing and of the packages
@@ -118,6 +119,10 @@ check-schedules: selftests
 
 check-trace: selftests
 	@TARGETS='$(or $(TARGETS),$(API_TESTS))' scripts/check 6.12+trace
+
+check-checker: selftests
+	@TARGETS='$(or $(TARGETS),$(API_TESTS))' EXCUSED=$(CURDIR)/selftests/faulty.txt \
+		scripts/check 6.12+checker
 
 check-asan check-tsan: check-%: sdk
 	+@TARGETS='$(or $(TARGETS),$(API_TESTS))' scripts/check-sanitized $*

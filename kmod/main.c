@@ -103,7 +103,7 @@ static const struct ferry_ioctl ioctls[] = {
 	IOCTL(SHARE_CREATE, share_create, reserved, true,
 	      FERRY_SHARE_REVOCABLE | FERRY_SHARE_ANY_PROCESS | FERRY_SHARE_PEER_ACCESS |
 	      FERRY_SHARE_SHORT_KEY),
-	IOCTL(SHARE_CONFIG, share_config, link, false, 0),
+	IOCTL(SHARE_CONFIG, share_config, link, false, FERRY_SHARE_IF_UNUSED),
 	IOCTL(SHARE_IMPORT, share_import, out_mappable, true,
 	      FERRY_IMPORT_COUNTER | FERRY_IMPORT_ENABLE_PEER),
 	IOCTL(PEER_ACCESS, peer_access, reserved, true, FERRY_PEER_ENABLE | FERRY_PEER_DISABLE),

@@ -337,6 +337,8 @@ static int configure_share(struct ferry_share *share, struct ferry_client *clien
 		return -EPERM;
 	if (args->count && (share->flags & FERRY_SHARE_ANY_PROCESS))
 		return -EALREADY;
+	if ((args->flags & FERRY_SHARE_IF_UNUSED) && !list_empty(&share->imports))
+		return -EBUSY;
 	ret = allow_pids(share, numbers, args->count);
 	if (!ret && args->link != FERRY_LINK_NONE)
 		share->link = args->link;

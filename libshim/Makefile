@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: MIT
 # Builds $(BUILD)/sdk. Everything is found by wildcard:
 #
-#   <folder>/*.c, core/*/*.c   goes into libshim.so.1, but for tools/.
+#   <folder>/*.c, core/*/*.c   goes into libshim.so.1, but for tools/ and the plug-in check/.
 #   include/**                 is installed; symbolic links are followed.
 #   <folder>/<soname>.symbols  lists functions, one a line, that libshim.so.1 exports and that the
 #                              library <soname> forwards: libhccl.so.symbols. Several folders may
 #                              add to one library, and a list may be a link to another.
 #                              libshim.so.1.symbols is for functions of no vendor library. A second
 #                              word is the version node, SHIM_2 or later; without one it is SHIM_1.
+#                              SHIM_PRIVATE has what only the plug-ins may call.
 #                              NAME@VERSION also gives a function its vendor's symbol version.
 #   <folder>/sdk.mk            may add to the four variables below, and add rules. Its paths are
 #                              relative to this directory.
@@ -21,6 +22,7 @@ LIBSHIM := $(SDK)/lib64/libshim.so.1
 TUNING := -flto=auto -fno-plt
 CFLAGS ?= -O2 -g $(TUNING)
 PKG_CONFIG ?= pkg-config
+NO_UNDEFINED := $(if $(findstring -fsanitize,$(CFLAGS)),,-z defs)
 Q := $(if $(V),,@)
 MAKEFLAGS += --no-builtin-rules
 
@@ -39,7 +41,7 @@ all:
 install = $(eval SDK_FILES += $(SDK)/$2)$(eval $(SDK)/$2: $1 ; \
 	$$(Q)mkdir -p $$(@D) && cp --remove-destination $$< $$@)
 
-SOURCES := $(filter-out tools/% include/%,$(wildcard */*.c core/*/*.c))
+SOURCES := $(filter-out tools/% include/% check/%,$(wildcard */*.c core/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(OBJ)/%.o)
 LISTS := $(wildcard */*.symbols)
 FORWARDERS := $(filter-out libshim.so.1,$(sort $(basename $(notdir $(LISTS)))))
@@ -57,8 +59,9 @@ include $(wildcard */sdk.mk)
 PACKAGE_CFLAGS := $(if $(SHIM_PACKAGES),$(shell $(PKG_CONFIG) --cflags $(SHIM_PACKAGES)))
 SHIM_LIBS += $(if $(SHIM_PACKAGES),$(shell $(PKG_CONFIG) --libs $(SHIM_PACKAGES)))
 SHIM_CPPFLAGS := -D_GNU_SOURCE -iquote . -Iinclude $(PACKAGE_CFLAGS:-I%=-isystem %) $(CPPFLAGS)
+# The checker follows frame pointers to the program's call.
 SHIM_CFLAGS := -std=gnu11 -fPIC -fno-semantic-interposition -pthread -Wall -Wextra -Werror \
-	-Wmissing-prototypes $(CFLAGS)
+	-Wmissing-prototypes $(CFLAGS) -fno-omit-frame-pointer
 
 # $(call stamp,NAME,TEXT) is a file that changes when the text does. Make 4.3 sometimes leaves the
 # newline on what it reads.
@@ -86,7 +89,7 @@ $(LIBSHIM): $(OBJECTS) $(OBJ)/libshim.map $(OBJ)/aliases.ld
 	@echo '  LD      $(@F)'
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F),--version-script,$(OBJ)/libshim.map \
 		-Wl,--no-undefined-version,-Bsymbolic-functions,-z,nodelete \
-		$(if $(findstring -fsanitize,$(CFLAGS)),,-z defs) $(OBJECTS) $(OBJ)/aliases.ld \
+		$(NO_UNDEFINED) $(OBJECTS) $(OBJ)/aliases.ld \
 		$(SHIM_LIBS) -o $@
 
 # A forwarder is an ELF filter. The linker sees its symbols, and the loader binds them straight to

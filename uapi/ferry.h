@@ -80,6 +80,7 @@ enum ferry_link {
 #define FERRY_FEATURE_PRIVATE_GROUPS	(1U << 7) /* FERRY_GROUP_PRIVATE */
 #define FERRY_FEATURE_DEVICE_MEMORY	(1U << 8) /* DEVICE_CONFIG, and the flags of LIST */
 #define FERRY_FEATURE_MMAP_PAGE		(1U << 9) /* FERRY_MMAP_PAGE() */
+#define FERRY_FEATURE_UNUSED_SHARES	(1U << 10) /* FERRY_SHARE_IF_UNUSED */
 
 /**
  * struct ferry_info - FERRY_IOCTL_INFO: version, features, limits and memory
@@ -1059,10 +1060,12 @@ struct ferry_share_create {
 	__u32 reserved;
 };
 
+#define FERRY_SHARE_IF_UNUSED	(1U << 0)
+
 /**
  * struct ferry_share_config - FERRY_IOCTL_SHARE_CONFIG: allow processes, set the link
  * @size: sizeof(struct ferry_share_config)
- * @flags: zero
+ * @flags: FERRY_SHARE_IF_UNUSED to fail with EBUSY while the share has an import
  * @key: the share's key
  * @pids: pointer to @count process ids of the initial namespace, each a ``__s32``
  * @count: how many to add. An id that no process has now admits nobody.

@@ -100,7 +100,7 @@ static int create_context(uint32_t device, bool is_default, aclrtContext *handle
 		return err;
 
 	shim_object_ref(context);
-	err = acl_stream_create(context, &context->default_stream);
+	err = acl_stream_create(context, true, &context->default_stream);
 	if (err) {
 		shim_object_retire(context);
 	} else {

@@ -9,32 +9,41 @@
 #include <unistd.h>
 
 #include "acl/private.h"
+#include "core/base/fork.h"
 #include "core/memory/copy.h"
+#include "core/memory/direction.h"
 #include "core/stream/copy.h"
+
+#define MAX_BATCH_COPIES 4096
+
+static SHIM_PER_PROCESS _Atomic bool warned_of_batch;
 
 /* Finds the stream of an asynchronous call. A synchronous one needs only a context. */
 static int find_target(const aclrtStream *queue, struct shim_stream **stream)
 {
-	return queue ? acl_stream_for_work(*queue, stream) : acl_need_context();
+	if (queue)
+		return acl_stream_for_work(*queue, stream);
+	return acl_need_context() ?: acl_check_not_finalized();
 }
 
-static bool is_on_device(const void *address)
+/* Returns the region of an address. Pageable memory gets one of no kind, on the host. */
+static struct shim_region region_of(const void *address)
 {
 	struct shim_region region;
 
-	return shim_region_find(address, &region) && region.device != FERRY_DEVICE_HOST;
+	if (shim_region_expect(address, &region))
+		return region;
+	return (struct shim_region){ .device = FERRY_DEVICE_HOST };
 }
 
 /* Registered memory has one address for the host and the device, so there the kind must tell. */
-static bool is_device_side(const void *address, bool said_to_be)
+static enum shim_place place_of(const void *address, const struct shim_region *region)
 {
-	struct shim_region region;
-
-	if (!shim_region_find(address, &region))
-		return false;
-	if (region.device != FERRY_DEVICE_HOST)
-		return true;
-	return said_to_be && (region.kind != SHIM_MEMORY_HOST || acl_is_registered(address));
+	if (region->device != FERRY_DEVICE_HOST)
+		return SHIM_ON_DEVICE;
+	if (!region->kind || (region->kind == SHIM_MEMORY_HOST && !acl_is_registered(address)))
+		return SHIM_ON_HOST;
+	return SHIM_ON_EITHER;
 }
 
 static bool is_readable(const void *address)
@@ -48,31 +57,39 @@ static bool is_readable(const void *address)
 /* Freed device memory looks like pageable memory, and copying it on the host would crash. */
 static int check_host_copy(const void *dst, const void *src, aclrtMemcpyKind kind)
 {
-	struct shim_region region;
-
-	if (kind == ACL_MEMCPY_HOST_TO_HOST || shim_region_find(dst, &region) ||
-	    shim_region_find(src, &region) || (is_readable(dst) && is_readable(src)))
+	if (kind == ACL_MEMCPY_HOST_TO_HOST || region_of(dst).kind || region_of(src).kind ||
+	    (is_readable(dst) && is_readable(src)))
 		return 0;
 	return shim_fail(-EINVAL, "%p is not memory, or was freed", is_readable(dst) ? src : dst);
 }
 
-static int check_queueable(const void *dst, const void *src, aclrtMemcpyKind kind)
+static bool is_device_side(enum shim_place found, enum shim_place said)
 {
-	bool both = kind == ACL_MEMCPY_DEVICE_TO_DEVICE;
-
-	if (is_device_side(dst, both || kind == ACL_MEMCPY_HOST_TO_DEVICE) ||
-	    is_device_side(src, both || kind == ACL_MEMCPY_DEVICE_TO_HOST))
-		return 0;
-	return shim_fail(
-		-EOPNOTSUPP,
-		"a copy from host to host cannot be queued: neither %p nor %p is (still) device memory",
-		dst, src);
+	return found == SHIM_ON_DEVICE || (found == SHIM_ON_EITHER && said == SHIM_ON_DEVICE);
 }
 
-static int check_sides(const aclrtStream *queue, const void *dst, const void *src,
+static int check_queueable(const struct shim_stream *stream, const void *dst, const void *src,
+			   aclrtMemcpyKind kind)
+{
+	const struct shim_region to = region_of(dst), from = region_of(src);
+	struct shim_direction found = { place_of(dst, &to), place_of(src, &from) };
+	struct shim_direction said = shim_direction_of_kind(kind);
+	int err;
+
+	if (!is_device_side(found.to, said.to) && !is_device_side(found.from, said.from))
+		return shim_fail(
+			-EOPNOTSUPP,
+			"a copy from host to host cannot be queued: neither %p nor %p is (still) device memory",
+			dst, src);
+	err = shim_check_direction(said, found) ?:
+						  shim_check_peer_access(stream->config.device, &to);
+	return err ?: shim_check_peer_access(stream->config.device, &from);
+}
+
+static int check_sides(const struct shim_stream *stream, const void *dst, const void *src,
 		       aclrtMemcpyKind kind)
 {
-	return queue ? check_queueable(dst, src, kind) : check_host_copy(dst, src, kind);
+	return stream ? check_queueable(stream, dst, src, kind) : check_host_copy(dst, src, kind);
 }
 
 static int copy(const aclrtStream *queue, void *dst, size_t room, const void *src, size_t count,
@@ -93,7 +110,7 @@ static int copy(const aclrtStream *queue, void *dst, size_t room, const void *sr
 	err = find_target(queue, &stream);
 	if (err || dst == src)
 		return err;
-	err = check_sides(queue, dst, src, kind);
+	err = check_sides(stream, dst, src, kind);
 	if (err)
 		return err;
 	if (!stream)
@@ -164,7 +181,7 @@ static int copy_rows(const aclrtStream *queue, const struct shim_copy_rows *rows
 		return 0;
 	if (!rows->dst || !rows->src)
 		return acl_null(rows->dst ? "src" : "dst");
-	err = find_target(queue, &stream) ?: check_sides(queue, rows->dst, rows->src, kind);
+	err = find_target(queue, &stream) ?: check_sides(stream, rows->dst, rows->src, kind);
 	return err ?: shim_copy_rows(stream, acl_cookie(ACL_CALL_MEMCPY_2D), rows);
 }
 
@@ -225,14 +242,21 @@ static int check_batch_arrays(const struct copy_batch *batch)
 		if (memcmp(batch->attributes[i].rsv, zeroes.rsv, sizeof(zeroes.rsv)) != 0)
 			return shim_fail(-ACL_ERROR_INVALID_PARAM, "attrs[%zu].rsv is not zero", i);
 	}
+	if (batch->count > MAX_BATCH_COPIES)
+		return shim_warn_once(
+			&warned_of_batch,
+			"a batch has %zu copies, and a card takes at most %d; split it",
+			batch->count, MAX_BATCH_COPIES);
 	return 0;
 }
 
 /*
  * Checks copy @i. *direction is that of the earlier copies, or ACL_MEMCPY_DEFAULT if none had one.
  */
-static int check_batch_item(const struct copy_batch *batch, size_t i, aclrtMemcpyKind *direction)
+static int check_batch_item(const struct shim_stream *stream, const struct copy_batch *batch,
+			    size_t i, aclrtMemcpyKind *direction)
 {
+	struct shim_region to, from;
 	aclrtMemcpyKind kind;
 	bool to_device;
 
@@ -245,8 +269,10 @@ static int check_batch_item(const struct copy_batch *batch, size_t i, aclrtMemcp
 	if (!batch->dsts[i] || !batch->srcs[i])
 		return shim_fail(-ACL_ERROR_INVALID_PARAM, "copy %zu: an address is NULL", i);
 
-	to_device = is_on_device(batch->dsts[i]);
-	if (to_device == is_on_device(batch->srcs[i]))
+	to = region_of(batch->dsts[i]);
+	from = region_of(batch->srcs[i]);
+	to_device = to.device != FERRY_DEVICE_HOST;
+	if (to_device == (from.device != FERRY_DEVICE_HOST))
 		return shim_fail(
 			-EOPNOTSUPP,
 			"copy %zu: both sides are %s memory, and a batch needs one of each", i,
@@ -256,7 +282,7 @@ static int check_batch_item(const struct copy_batch *batch, size_t i, aclrtMemcp
 		return shim_fail(-EINVAL,
 				 "copy %zu goes in the other direction than those before it", i);
 	*direction = kind;
-	return 0;
+	return stream ? shim_check_peer_access(stream->config.device, to_device ? &to : &from) : 0;
 }
 
 static int copy_batch(const aclrtStream *queue, const struct copy_batch *batch, size_t *failed)
@@ -271,7 +297,7 @@ static int copy_batch(const aclrtStream *queue, const struct copy_batch *batch, 
 	*failed = SIZE_MAX;
 	err = check_batch_arrays(batch) ?: find_target(queue, &stream);
 	for (size_t i = 0; !err && i < batch->count; i++) {
-		err = check_batch_item(batch, i, &direction);
+		err = check_batch_item(stream, batch, i, &direction);
 		if (err)
 			*failed = i;
 	}

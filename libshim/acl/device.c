@@ -43,6 +43,14 @@ static int parse_visible(const char *list)
 		seen |= 1ULL << device;
 		visible[count++] = device;
 	}
+	for (int id = 1; id < count; id++) {
+		if (visible[id] > visible[id - 1])
+			continue;
+		if (shim_warn("EE1001: %s=%s does not ascend, and a card then finds no device",
+			      VISIBLE_VARIABLE, list))
+			return -ENODEV;
+		break;
+	}
 	if (!count)
 		return shim_fail(-ENODEV, "%s=%s begins with none of the devices 0 to %u",
 				 VISIBLE_VARIABLE, list, shim_device_count() - 1);

@@ -229,7 +229,8 @@ static void remember_wait(struct acl_event *event, struct shim_mark passed)
 	for (size_t i = 0; i < event->waits.count; i++) {
 		struct shim_mark mark = event->waits.at[i];
 
-		if (mark.stream == passed.stream || shim_mark_reached(mark))
+		if (mark.stream == passed.stream ||
+		    (shim_mark_reached(mark) && !mark.stream->unawaited))
 			shim_object_put(mark.stream);
 		else
 			event->waits.at[kept++] = mark;

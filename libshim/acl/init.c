@@ -5,19 +5,16 @@
 #include "acl/private.h"
 #include "core/base/fork.h"
 #include "core/base/json.h"
+#include "core/base/settings.h"
 #include "core/device/open.h"
 #include "core/memory/region.h"
 #include "core/memory/virtual.h"
 
 #define MAX_CONFIG_BYTES (10 << 20)
+#define LEAKED "leaked at aclFinalize: %s"
 
-enum state {
-	FRESH,
-	INITIALIZED,
-	FINALIZED,
-};
-
-static SHIM_PER_PROCESS _Atomic enum state state;
+static SHIM_PER_PROCESS _Atomic bool initialized, warned_of_finalized;
+SHIM_PER_PROCESS _Atomic bool acl_finalized;
 
 /*
  * The file sets up dumping and profiling, which do not exist here, so only its syntax is checked.
@@ -43,11 +40,13 @@ aclError aclInit(const char *configPath)
 {
 	int err = shim_open();
 
-	if (!err && state != INITIALIZED && configPath && *configPath)
+	if (!err && !initialized && configPath && *configPath)
 		err = check_config(configPath);
-	if (!err && atomic_exchange(&state, INITIALIZED) == INITIALIZED)
+	if (!err && atomic_exchange(&initialized, true))
 		err = shim_fail(-ACL_ERROR_REPEAT_INITIALIZE,
 				"ACL is initialised already, and stays so");
+	if (!err)
+		acl_finalized = false;
 	return acl_result(err);
 }
 
@@ -115,14 +114,27 @@ static int warn_of_leaks(void)
 	add_leak(&leaks, count_streams(), "stream", "");
 	add_leak(&leaks, count_objects(&acl_event_type), "event", "");
 	add_leak(&leaks, count_objects(&acl_notify_type), "notify object", "");
-	return leaks.length ? shim_warn("leaked at aclFinalize: %s", leaks.text) : 0;
+	if (!leaks.length)
+		return 0;
+	/* Leaks have a check of their own, so the checker must not make a finding of this. */
+	if (shim_settings()->strict)
+		return shim_fail(-EINVAL, LEAKED SHIM_STRICT_NOTE, leaks.text);
+	return shim_warn(LEAKED, leaks.text);
 }
 
 aclError aclFinalize(void)
 {
-	if (atomic_exchange(&state, FINALIZED) == FINALIZED)
+	initialized = false;
+	if (atomic_exchange(&acl_finalized, true))
 		return acl_fail(-ACL_ERROR_REPEAT_FINALIZE, "ACL is finalised already");
 	return acl_result(warn_of_leaks());
+}
+
+int acl_warn_of_finalized(void)
+{
+	return shim_warn_once(
+		&warned_of_finalized,
+		"work comes after aclFinalize, when a card has released its resources; make aclFinalize the last call");
 }
 
 aclError aclrtGetVersion(int32_t *majorVersion, int32_t *minorVersion, int32_t *patchVersion)

@@ -106,6 +106,10 @@ aclError aclrtIpcMemSetAttr(const char *key, aclrtIpcMemAttrType type, uint64_t 
 	if (err)
 		return acl_result(err);
 
+	if (shim_share_is_imported(&parsed) &&
+	    shim_warn(
+		    "aclrtIpcMemSetAttr comes after an import of the key, which keeps its link; set the attribute before handing the key out"))
+		return acl_result(-EINVAL);
 	err = shim_share_set_link(&parsed, sio ? FERRY_LINK_SIO : FERRY_LINK_HCCS);
 	return acl_result(err == -EPERM ? err : acl_share_error(err));
 }

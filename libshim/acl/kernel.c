@@ -246,6 +246,7 @@ static int launch_kernel(struct shim_stream *stream, struct acl_kernel *kernel, 
 		.run = run_launch,
 		.release = release_launch,
 		.kernel = true,
+		.calls_program = true,
 	};
 	struct launch *launch;
 	int err;

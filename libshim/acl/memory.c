@@ -30,9 +30,12 @@ static bool is_huge(aclrtMemMallocPolicy policy, size_t size)
 
 static int check_request(void **address, size_t size, uint32_t *device)
 {
+	int err;
+
 	if (!address)
 		return acl_null("the place for the address");
-	return acl_check_size(size) ?: acl_current_device(device);
+	err = acl_check_size(size) ?: acl_current_device(device);
+	return err ?: acl_check_not_finalized();
 }
 
 static int apply_config(const aclrtMallocConfig *config, uint32_t *device)

@@ -119,7 +119,7 @@ struct acl_context *acl_context_of(const struct shim_stream *stream);
 /* stream.c */
 
 /* Makes a stream in @context, unless its device has as many as a card allows. */
-int acl_stream_create(struct acl_context *context, aclrtStream *handle);
+int acl_stream_create(struct acl_context *context, bool is_default, aclrtStream *handle);
 
 /* Finds a stream as acl_stream_for_work() does, but also in a context that has stopped. */
 int acl_own_stream(aclrtStream handle, struct shim_stream **stream);

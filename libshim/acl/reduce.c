@@ -36,7 +36,7 @@ static int check_device(const struct shim_stream *stream, const char *name, cons
 {
 	struct shim_region region;
 
-	if (shim_region_find(address, &region) &&
+	if (shim_region_expect(address, &region) &&
 	    (region.device == stream->config.device || region.kind == SHIM_MEMORY_IMPORT))
 		return 0;
 	return shim_fail(-EINVAL, "%s (%p) is not memory of the stream's device", name, address);

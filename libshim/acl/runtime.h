@@ -38,6 +38,16 @@ static inline aclError acl_result_as(const char *call, int err)
  */
 int acl_current_device(uint32_t *device);
 
+/* These two serve only acl_check_not_finalized(). */
+extern _Atomic bool acl_finalized;
+int acl_warn_of_finalized(void);
+
+/* Warns of work that comes after aclFinalize(). Under FERRY_STRICT it fails with -EINVAL instead. */
+static inline int acl_check_not_finalized(void)
+{
+	return likely(!acl_finalized) ? 0 : acl_warn_of_finalized();
+}
+
 /* Tells whether the thread has a context. */
 bool acl_has_context(void);
 

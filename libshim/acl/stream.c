@@ -27,7 +27,7 @@ SHIM_CONSTRUCTOR(watch_streams)
 	shim_observe(stream_destroyed, forget_stream);
 }
 
-int acl_stream_create(struct acl_context *context, aclrtStream *handle)
+int acl_stream_create(struct acl_context *context, bool is_default, aclrtStream *handle)
 {
 	struct shim_stream_config config = { .api = SHIM_API_ACL,
 					     .device = context->device,
@@ -44,7 +44,7 @@ int acl_stream_create(struct acl_context *context, aclrtStream *handle)
 	if (err)
 		stream_counts[context->device]--;
 	else
-		*handle = stream->object.handle;
+		*handle = is_default ? stream->object.handle : shim_object_give(stream);
 	return err;
 }
 
@@ -98,8 +98,9 @@ int acl_own_stream(aclrtStream handle, struct shim_stream **stream)
 int acl_stream_for_work(aclrtStream handle, struct shim_stream **stream)
 {
 	SHIM_AUTO struct acl_context *context = NULL;
+	int err = find_own_stream(handle, &context, stream) ?: acl_check_stopped(context);
 
-	return find_own_stream(handle, &context, stream) ?: acl_check_stopped(context);
+	return err ?: acl_check_not_finalized();
 }
 
 static int create_stream(aclrtStream *stream)
@@ -107,7 +108,7 @@ static int create_stream(aclrtStream *stream)
 	SHIM_AUTO struct acl_context *context = NULL;
 	int err = shim_need(stream) ?: acl_current_context(&context);
 
-	return err ?: acl_stream_create(context, stream);
+	return err ?: acl_stream_create(context, false, stream);
 }
 
 aclError aclrtCreateStream(aclrtStream *stream)

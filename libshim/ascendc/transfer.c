@@ -18,6 +18,7 @@ static const char *role(enum shim_access access)
 static bool begin_access(struct core *core, const char *call, const void *base, const void *address,
 			 uint64_t bytes, enum shim_access access)
 {
+	const struct shim_stream *stream = core->launch->stream;
 	struct shim_region region;
 	struct shim_span span;
 	size_t offset;
@@ -29,7 +30,7 @@ static bool begin_access(struct core *core, const char *call, const void *base, 
 		ferry_ascendc_fail("%s: %s is NULL; was SetGlobalBuffer called?", call,
 				   role(access));
 	/* The base decides, so that an overrun is caught even if it lands in another allocation. */
-	if (!shim_region_find(base, &region) && !shim_region_find(address, &region))
+	if (!shim_region_find(base, &region) && !shim_region_expect(address, &region))
 		ferry_ascendc_fail(
 			"%s: %s, %p, is outside every allocation: it is freed or pageable memory, or past an end",
 			call, role(access), address);
@@ -44,6 +45,9 @@ static bool begin_access(struct core *core, const char *call, const void *base, 
 	if ((!inside || region.flags & (SHIM_REGION_READ_ONLY | SHIM_REGION_NO_ACCESS)) &&
 	    shim_resolve(address, bytes, access, &span))
 		ferry_ascendc_fail("%s: %s: %s", call, role(access), shim_cause());
+	if (stream && shim_check_peer_access(stream->config.device, &region))
+		ferry_ascendc_fail("%s: %s: %s", call, role(access), shim_cause());
+	shim_tell(kernel_accessing, address, bytes);
 	return region.kind == SHIM_MEMORY_IMPORT || region.flags & SHIM_REGION_UNMAPPED;
 }
 

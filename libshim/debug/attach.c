@@ -3,11 +3,15 @@
 #include "debug/private.h"
 
 static const struct aid *const aids[] = {
-	&stall_aid, &schedule_aid, &fault_aid, &trace_aid, &in_use_aid, &overlap_aid,
+	&sanitizer_aid, &checker_aid, &stall_aid,  &schedule_aid, &poison_aid,
+	&fault_aid,	&trace_aid,   &in_use_aid, &overlap_aid,  &unreceived_aid,
 };
 
-static int attach_aids(void)
+const struct shim_settings *aid_settings;
+
+static int attach_aids(const struct shim_settings *settings)
 {
+	aid_settings = settings;
 	for (size_t i = 0; i < ARRAY_SIZE(aids); i++) {
 		if (aids[i]->parse && aids[i]->parse())
 			return -EINVAL;

@@ -4,11 +4,14 @@
  * the environment, and each aid that is on then attaches itself through the core's two seams,
  * core/base/observer.h and core/stream/sink.h. Only ferry_print_waits() is entered from outside.
  *
- *	stall.c, wait_graph.c             FERRY_STALL: who waits for whom
+ *	checker.c                         FERRY_CHECK: loads the plug-in in check/
+ *	stall.c, host_wait.c, wait_*.c    FERRY_STALL: who waits for whom, and deadlocks
  *	schedule*.c                       FERRY_SCHEDULE: work runs late, or in a random order
  *	fault.c, io_fault.c               FERRY_FAULT: allocations, links and file I/O fail
  *	trace.c, trace_file.c             FERRY_TRACE: a timeline
- *	in_use.c, overlap.c               warnings, which are always on
+ *	poison.c                          new device memory, under a schedule or for "unwritten"
+ *	in_use.c, overlap.c, unreceived.c warnings, which are always on
+ *	sanitizers.c                      annotations for a program's sanitizer, or Valgrind
  *
  * No aid may change what a call returns, unless that is its purpose.
  *
@@ -21,6 +24,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "core/base/settings.h"
 #include "core/io/file.h"
 #include "core/stream/stream.h"
 
@@ -33,7 +37,11 @@ struct aid {
 	void (*attach)(void); /* It does nothing if the aid is off. */
 };
 
-extern const struct aid stall_aid, schedule_aid, fault_aid, trace_aid, in_use_aid, overlap_aid;
+extern const struct aid sanitizer_aid, checker_aid, stall_aid, schedule_aid, poison_aid, fault_aid,
+	trace_aid, in_use_aid, overlap_aid, unreceived_aid;
+
+/* The aids use this in place of shim_settings(), which would wait for them. */
+extern const struct shim_settings *aid_settings;
 
 /* Indexes of a stream's aid_data. */
 enum aid_slot {
@@ -51,12 +59,6 @@ static inline int aid_add_data(struct shim_stream *stream, enum aid_slot slot, s
 	stream->aid_data[slot] = calloc(1, bytes);
 	return stream->aid_data[slot] ? 0 : shim_fail(-ENOMEM, "no memory for a stream");
 }
-
-/* Prints the cycle or the cause that holds up this process, its waits, and a few of others'. */
-void wait_graph_print_own(FILE *out);
-
-/* Tells whether an operation of this process has waited so long for a peer, a counter or a word. */
-bool wait_graph_has_old_wait(uint64_t age_ns);
 
 /* What FERRY_FAULT has in store for one file transfer. */
 struct io_fault {

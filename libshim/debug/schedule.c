@@ -14,15 +14,12 @@
 #include "core/base/parse.h"
 #include "core/base/thread.h"
 #include "core/device/wait.h"
-#include "core/memory/copy.h"
 #include "core/stream/sink.h"
 #include "debug/private.h"
 
 #define DEFAULT_HOLD_NS (200 * NSEC_PER_MSEC)
 /* The random schedule chooses among this many batches, which keeps a long list's cost linear. */
 #define LOOKAHEAD 64
-/* This byte makes a NaN in every floating-point type. */
-#define POISON_BYTE 0xff
 
 struct batch {
 	TAILQ_ENTRY(batch) link;
@@ -286,11 +283,6 @@ static void end_wait(const struct shim_wait *wait SHIM_UNUSED, int err SHIM_UNUS
 	waiting_program_threads -= !shim_on_library_thread();
 }
 
-static int poison(uint32_t handle, size_t length)
-{
-	return shim_fill_span(&(struct shim_span){ .handle = handle }, POISON_BYTE, length);
-}
-
 static int parse(void)
 {
 	struct schedule_settings *settings = &schedule_settings;
@@ -327,7 +319,6 @@ static void attach(void)
 	shim_observe(host_polling, flush_for_poll);
 	shim_observe(wait_beginning, begin_wait);
 	shim_observe(wait_ended, end_wait);
-	shim_observe(device_allocated, poison);
 }
 
 const struct aid schedule_aid = { parse, attach };

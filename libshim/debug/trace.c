@@ -8,7 +8,6 @@
  */
 #include <limits.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "core/base/array.h"
 #include "core/base/clock.h"
@@ -245,20 +244,7 @@ static int open_file(int fd SHIM_UNUSED)
 
 static int parse(void)
 {
-	size_t length = 0;
-
-	for (const char *text = shim_env("FERRY_TRACE"); text && *text; text++) {
-		if (length + sizeof("2147483647") >= PATH_MAX)
-			return shim_fail(-EINVAL, "FERRY_TRACE is too long for a path");
-		if (text[0] == '%' && text[1] == 'p') {
-			length += snprintf(path + length, PATH_MAX - length, "%d", getpid());
-			text++;
-		} else {
-			path[length++] = *text;
-		}
-	}
-	path[length] = '\0';
-	return 0;
+	return shim_env_path("FERRY_TRACE", path);
 }
 
 static void attach(void)

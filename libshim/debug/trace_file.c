@@ -4,16 +4,15 @@
  * last line of brackets. Each flush overwrites the last line.
  */
 #include <fcntl.h>
-#include <jansson.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <unicode/utf8.h>
 #include <unistd.h>
 
 #include "core/base/fork.h"
+#include "core/base/json.h"
 #include "core/base/product.h"
 #include "core/comm/group.h"
 #include "debug/private.h"
@@ -76,24 +75,9 @@ static void put_event(const char *separator, json_t *event)
 	put(line);
 }
 
-/* A name may hold any bytes. Each that is not UTF-8 stands for the code point of its value. */
 static json_t *name_to_json(const char *name)
 {
-	char text[2 * MAX_STRING_BYTES + U8_MAX_LENGTH];
-	int32_t in = 0, out = 0;
-
-	while (name[in] && in < MAX_STRING_BYTES) {
-		int32_t start = in;
-		UChar32 point;
-
-		U8_NEXT(name, in, -1, point);
-		if (point < 0) {
-			point = (uint8_t)name[start];
-			in = start + 1;
-		}
-		U8_APPEND_UNSAFE(text, out, point);
-	}
-	return json_stringn(text, out);
+	return shim_json_text(name, MAX_STRING_BYTES);
 }
 
 static double microseconds(uint64_t nanoseconds)

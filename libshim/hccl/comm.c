@@ -192,7 +192,7 @@ int hccl_call_begin(struct hccl_call *call, HcclComm comm, aclrtStream stream)
 				 "the stream is on device %d, and the communicator on device %u",
 				 (int)call->stream->config.device, call->comm->group.device);
 	call->timeout_ns = timeout_of(call->comm);
-	return acl_check_stream(call->stream);
+	return acl_check_stream(call->stream) ?: acl_check_not_finalized();
 }
 
 void hccl_call_end(struct hccl_call *call)

@@ -6,13 +6,13 @@
 #include <sys/random.h>
 
 #include "core/base/clock.h"
+#include "core/base/product.h"
 #include "core/device/open.h"
 #include "hccl/private.h"
 
 #define ROOT_INFO_PREFIX "ferry1:"
 #define ROOT_INFO_LENGTH (sizeof(ROOT_INFO_PREFIX) - 1 + 32)
 #define NOT_A_MEMBER 0xffffffffU
-#define MAX_NAMED_RANKS 16
 
 /* What a communicator is made from. */
 struct recipe {
@@ -71,6 +71,7 @@ static int make(const struct recipe *recipe, HcclComm *made)
 		.group = { .rank = recipe->rank,
 			   .size = recipe->size,
 			   .device = recipe->device,
+			   .name = comm->name,
 			   .job_scoped = recipe->servers ||
 					 (recipe->parent && recipe->parent->group.job_scoped),
 			   .peers = comm->peers },
@@ -91,37 +92,20 @@ static int make(const struct recipe *recipe, HcclComm *made)
 	place_peers(&comm->group, recipe);
 	err = hccl_comm_publish(comm);
 	if (!err)
-		*made = comm->object.handle;
+		*made = shim_object_give(comm);
 	return err;
-}
-
-/* Writes "rank 2" or "ranks 2, 5" for those in @state, and returns how many they are. */
-static uint32_t name_ranks(const struct hccl_comm *comm, const struct ferry_rank *ranks,
-			   enum ferry_rank_state state, char *text, size_t size)
-{
-	char list[MAX_NAMED_RANKS * sizeof(", 4294967295")] = "";
-	uint32_t count = 0;
-	int used = 0;
-
-	for (uint32_t rank = 0; rank < comm->group.size; rank++) {
-		if (ranks[rank].state == state && count++ < MAX_NAMED_RANKS)
-			used += sprintf(list + used, "%s%u", used ? ", " : "", rank);
-	}
-	snprintf(text, size, "rank%s %s%s", count == 1 ? "" : "s", list,
-		 count > MAX_NAMED_RANKS ? " and more" : "");
-	return count;
 }
 
 static int explain_absence(const struct hccl_comm *comm, const struct ferry_rank *ranks)
 {
 	char absent[SHIM_MESSAGE_BYTES / 4], gone[SHIM_MESSAGE_BYTES / 4];
 
-	name_ranks(comm, ranks, FERRY_RANK_ABSENT, absent, sizeof(absent));
-	if (name_ranks(comm, ranks, FERRY_RANK_DIED, gone, sizeof(gone)))
+	shim_group_name_ranks(&comm->group, ranks, FERRY_RANK_ABSENT, absent, sizeof(absent));
+	if (shim_group_name_ranks(&comm->group, ranks, FERRY_RANK_DIED, gone, sizeof(gone)))
 		return shim_fail(HCCL_ERROR(HCCL_E_REMOTE),
 				 "EI0006: rank %u: %s had not joined %s when %s died",
 				 comm->group.rank, absent, comm->name, gone);
-	if (name_ranks(comm, ranks, FERRY_RANK_LEFT, gone, sizeof(gone)))
+	if (shim_group_name_ranks(&comm->group, ranks, FERRY_RANK_LEFT, gone, sizeof(gone)))
 		return shim_fail(HCCL_ERROR(HCCL_E_TIMEOUT),
 				 "EI0006: rank %u: %s had not joined %s when %s gave up",
 				 comm->group.rank, absent, comm->name, gone);
@@ -129,6 +113,39 @@ static int explain_absence(const struct hccl_comm *comm, const struct ferry_rank
 			 "EI0006: rank %u: %s did not join %s within %g s (HCCL_CONNECT_TIMEOUT)",
 			 comm->group.rank, absent, comm->name,
 			 (double)comm->connect_timeout_ns / NSEC_PER_SEC);
+}
+
+/* Every rank looks at every server, so that under FERRY_STRICT all ranks fail alike. */
+static int check_devices_differ(const struct hccl_comm *comm)
+{
+	const struct shim_peer *peers = comm->peers;
+	struct {
+		uint32_t ranks;
+		uint64_t devices;
+	} *servers = calloc(comm->group.size, sizeof(*servers));
+	uint32_t first = 0, second;
+
+	if (!servers)
+		return shim_no_memory();
+	for (uint32_t rank = 0; rank < comm->group.size; rank++)
+		servers[peers[rank].server].ranks++;
+	for (second = 0; second < comm->group.size; second++) {
+		typeof(servers) server = &servers[peers[second].server];
+		uint64_t device = 1ULL << peers[second].device;
+
+		if (server->devices & device && server->ranks <= shim_device_count())
+			break;
+		server->devices |= device;
+	}
+	free(servers);
+	if (second == comm->group.size)
+		return 0;
+	while (peers[first].server != peers[second].server ||
+	       peers[first].device != peers[second].device)
+		first++;
+	return shim_warn(
+		"ranks %u and %u of %s are both on device %u, and a card needs one for each; call aclrtSetDevice with the local rank",
+		first, second, comm->name, peers[first].device);
 }
 
 int hccl_comm_connect(HcclComm handle)
@@ -149,6 +166,7 @@ int hccl_comm_connect(HcclComm handle)
 		err = hccl_compare_settings(comm, rank, ranks[rank].note);
 	}
 	free(ranks);
+	err = err ?: check_devices_differ(comm);
 	comm->complete = !err;
 	__atomic_store_n(&comm->ready, !err, __ATOMIC_RELEASE);
 	hccl_comm_put(comm);

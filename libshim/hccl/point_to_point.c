@@ -40,8 +40,8 @@ add_item(const struct hccl_call *call, const HcclSendRecvItem *item, uint32_t in
 	if (unlikely(err || !item->count))
 		return err;
 	bytes = item->count * hccl_types[item->dataType].bytes;
-	err = shim_resolve_block(item->buf, bytes, sending ? SHIM_READ : SHIM_WRITE, "the buffer",
-				 &regions[sending], &block);
+	err = shim_resolve_block(item->buf, bytes, sending ? SHIM_READ : SHIM_WRITE, group->device,
+				 "the buffer", &regions[sending], &block);
 	if (unlikely(err))
 		return err;
 

@@ -54,6 +54,7 @@ static void close_batch(void)
 	struct hcomm_tag *tag = self->tag;
 
 	set_open(false, NULL);
+	shim_tell(work_deferred, SHIM_NO_ITEM);
 	if (tag)
 		hcomm_tag_put(tag, &self->done);
 }
@@ -86,7 +87,7 @@ int hcomm_batch_abandon(void)
 static void report_open_batch(void)
 {
 	if (hcomm_batch_abandon())
-		shim_print("thread %d exits while %s", self->thread, shim_cause());
+		shim_warn_late("thread %d exits while %s", self->thread, shim_cause());
 }
 
 void hcomm_batch_thread_ends(void)
@@ -106,10 +107,24 @@ void hcomm_batch_thread_ends(void)
 	self = NULL;
 }
 
-/* The thread that calls exit() runs no key destructors. */
+/* Neither the thread that calls exit() nor any other runs its key destructors. */
+static void report_all_open_batches(void)
+{
+	const struct thread_batch *batch;
+
+	report_open_batch();
+
+	SHIM_LOCKED(&batches_lock);
+	LIST_FOREACH(batch, &batches, link)
+		if (batch->open)
+			shim_warn_late(
+				"the process exits while batch \"%s\" is still open on thread %d, so its held calls never run",
+				tag_name(batch), batch->thread);
+}
+
 SHIM_CONSTRUCTOR(watch_exit)
 {
-	atexit(report_open_batch);
+	shim_observe(exiting, report_all_open_batches);
 }
 
 SHIM_AFTER_FORK(forget_batch)
@@ -212,6 +227,7 @@ static int defer(struct shim_stream *stream, const struct ferry_op *ops, uint32_
 						    tag);
 		part->bytes += op->length;
 	}
+	shim_tell(work_deferred, batch->calls);
 	batch->calls++;
 	return 0;
 }

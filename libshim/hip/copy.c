@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Copies and fills. The synchronous calls use the NULL stream, and then synchronise it. */
+#include "core/memory/direction.h"
 #include "core/stream/copy.h"
 #include "hip/private.h"
 
@@ -9,6 +10,22 @@ static int check_kind(hipMemcpyKind kind)
 	if ((unsigned int)kind > hipMemcpyDefault)
 		return shim_fail(-HIP_EDIRECTION, "%d is not a hipMemcpyKind", kind);
 	return 0;
+}
+
+/* Pinned and managed memory has one address for the host and the device. */
+static enum shim_place place_of(const void *address)
+{
+	struct shim_region region;
+
+	if (!shim_region_expect(address, &region))
+		return SHIM_ON_HOST;
+	return hip_is_device_memory(&region) ? SHIM_ON_DEVICE : SHIM_ON_EITHER;
+}
+
+static int check_direction(const void *dst, const void *src, hipMemcpyKind kind)
+{
+	return shim_check_direction(shim_direction_of_kind(kind),
+				    (struct shim_direction){ place_of(dst), place_of(src) });
 }
 
 static int copy(enum hip_call call, void *dst, const void *src, size_t size, hipMemcpyKind kind,
@@ -21,7 +38,10 @@ static int copy(enum hip_call call, void *dst, const void *src, size_t size, hip
 		return err;
 	if (!dst || !src)
 		return shim_need(dst) ?: shim_need(src);
-	err = check_kind(kind) ?: shim_stream_copy(stream, hip_cookie(call), dst, src, size);
+	err = check_kind(kind);
+	if (!err && call == HIP_CALL_MEMCPY_ASYNC)
+		err = check_direction(dst, src, kind);
+	err = err ?: shim_stream_copy(stream, hip_cookie(call), dst, src, size);
 	if (!err && call == HIP_CALL_MEMCPY)
 		err = shim_stream_sync(stream, FERRY_FOREVER, NULL);
 	return err;
@@ -52,7 +72,9 @@ static int copy_rows(enum hip_call call, const struct shim_copy_rows *rows, hipM
 		return shim_fail(-HIP_EPITCH,
 				 "width %zu is above a pitch: dpitch is %zu and spitch %zu",
 				 rows->width, rows->dst_pitch, rows->src_pitch);
-	err = shim_copy_rows(stream, hip_cookie(call), rows);
+	if (call == HIP_CALL_MEMCPY_2D_ASYNC)
+		err = check_direction(rows->dst, rows->src, kind);
+	err = err ?: shim_copy_rows(stream, hip_cookie(call), rows);
 	if (!err && call == HIP_CALL_MEMCPY_2D)
 		err = shim_stream_sync(stream, FERRY_FOREVER, NULL);
 	return err;
@@ -82,7 +104,7 @@ static int fill(enum hip_call call, void *dst, int value, size_t size, hipStream
 
 	if (err || !size)
 		return err;
-	if (!shim_region_find(dst, &region))
+	if (!shim_region_expect(dst, &region))
 		return shim_fail(-EINVAL, "%p is neither device memory nor pinned", dst);
 	err = shim_stream_fill(stream, hip_cookie(call), dst, (uint8_t)value, size);
 	if (!err && call == HIP_CALL_MEMSET)

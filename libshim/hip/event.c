@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* HIP's events, which are the core's with a handle. */
+#include "core/base/fork.h"
 #include "core/device/open.h"
 #include "core/stream/event.h"
 #include "hip/private.h"
@@ -24,7 +25,7 @@ static int create_event(hipEvent_t *event, unsigned int flags)
 	if ((flags & hipEventInterprocess) && !(flags & hipEventDisableTiming))
 		return shim_fail(-EINVAL, "hipEventInterprocess needs hipEventDisableTiming");
 	return shim_event_object_create(&event_type, !(flags & hipEventDisableTiming),
-					(void **)event);
+					hip_current_id(), (void **)event);
 }
 
 hipError_t hipEventCreate(hipEvent_t *event)
@@ -42,6 +43,21 @@ hipError_t hipEventDestroy(hipEvent_t handle)
 	return hip_result(shim_object_destroy(handle, &event_type));
 }
 
+static int check_device(const struct shim_event_object *event, const struct shim_stream *stream)
+{
+	static SHIM_PER_PROCESS _Atomic bool warned;
+	uint32_t device = stream->config.device;
+
+	if (device == FERRY_DEVICE_HOST || hip_device_id(device) == event->device)
+		return 0;
+	if (shim_warn_once(
+		    &warned,
+		    "an event of device %d is recorded on a stream of device %d; create it while the stream's device is current",
+		    event->device, hip_device_id(device)))
+		return -EBADF;
+	return 0;
+}
+
 hipError_t hipEventRecord(hipEvent_t handle, hipStream_t stream_handle)
 {
 	SHIM_AUTO struct shim_event_object *event = shim_object_get(handle, &event_type);
@@ -49,7 +65,9 @@ hipError_t hipEventRecord(hipEvent_t handle, hipStream_t stream_handle)
 	int err = event ? hip_stream_get(stream_handle, &stream) : -EBADF;
 
 	if (!err)
-		err = shim_event_record(&event->event, stream, hip_cookie(HIP_CALL_EVENT_RECORD));
+		err = check_device(event, stream) ?:
+						    shim_event_record(&event->event, stream,
+								      hip_cookie(HIP_CALL_EVENT_RECORD));
 	return hip_result(err);
 }
 

@@ -24,7 +24,7 @@ hipError_t hipIpcGetMemHandle(hipIpcMemHandle_t *handle, void *devPtr)
 
 	if (!handle)
 		return hip_fail(-EINVAL, "handle is NULL");
-	if (!shim_region_find(devPtr, &region) || !hip_is_device_memory(&region))
+	if (!shim_region_expect(devPtr, &region) || !hip_is_device_memory(&region))
 		return hip_fail(-EINVAL, "%p is not device memory", devPtr);
 	/*
 	 * HIP has no call that ends an export, so all calls share one, which ends with the memory.
@@ -40,7 +40,7 @@ hipError_t hipIpcGetMemHandle(hipIpcMemHandle_t *handle, void *devPtr)
 
 hipError_t hipIpcOpenMemHandle(void **devPtr, hipIpcMemHandle_t handle, unsigned int flags)
 {
-	struct shim_import_config config = { 0 };
+	struct shim_import_config config = { .region_flags = hip_guard_flag() };
 	struct ipc_handle content;
 	int err;
 
@@ -64,7 +64,7 @@ hipError_t hipIpcCloseMemHandle(void *devPtr)
 	struct shim_region region;
 	int err;
 
-	if (!shim_region_find(devPtr, &region) || region.kind != SHIM_MEMORY_IMPORT)
+	if (!shim_region_expect(devPtr, &region) || region.kind != SHIM_MEMORY_IMPORT)
 		return hip_fail(-EINVAL, "%p is not from hipIpcOpenMemHandle", devPtr);
 	err = hip_wait_for_device(FERRY_DEVICE_HOST);
 	return hip_result(err ?: shim_memory_close_import(region.base));

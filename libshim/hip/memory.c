@@ -76,7 +76,11 @@ static int allocate(void **pointer, size_t size, hipMemoryType type, unsigned in
 	if (!are_valid(type, flags))
 		return shim_fail(-EINVAL, "flags %#x is not valid", flags);
 	err = type == hipMemoryTypeHost ? shim_open() : hip_current_device(&device);
-	return err || !size ? err : shim_alloc(device, size, 0, origin(type, flags), pointer);
+	if (err || !size)
+		return err;
+	return shim_alloc(device, size,
+			  type == hipMemoryTypeDevice && !flags ? hip_guard_flag() : 0,
+			  origin(type, flags), pointer);
 }
 
 hipError_t hipMalloc(void **ptr, size_t size)
@@ -110,7 +114,8 @@ hipError_t hipMallocAsync(void **dev_ptr, size_t size, hipStream_t handle)
 		return hip_result(err);
 	*dev_ptr = NULL;
 	if (size)
-		err = shim_stream_alloc(stream, size, origin(hipMemoryTypeDevice, 0), dev_ptr);
+		err = shim_stream_alloc(stream, size, hip_guard_flag(),
+					origin(hipMemoryTypeDevice, 0), dev_ptr);
 	return hip_result(err);
 }
 
@@ -142,7 +147,7 @@ hipError_t hipHostGetDevicePointer(void **devPtr, void *hstPtr, unsigned int fla
 /* Finds the region at @base. Fails with -EINVAL, or -HIP_EPOINTER unless HIP made it as @kinds. */
 static int find_own(void *base, uint32_t kinds, struct shim_region *region)
 {
-	if (!shim_region_find(base, region))
+	if (!shim_region_expect(base, region))
 		return shim_fail(-EINVAL, "%p is unknown, or was freed already", base);
 	if (region->base != base)
 		return shim_fail(-EINVAL, "%p is inside the memory that begins at %p", base,

@@ -13,6 +13,7 @@
 #define SHIM_HIP_PRIVATE_H
 
 #include "core/base/error.h"
+#include "core/base/settings.h"
 #include "hip/runtime.h"
 
 /* HIP has codes for these faults, and no errno tells them apart from an invalid argument. */
@@ -74,6 +75,12 @@ static inline int hip_current_device(uint32_t *device)
 	return hip_physical_device(hip_current_id(), device);
 }
 
+/* Returns the region flag of plain device memory. Only the checker keeps the host out of that. */
+static inline uint32_t hip_guard_flag(void)
+{
+	return shim_settings()->checks & SHIM_CHECK_MEMORY ? SHIM_REGION_GUARDED : 0;
+}
+
 /* Destroys the streams that the program has made on a device. */
 void hip_destroy_streams(uint32_t device);
 
@@ -86,7 +93,7 @@ void hip_free_all(uint32_t device);
  */
 int hip_wait_for_device(uint32_t device);
 
-/* Does the same at no cost for each idle stream, so observers hear of no wait for those. */
+/* Does the same at no cost for each idle stream. */
 int hip_wait_for_busy_streams(uint32_t device);
 
 #endif

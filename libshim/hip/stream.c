@@ -228,7 +228,7 @@ static int create_for_program(hipStream_t *handle, unsigned int flags, int prior
 		flags |= priority < 0 ? STREAM_HIGH_PRIORITY : STREAM_LOW_PRIORITY;
 	err = hip_current_device(&device) ?: create_stream(device, flags, &stream);
 	if (!err)
-		*handle = stream->object.handle;
+		*handle = shim_object_give(stream);
 	return err;
 }
 

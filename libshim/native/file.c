@@ -12,7 +12,7 @@ int ferry_file_register(int fd, ferry_file_t *file)
 	int err = shim_need(file) ?: shim_file_register(fd, &file_type, NULL, &registered);
 
 	if (!err)
-		*file = registered->registration.object.handle;
+		*file = shim_object_give(registered);
 	return native_result(err);
 }
 

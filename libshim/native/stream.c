@@ -39,7 +39,7 @@ int ferry_stream_create(uint32_t device, ferry_stream_t *stream)
 	int err = shim_need(stream) ?: shim_stream_create(&config, &created);
 
 	if (!err)
-		*stream = created->object.handle;
+		*stream = shim_object_give(created);
 	return native_result(err);
 }
 
@@ -142,7 +142,7 @@ static const struct shim_object_type event_type = { "event", shim_event_object_r
 int ferry_event_create(ferry_event_t *event)
 {
 	return native_result(shim_need(event) ?:
-						shim_event_object_create(&event_type, true, event));
+				     shim_event_object_create(&event_type, true, 0, event));
 }
 
 int ferry_event_destroy(ferry_event_t event)

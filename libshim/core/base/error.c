@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: MIT
 /* Keeps each thread's cause and last message, and prints the library's lines. */
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "core/base/error.h"
+#include "core/base/exit.h"
 #include "core/base/fork.h"
+#include "core/base/observer.h"
 #include "core/base/settings.h"
 
 static __thread struct shim_saved_cause cause;
@@ -100,15 +103,47 @@ void shim_print(const char *format, ...)
 	print_line("", text);
 }
 
+static int warn(const char *text)
+{
+	if (!shim_settings()->strict) {
+		print_line("warning: ", text);
+		return 0;
+	}
+	if (shim_ask(warning_failing, text))
+		return 0;
+	return shim_fail(-EINVAL, "%s" SHIM_STRICT_NOTE, text);
+}
+
 int shim_warn(const char *format, ...)
 {
 	char text[SHIM_MESSAGE_BYTES];
 
 	FORMAT_LINE(text, format);
-	if (shim_settings()->strict)
-		return shim_fail(-EINVAL, "%s (FERRY_STRICT makes this an error)", text);
-	print_line("warning: ", text);
-	return 0;
+	return warn(text);
+}
+
+int shim_warn_once(_Atomic bool *warned, const char *format, ...)
+{
+	char text[SHIM_MESSAGE_BYTES];
+
+	if (atomic_exchange(warned, true) && !shim_settings()->strict)
+		return 0;
+	FORMAT_LINE(text, format);
+	return warn(text);
+}
+
+void shim_warn_late(const char *format, ...)
+{
+	char text[SHIM_MESSAGE_BYTES];
+	SHIM_KEEP_CAUSE;
+
+	FORMAT_LINE(text, format);
+	if (!warn(text))
+		return;
+	shim_spoil_exit();
+	/* The checker has reported it already. */
+	if (!shim_settings()->checks)
+		print_line("", shim_cause());
 }
 
 SHIM_AFTER_FORK(forget_message)

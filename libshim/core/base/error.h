@@ -68,6 +68,16 @@ void shim_print(const char *format, ...) SHIM_PRINTF(1, 2);
  */
 int shim_warn(const char *format, ...) SHIM_PRINTF(1, 2) __attribute__((cold));
 
+/* That cause ends so. */
+#define SHIM_STRICT_NOTE " (FERRY_STRICT makes this an error)"
+
+/* Does the same, but prints the warning only once for @warned, which begins as false. */
+int shim_warn_once(_Atomic bool *warned, const char *format, ...) SHIM_PRINTF(2, 3)
+	__attribute__((cold));
+
+/* Prints a warning that no call can return. With FERRY_STRICT=1 it spoils the exit status. */
+void shim_warn_late(const char *format, ...) SHIM_PRINTF(1, 2) __attribute__((cold));
+
 /* Writes @text to stderr with one system call, so that the output of several ranks does not mix. */
 void shim_write_stderr(const char *text, size_t length);
 

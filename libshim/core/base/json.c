@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: MIT
-/* Reads a JSON file. ICU turns its bytes into UTF-8, and Jansson parses that. */
+/*
+ * Reads a JSON file. ICU turns its bytes into UTF-8, and Jansson parses that. It also
+ * makes JSON of text whose encoding is unknown.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unicode/ucnv.h>
+#include <unicode/utf8.h>
 
 #include "core/base/array.h"
 #include "core/base/error.h"
@@ -100,4 +104,23 @@ int shim_json_load(const char *path, size_t max_bytes, size_t flags, json_t **ro
 
 	free(text.bytes);
 	return err;
+}
+
+json_t *shim_json_text(const char *text, int32_t max_bytes)
+{
+	char utf8[2 * strnlen(text, max_bytes) + U8_MAX_LENGTH];
+	int32_t in = 0, out = 0;
+
+	while (text[in] && in < max_bytes) {
+		int32_t start = in;
+		UChar32 point;
+
+		U8_NEXT(text, in, -1, point);
+		if (point < 0) {
+			point = (uint8_t)text[start];
+			in = start + 1;
+		}
+		U8_APPEND_UNSAFE(utf8, out, point);
+	}
+	return json_stringn(utf8, out);
 }

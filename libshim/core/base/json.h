@@ -21,6 +21,12 @@
 int shim_json_load(const char *path, size_t max_bytes, size_t flags, json_t **root,
 		   json_error_t *error);
 
+/*
+ * Makes a string of about the first @max_bytes of @text, which may hold any bytes. Each that is not
+ * UTF-8 stands for the code point of its value. Returns NULL without memory.
+ */
+json_t *shim_json_text(const char *text, int32_t max_bytes);
+
 /* A NUL always follows the bytes. */
 struct shim_text {
 	char *bytes;

@@ -9,6 +9,7 @@
 #include "core/base/error.h"
 #include "core/base/fork.h"
 #include "core/base/object.h"
+#include "core/base/observer.h"
 
 #define INDEX_BITS 24
 #define MAX_SLOTS (1U << INDEX_BITS)
@@ -90,6 +91,14 @@ int shim_object_publish(void *object, const struct shim_object_type *type)
 	return 0;
 }
 
+void *shim_object_give(void *object)
+{
+	void *handle = ((struct shim_object *)object)->handle;
+
+	shim_tell(object_given, handle, slot_of(object)->type);
+	return handle;
+}
+
 int shim_object_finish(void *object, const struct shim_object_type *type, int err, void **handle)
 {
 	if (!err)
@@ -97,7 +106,7 @@ int shim_object_finish(void *object, const struct shim_object_type *type, int er
 	if (err)
 		type->release(object);
 	else if (handle)
-		*handle = ((struct shim_object *)object)->handle;
+		*handle = shim_object_give(object);
 	return err;
 }
 
@@ -150,6 +159,7 @@ static SHIM_RARE void release(void *object)
 	/* Its driver handles were the parent's, and their numbers may mean something else here. */
 	if (index < inherited_slots)
 		return;
+	shim_tell(object_releasing, object);
 	if (slot->type->release)
 		slot->type->release(object);
 
@@ -160,8 +170,10 @@ static SHIM_RARE void release(void *object)
 
 void shim_object_put(void *object)
 {
-	if (object &&
-	    !(__atomic_sub_fetch(&slot_of(object)->state, 1, __ATOMIC_ACQ_REL) & STATE_REFERENCES))
+	if (!object)
+		return;
+	shim_tell(object_dropping, object);
+	if (!(__atomic_sub_fetch(&slot_of(object)->state, 1, __ATOMIC_ACQ_REL) & STATE_REFERENCES))
 		release(object);
 }
 
@@ -170,6 +182,7 @@ bool shim_object_retire(void *object)
 	if (!(__atomic_fetch_and(&slot_of(object)->state, ~STATE_LIVE, __ATOMIC_ACQ_REL) &
 	      STATE_LIVE))
 		return false;
+	shim_tell(object_retired, ((struct shim_object *)object)->handle);
 	shim_object_put(object);
 	return true;
 }

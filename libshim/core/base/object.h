@@ -31,10 +31,13 @@ int shim_object_publish(void *object, const struct shim_object_type *type);
 
 /*
  * Ends the making of an object, which has gone well unless @err is set. It publishes the object,
- * and stores its handle at @handle unless that is NULL. On any failure it releases the object
- * instead.
+ * and stores shim_object_give() at @handle unless that is NULL. On any failure it releases the
+ * object instead.
  */
 int shim_object_finish(void *object, const struct shim_object_type *type, int err, void **handle);
+
+/* Returns the handle of an object that the program has asked for, and must destroy. */
+void *shim_object_give(void *object);
 
 /* Returns the object with a new reference, or NULL with a cause. */
 void *shim_object_get(const void *handle, const struct shim_object_type *type);

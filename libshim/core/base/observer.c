@@ -4,3 +4,8 @@
 #include "core/base/observer.h"
 
 SHIM_PER_PROCESS struct shim_observers shim_observers;
+
+struct shim_observers *shim_observer_lists(void)
+{
+	return &shim_observers;
+}

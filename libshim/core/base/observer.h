@@ -19,8 +19,11 @@
 
 struct shim_io_batch;
 struct shim_mark;
+struct shim_object_type;
 struct shim_region;
+struct shim_settings;
 struct shim_stream;
+struct shim_task;
 struct shim_wait;
 struct shim_work;
 
@@ -29,27 +32,57 @@ struct shim_work;
 
 struct shim_observers {
 	/* The environment is being read. An observer may not call shim_settings(), which waits. */
-	SHIM_EVENT(int, configuring, void);
+	SHIM_EVENT(int, configuring, const struct shim_settings *settings);
+	/* The process is exiting, and the program's own handlers and destructors have run. */
+	SHIM_EVENT(void, exiting, void);
+	/* FERRY_STRICT is about to make an error of a warning. An observer returns 1 to drop it. */
+	SHIM_EVENT(int, warning_failing, const char *text);
 	/* The device is open as @fd, but not yet in use. Only shim_ioctl_on() works. */
 	SHIM_EVENT(int, device_opening, int fd);
 	/* A library thread has started, and this is that thread. */
 	SHIM_EVENT(void, thread_started, void);
+	/* An ioctl has succeeded, and @args has its results. */
+	SHIM_EVENT(void, ioctl_done, unsigned long command, const void *args);
 	/* A handle of the driver's is about to be given up. */
 	SHIM_EVENT(void, handle_closing, uint32_t handle);
+
+	/* The program has been given the handle of an object that it must destroy. */
+	SHIM_EVENT(void, object_given, const void *handle, const struct shim_object_type *type);
+	/* An object's handle has become invalid. */
+	SHIM_EVENT(void, object_retired, const void *handle);
+	/* This thread is about to drop a reference, or has dropped the last one. */
+	SHIM_EVENT(void, object_dropping, void *object);
+	SHIM_EVENT(void, object_releasing, void *object);
 
 	/* Device memory is about to be allocated. */
 	SHIM_EVENT(int, device_allocating, void);
 	/* Device memory has been allocated as the driver's buffer @handle, and is still unused. */
 	SHIM_EVENT(int, device_allocated, uint32_t handle, size_t length);
+	/* A region has entered the address map. */
+	SHIM_EVENT(void, region_added, const struct shim_region *region);
 	/* A region is about to be freed. An observer may fail that only if @refusable is set. */
 	SHIM_EVENT(int, region_freeing, const struct shim_region *region, bool refusable);
 	/* A region has left the address map, and its pages go next. */
 	SHIM_EVENT(void, region_removed, const struct shim_region *region);
+	/* Its addresses are about to be unmapped. An observer returns 1 if it has taken them over. */
+	SHIM_EVENT(int, region_unmapping, const struct shim_region *region);
+	/* The program has passed an address as memory, and it lies in no region. */
+	SHIM_EVENT(int, address_unknown, const void *address);
+	/* A synchronous copy or fill is about to touch these bytes, which may be pageable. */
+	SHIM_EVENT(int, host_accessing, const void *address, size_t length, bool write);
+	/* An Ascend C kernel is about to touch these bytes. */
+	SHIM_EVENT(void, kernel_accessing, const void *address, size_t length);
+	/* This thread may now touch guarded memory, or no longer. */
+	SHIM_EVENT(void, guard_switched, bool allowed);
+	/* This thread is in the handler of SIGSEGV. It gives an enum shim_fault_verdict. */
+	SHIM_EVENT(int, host_faulted, void *address);
 
 	/* A stream's queue is about to be made, with *records record slots, which may be raised. */
 	SHIM_EVENT(int, stream_creating, struct shim_stream *stream, uint32_t *records);
 	/* A stream's work has been cancelled. */
 	SHIM_EVENT(void, stream_aborted, struct shim_stream *stream);
+	/* A stream is being destroyed with a failure that no synchronise has reported. */
+	SHIM_EVENT(void, failure_lost, const struct ferry_queue_error *error);
 	/* A stream has been destroyed, and its work has ended. Others may still have references. */
 	SHIM_EVENT(void, stream_destroyed, struct shim_stream *stream);
 	/* A stream's memory is about to be freed. This also follows a creation that failed. */
@@ -74,8 +107,21 @@ struct shim_observers {
 	 * already, so that nothing is queued and nobody sleeps.
 	 */
 
+	/* This thread keeps back a call's work, whose cookies have @item. SHIM_NO_ITEM ends that. */
+	SHIM_EVENT(void, work_deferred, uint32_t item);
+	/* A wait for a reached mark needs no operation. An observer returns 1 to get one anyway. */
+	SHIM_EVENT(int, wait_omitting, struct shim_stream *stream, struct shim_mark mark);
+	/* Work is about to be queued. Unless an observer fails this, one of the next two follows. */
+	SHIM_EVENT(int, work_offered, struct shim_stream *stream, const struct shim_work *work);
+	/* The driver or the sink has refused that work. */
+	SHIM_EVENT(void, work_refused, struct shim_stream *stream);
 	/* A stream has accepted work, which has finished once the stream reaches @mark. */
 	SHIM_EVENT(void, work_queued, const struct shim_work *work, struct shim_mark mark);
+	/* This thread has queued a host task, and has released the stream's locks. */
+	SHIM_EVENT(void, task_launched, struct shim_stream *stream);
+	/* This thread is about to run the task at @mark, or has run or skipped it. */
+	SHIM_EVENT(void, task_starting, const struct shim_task *task, struct shim_mark mark);
+	SHIM_EVENT(void, task_ended, const struct shim_task *task, struct shim_mark mark);
 	/* This thread has waited or polled for @mark, and has seen it reached if @err is zero. */
 	SHIM_EVENT(void, mark_awaited, struct shim_mark mark, int err);
 	/* This thread has been given these records of finished file transfers. */
@@ -88,12 +134,22 @@ struct shim_observers {
 	/* This thread is about to wait. An observer may set wait->slice_ns. */
 	SHIM_EVENT(void, wait_beginning, struct shim_wait *wait);
 	/* A slice of that wait has run out, and the wait is still unsatisfied. */
-	SHIM_EVENT(void, wait_idle, const struct shim_wait *wait);
+	SHIM_EVENT(int, wait_idle, const struct shim_wait *wait);
+	/* That wait is about to end, after one or more of those slices. */
+	SHIM_EVENT(void, idling_ended, void);
 	/* That wait has ended with @err. */
 	SHIM_EVENT(void, wait_ended, const struct shim_wait *wait, int err);
+
+	/* An observer returns the id of a stream that has yet to signal this counter, if it knows. */
+	SHIM_EVENT(int, signaller_sought, uint32_t counter);
+	/* This thread's wait can never end. The lines of @graph say why. */
+	SHIM_EVENT(int, deadlock_found, const char *graph);
 };
 
 extern struct shim_observers shim_observers;
+
+/* Returns the same, for a plug-in. Exporting the variable would make each event cost more. */
+struct shim_observers *shim_observer_lists(void);
 
 #define shim_observer(event, index) __atomic_load_n(&shim_observers.event[index], __ATOMIC_ACQUIRE)
 
@@ -101,15 +157,16 @@ extern struct shim_observers shim_observers;
  * Adds an observer. One that a constructor adds lasts for ever. One that is added while configuring
  * is dropped in a forked child, which configures itself again. There is no other time to add one.
  */
-#define shim_observe(event, function)                                                        \
-	do {                                                                                 \
-		int slot_ = 0;                                                               \
-		typeof(&*shim_observers.event[0]) function_ = (function);                    \
-                                                                                             \
-		while (shim_observer(event, slot_))                                          \
-			slot_++;                                                             \
-		assert(slot_ < SHIM_MAX_OBSERVERS);                                          \
-		__atomic_store_n(&shim_observers.event[slot_], function_, __ATOMIC_RELEASE); \
+#define shim_observe(event, function)                                                  \
+	do {                                                                           \
+		typeof(&shim_observers.event[0]) list_ = shim_observer_lists()->event; \
+		typeof(*list_) function_ = (function);                                 \
+		int slot_ = 0;                                                         \
+                                                                                       \
+		while (list_[slot_])                                                   \
+			slot_++;                                                       \
+		assert(slot_ < SHIM_MAX_OBSERVERS);                                    \
+		__atomic_store_n(&list_[slot_], function_, __ATOMIC_RELEASE);          \
 	} while (0)
 
 /* Tells whether an event has an observer, for a caller that must prepare its arguments early. */

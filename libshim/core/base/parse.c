@@ -2,9 +2,11 @@
 /* Parses numbers, words and units in environment variables. */
 #include <ctype.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "core/base/error.h"
 #include "core/base/parse.h"
@@ -52,6 +54,16 @@ bool shim_parse_word(const char **text, const char *word)
 		return false;
 	*text += strlen(word);
 	return true;
+}
+
+bool shim_parse_item(const char **text, const char **item, size_t *length)
+{
+	*item = *text + strspn(*text, ", \t\r\n");
+	*length = strcspn(*item, ",");
+	*text = *item + *length;
+	while (*length && isspace((unsigned char)(*item)[*length - 1]))
+		--*length;
+	return *length;
 }
 
 bool shim_parse_amount(const char **text, const struct shim_unit *unit, uint64_t *amount)
@@ -144,4 +156,22 @@ bool shim_number_in_file(const char *path, const char *key, uint64_t *value)
 	}
 	fclose(file);
 	return found;
+}
+
+int shim_env_path(const char *name, char *path)
+{
+	size_t length = 0;
+
+	for (const char *text = shim_env(name); text && *text; text++) {
+		if (length + sizeof("2147483647") >= PATH_MAX)
+			return shim_fail(-EINVAL, "%s is too long for a path", name);
+		if (text[0] == '%' && text[1] == 'p') {
+			length += snprintf(path + length, PATH_MAX - length, "%d", getpid());
+			text++;
+		} else {
+			path[length++] = *text;
+		}
+	}
+	path[length] = '\0';
+	return 0;
 }

@@ -23,6 +23,9 @@ int shim_env_seconds(const char *name, double min, double max, uint64_t *nanosec
 /* Reads a variable in that way as a size of at least 1M. K, M, G and T are powers of 1024. */
 int shim_env_size(const char *name, uint64_t *bytes);
 
+/* Reads a variable as a path of up to PATH_MAX, in which %p stands for the pid. Unset gives "". */
+int shim_env_path(const char *name, char *path);
+
 /* Reads the number after @key, on the first line of a file that has that. It sets no cause. */
 bool shim_number_in_file(const char *path, const char *key, uint64_t *value);
 
@@ -31,6 +34,9 @@ bool shim_parse_digits(const char **text, uint64_t *value);
 
 /* Reads exactly @word. On failure *text stays where it was. */
 bool shim_parse_word(const char **text, const char *word);
+
+/* Reads the next item of a comma-separated list, without its blanks. It skips empty ones. */
+bool shim_parse_item(const char **text, const char **item, size_t *length);
 
 /* A list of units ends with one that has no name, and a factor of zero. */
 struct shim_unit {

@@ -18,15 +18,17 @@ static int parse(struct shim_settings *settings)
 	*settings = (struct shim_settings){ 0 };
 	if (job)
 		settings->job = shim_hash(SHIM_HASH_START, job, strlen(job)) | 1;
-	if (shim_parse_product(shim_env("FERRY_PRODUCT"), &settings->product))
+	if (shim_parse_product(shim_env("FERRY_PRODUCT"), &settings->product) ||
+	    shim_parse_checks(&settings->checks))
 		return -EINVAL;
+	settings->strict = settings->checks != 0;
 	settings->devices = settings->product->default_devices;
 	if (shim_env_number("FERRY_DEVICES", 1, FERRY_MAX_DEVICES, &settings->devices) ||
 	    shim_env_number("FERRY_STRICT", 0, 1, &settings->strict) ||
 	    shim_env_number("FERRY_HOST_ACCESS", 0, 1, &settings->host_access) ||
 	    shim_env_size("FERRY_DEVICE_MEMORY", &settings->device_memory))
 		return -EINVAL;
-	return shim_ask(configuring);
+	return shim_ask(configuring, settings);
 }
 
 static SHIM_RARE int configure_once(void)

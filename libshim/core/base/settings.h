@@ -3,6 +3,7 @@
 #ifndef SHIM_CORE_BASE_SETTINGS_H
 #define SHIM_CORE_BASE_SETTINGS_H
 
+#include "core/base/checks.h"
 #include "core/base/product.h"
 
 struct shim_product;
@@ -10,7 +11,8 @@ struct shim_product;
 struct shim_settings {
 	const struct shim_product *product; /* FERRY_PRODUCT */
 	uint64_t devices; /* FERRY_DEVICES */
-	uint64_t strict; /* FERRY_STRICT */
+	uint32_t checks; /* FERRY_CHECK, as enum shim_check bits */
+	uint64_t strict; /* FERRY_STRICT, whose default is 1 if there are checks */
 	uint64_t host_access; /* FERRY_HOST_ACCESS */
 	uint64_t device_memory; /* FERRY_DEVICE_MEMORY, or zero */
 	uint64_t job; /* a hash of FERRY_JOB, or zero */

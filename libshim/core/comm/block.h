@@ -30,28 +30,30 @@ static inline int shim_check_count(uint64_t count)
 
 /* This serves only shim_resolve_block(). */
 int shim_resolve_block_slowly(const void *address, uint64_t bytes, enum shim_access access,
-			      const char *name, struct shim_block *block);
+			      uint32_t device, const char *name, struct shim_block *block);
 
 /*
  * Gives the block of @bytes at @address, which the cause calls @name. Zero bytes always pass. It
- * fails with -SHIM_ENULL, or with -EINVAL unless they are device memory that allows @access.
+ * fails with -SHIM_ENULL, or with -EINVAL unless they are device memory that allows @access. It
+ * also does shim_check_peer_access() for a rank on @device.
  *
  * *last starts with a length of zero. It saves the search while the blocks lie in one region.
  */
 static inline int shim_resolve_block(const void *address, uint64_t bytes, enum shim_access access,
-				     const char *name, struct shim_region *last,
+				     uint32_t device, const char *name, struct shim_region *last,
 				     struct shim_block *block)
 {
 	uint64_t offset = (uintptr_t)address - (uintptr_t)last->base;
 
 	if (offset >= last->length) {
 		if (!shim_region_find(address, last) || last->kind == SHIM_MEMORY_HOST ||
+		    (last->kind == SHIM_MEMORY_DEVICE && last->device != device) ||
 		    (last->flags & (SHIM_REGION_READ_ONLY | SHIM_REGION_NO_ACCESS)))
 			last->length = 0;
 		offset = (uintptr_t)address - (uintptr_t)last->base;
 	}
 	if (unlikely(!bytes || offset >= last->length || bytes > last->length - offset))
-		return shim_resolve_block_slowly(address, bytes, access, name, block);
+		return shim_resolve_block_slowly(address, bytes, access, device, name, block);
 	*block = (struct shim_block){ last->handle, last->link, offset, bytes };
 	return 0;
 }

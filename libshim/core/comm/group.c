@@ -1,12 +1,19 @@
 // SPDX-License-Identifier: MIT
 /* Joins and leaves the driver's groups, and reads the states of their ranks. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/fork.h"
 #include "core/base/settings.h"
 #include "core/comm/group.h"
 #include "core/device/ioctl.h"
 #include "core/device/wait.h"
+
+#define MAX_NAMED_RANKS 16
+
+static SHIM_PER_PROCESS pthread_mutex_t groups_lock = PTHREAD_MUTEX_INITIALIZER;
+static SHIM_PER_PROCESS LIST_HEAD(, shim_group) groups;
 
 /* Cards meet over the network, so a job is a network namespace unless FERRY_JOB names one. */
 static void confine_to_job(struct ferry_group_join *args)
@@ -33,12 +40,35 @@ int shim_group_join(struct shim_group *group, const void *token, size_t token_by
 	err = shim_sys_group_join(&args);
 	group->handle = err ? 0 : args.out_handle;
 	*found_size = args.out_ranks;
+
+	SHIM_LOCKED(&groups_lock);
+	if (!err)
+		LIST_INSERT_HEAD(&groups, group, link);
 	return err;
+}
+
+static uint32_t take_handle(struct shim_group *group)
+{
+	SHIM_LOCKED(&groups_lock);
+
+	if (group->handle)
+		LIST_REMOVE(group, link);
+	return __atomic_exchange_n(&group->handle, 0, __ATOMIC_RELAXED);
 }
 
 void shim_group_leave(struct shim_group *group)
 {
-	shim_sys_destroy(__atomic_exchange_n(&group->handle, 0, __ATOMIC_RELAXED));
+	shim_sys_destroy(take_handle(group));
+}
+
+void shim_for_each_group(void (*visit)(const struct shim_group *group, void *context),
+			 void *context)
+{
+	SHIM_LOCKED(&groups_lock);
+	const struct shim_group *group;
+
+	LIST_FOREACH(group, &groups, link)
+		visit(group, context);
 }
 
 int shim_group_wait(const struct shim_group *group, uint64_t deadline, struct ferry_rank **ranks)
@@ -52,7 +82,37 @@ int shim_group_wait(const struct shim_group *group, uint64_t deadline, struct fe
 		args.ranks = (uintptr_t)*ranks;
 		args.capacity = group->size;
 	}
-	return shim_wait_group(&args, shim_group_advice(group));
+	return shim_wait_group(&args, group);
+}
+
+struct ferry_rank *shim_group_ranks(const struct shim_group *group)
+{
+	struct ferry_rank *ranks = calloc(group->size, sizeof(*ranks));
+	struct ferry_group_wait args = { .handle = group->handle,
+					 .capacity = group->size,
+					 .ranks = (uintptr_t)ranks };
+	int err = ranks ? shim_sys_group_wait(&args) : -ENOMEM;
+
+	if (!err || err == -ETIME || err == -EPIPE)
+		return ranks;
+	free(ranks);
+	return NULL;
+}
+
+uint32_t shim_group_name_ranks(const struct shim_group *group, const struct ferry_rank *ranks,
+			       enum ferry_rank_state state, char *text, size_t size)
+{
+	char list[MAX_NAMED_RANKS * sizeof(", 4294967295")] = "";
+	uint32_t count = 0;
+	int used = 0;
+
+	for (uint32_t rank = 0; rank < group->size; rank++) {
+		if (ranks[rank].state == state && count++ < MAX_NAMED_RANKS)
+			used += sprintf(list + used, "%s%u", used ? ", " : "", rank);
+	}
+	snprintf(text, size, "rank%s %s%s", count == 1 ? "" : "s", list,
+		 count > MAX_NAMED_RANKS ? " and more" : "");
+	return count;
 }
 
 const char *shim_group_advice(const struct shim_group *group)

@@ -7,6 +7,8 @@
 #ifndef SHIM_CORE_COMM_GROUP_H
 #define SHIM_CORE_COMM_GROUP_H
 
+#include <sys/queue.h>
+
 #include "core/comm/block.h"
 
 /* Messages on different lanes never pair. */
@@ -16,12 +18,14 @@ enum shim_lane {
 	SHIM_LANE_SPARE, /* This one and all above it are the front end's. */
 };
 
-/* The owner fills in all but the handle, and then joins. */
+/* The owner fills in all but the handle and the link, and then joins. */
 struct shim_group {
 	uint32_t handle; /* This is the driver's. It is zero unless the rank is a member. */
 	uint32_t rank;
 	uint32_t size;
 	uint32_t device; /* The other ranks can read this physical device. */
+	const char *name; /* Reports give it, unless it is NULL. */
+	LIST_ENTRY(shim_group) link;
 	/* Unrelated jobs could give the same token, so only this job's ranks may meet. */
 	bool job_scoped;
 	/* Only peers.h and the collectives need the rest. */
@@ -66,6 +70,17 @@ void shim_group_leave(struct shim_group *group);
  * rank after success and after those two failures.
  */
 int shim_group_wait(const struct shim_group *group, uint64_t deadline, struct ferry_rank **ranks);
+
+/* Gives such an array at once, and unseen by observers. Returns NULL if it cannot. */
+struct ferry_rank *shim_group_ranks(const struct shim_group *group);
+
+/* Writes "rank 2" or "ranks 2, 5" for those of @ranks in @state, and returns how many they are. */
+uint32_t shim_group_name_ranks(const struct shim_group *group, const struct ferry_rank *ranks,
+			       enum ferry_rank_state state, char *text, size_t size);
+
+/* Calls @visit for each membership of this process, none of which can end meanwhile. */
+void shim_for_each_group(void (*visit)(const struct shim_group *group, void *context),
+			 void *context);
 
 /* Returns a hint at why a rank that is running may never join, or NULL. */
 const char *shim_group_advice(const struct shim_group *group);

@@ -28,7 +28,8 @@ static int resolve(struct shim_collective *collective, struct shim_buffer *buffe
 	enum shim_access access = buffer == &collective->send ? SHIM_READ : SHIM_WRITE;
 	struct shim_region region = { 0 };
 	int err = shim_resolve_block(buffer->address, count * buffer->element_bytes, access,
-				     buffer->name, &region, &buffer->whole);
+				     collective->group->device, buffer->name, &region,
+				     &buffer->whole);
 
 	if (!err && collective->element && buffer->whole.offset % buffer->element_bytes)
 		return shim_fail(-EINVAL, "%s %p is not aligned to its %u-byte elements",

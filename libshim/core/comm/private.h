@@ -9,8 +9,8 @@
  * the one before it has ended. plan.c divides the buffers into blocks and chooses the steps, and
  * steps.c builds them. A rank's collectives form a *sequence*, and run one after the other.
  *
- * The only lock is a sequence's. Work is queued under it, so it comes before all the locks of
- * core/stream, of its hooks and of the observers.
+ * Work is queued under a sequence's lock, so that comes before all the locks of core/stream, of its
+ * hooks and of the observers. Nothing is taken under groups_lock (group.c).
  */
 #ifndef SHIM_CORE_COMM_PRIVATE_H
 #define SHIM_CORE_COMM_PRIVATE_H

@@ -32,6 +32,7 @@ int shim_ioctl(unsigned long command, const char *name, void *args)
 		if (err != -EINTR)
 			return shim_fail(err, "%s (FERRY_IOCTL_%s)", shim_errno_text(-err), name);
 	}
+	shim_tell(ioctl_done, command, args);
 	return 0;
 }
 

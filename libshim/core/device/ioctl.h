@@ -10,7 +10,7 @@
  * after a signal. It returns 0 or the driver's negative errno, with a plain cause that the caller
  * may improve on.
  *
- * Observers hear of none of this. So the program's work goes through core/stream, and the program's
+ * Observers hear only "ioctl_done". So the program's work goes through core/stream, and the program's
  * waits go through wait.h.
  */
 int shim_ioctl(unsigned long command, const char *name, void *args);
@@ -38,6 +38,7 @@ SHIM_WRAPPER(port_create, PORT_CREATE)
 SHIM_WRAPPER(port_take, PORT_TAKE)
 SHIM_WRAPPER(port_finish, PORT_FINISH)
 SHIM_WRAPPER(group_join, GROUP_JOIN)
+SHIM_WRAPPER(group_wait, GROUP_WAIT)
 SHIM_WRAPPER(file_register, FILE_REGISTER)
 SHIM_WRAPPER(share_create, SHARE_CREATE)
 SHIM_WRAPPER(share_config, SHARE_CONFIG)

@@ -14,8 +14,9 @@
 #include "core/device/private.h"
 
 #define DEVICE_PATH "/dev/ferry"
-#define NEEDED_FEATURES \
-	(FERRY_FEATURE_HOST | FERRY_FEATURE_PRIVATE_GROUPS | FERRY_FEATURE_DEVICE_MEMORY)
+#define NEEDED_FEATURES                                                                    \
+	(FERRY_FEATURE_HOST | FERRY_FEATURE_PRIVATE_GROUPS | FERRY_FEATURE_DEVICE_MEMORY | \
+	 FERRY_FEATURE_UNUSED_SHARES)
 
 /* It is held across fork() too, so that a child never inherits an unknown descriptor. */
 static pthread_mutex_t open_lock = PTHREAD_MUTEX_INITIALIZER;

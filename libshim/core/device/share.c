@@ -168,6 +168,12 @@ int shim_share_set_link(const struct shim_key *key, enum ferry_link link)
 	return configure(key, &args);
 }
 
+bool shim_share_is_imported(const struct shim_key *key)
+{
+	return configure(key, &(struct ferry_share_config){ .flags = FERRY_SHARE_IF_UNUSED }) ==
+	       -EBUSY;
+}
+
 bool shim_share_is_own(const struct shim_key *key)
 {
 	return shim_share_set_link(key, FERRY_LINK_NONE) == 0;

@@ -38,6 +38,9 @@ int shim_share_import(const struct shim_key *key, struct ferry_share_import *arg
 int shim_share_allow(const struct shim_key *key, const int32_t *pids, size_t count);
 int shim_share_set_link(const struct shim_key *key, enum ferry_link link);
 
+/* Tells whether a share of this process has an import now. */
+bool shim_share_is_imported(const struct shim_key *key);
+
 /* Tells whether this process exported the key, and the share still lasts. */
 bool shim_share_is_own(const struct shim_key *key);
 

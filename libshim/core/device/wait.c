@@ -43,6 +43,7 @@ static int wait_in_slices(const struct request *request, struct shim_wait *wait)
 {
 	bool collects = request->command == FERRY_IOCTL_QUEUE_COLLECT;
 	uint64_t deadline = *request->deadline;
+	bool idled = false;
 	int err;
 
 	do {
@@ -51,9 +52,12 @@ static int wait_in_slices(const struct request *request, struct shim_wait *wait)
 		err = shim_ioctl(request->command, request->name, request->args);
 		if (err != -ETIME && (err || !collects || !keep_collecting(request->args, wait)))
 			break;
-		shim_tell(wait_idle, wait);
-	} while (*request->deadline != deadline);
+		idled = true;
+		err = shim_ask(wait_idle, wait) ?: err;
+	} while ((!err || err == -ETIME) && *request->deadline != deadline);
 	*request->deadline = deadline;
+	if (idled)
+		shim_tell(idling_ended);
 	return err;
 }
 
@@ -83,9 +87,9 @@ int shim_wait_counter(struct ferry_counter_wait *args)
 	return WAIT(COUNTER_WAIT, args, &wait);
 }
 
-int shim_wait_group(struct ferry_group_wait *args, const char *advice)
+int shim_wait_group(struct ferry_group_wait *args, const struct shim_group *group)
 {
-	struct shim_wait wait = { .awaited = "the other ranks to join", .advice = advice };
+	struct shim_wait wait = { .awaited = "the other ranks to join", .group = group };
 
 	return WAIT(GROUP_WAIT, args, &wait);
 }
@@ -104,4 +108,9 @@ int shim_wait_records(struct shim_stream *stream, struct ferry_queue_collect *ar
 	/* Each record is delivered once, so those of earlier slices outweigh a later error. */
 	args->out_count = wait.collected + rest.out_count;
 	return wait.collected ? 0 : err;
+}
+
+void shim_host_polls(void)
+{
+	shim_tell(host_polling);
 }

@@ -5,10 +5,12 @@
 
 #include "core/base/observer.h"
 
+struct shim_group;
+
 /* A wait that is under way, as observers see it. */
 struct shim_wait {
 	const char *awaited; /* What it waits for, in words. It is NULL for a stream's progress. */
-	const char *advice; /* If set, it says why the wait may never end. */
+	const struct shim_group *group; /* It waits for the ranks of this group to join, if set. */
 	struct shim_stream *stream; /* It waits for this stream's progress or records, if set. */
 	const struct ferry_counter_wait *counter; /* This is NULL unless it waits for a counter. */
 	uint64_t slice_ns; /* If this is set, the wait wakes so often and tells "wait_idle". */
@@ -20,7 +22,7 @@ struct shim_wait {
 int shim_wait_counter(struct ferry_counter_wait *args);
 
 /* Waits until all ranks have joined a group. */
-int shim_wait_group(struct ferry_group_wait *args, const char *advice);
+int shim_wait_group(struct ferry_group_wait *args, const struct shim_group *group);
 
 /* Waits until the queue of @stream has reached a position. Only core/stream calls it. */
 int shim_wait_queue(struct shim_stream *stream, struct ferry_queue_wait *args);
@@ -29,9 +31,6 @@ int shim_wait_queue(struct shim_stream *stream, struct ferry_queue_wait *args);
 int shim_wait_records(struct shim_stream *stream, struct ferry_queue_collect *args);
 
 /* Tells observers that the program looks for finished work by other means, such as a flag. */
-static inline void shim_host_polls(void)
-{
-	shim_tell(host_polling);
-}
+void shim_host_polls(void);
 
 #endif

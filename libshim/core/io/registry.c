@@ -131,7 +131,7 @@ static int add_file(struct shim_storage *storage, int fd, void **handle)
 	if (err)
 		return err;
 	storage->reopened_files += shim_file_is_reopened(file);
-	*handle = file->registration.object.handle;
+	*handle = shim_object_give(file);
 	return 0;
 }
 
@@ -177,7 +177,7 @@ static int find_memory(struct shim_storage *storage, const void *base, struct sh
 {
 	if (!base)
 		return shim_fail(-SHIM_ENULL, "the buffer is NULL");
-	if (!shim_region_find(base, region))
+	if (!shim_region_expect(base, region))
 		return shim_fail(-SHIM_ENOTDEVICE, "%p is not device memory, or has been freed",
 				 base);
 	if (!storage->is_device_memory(region))

@@ -7,6 +7,8 @@
 #include "core/io/private.h"
 #include "core/stream/task.h"
 
+#define MAX_USES 5
+
 struct stream_transfer {
 	struct shim_storage *storage;
 	uint64_t cookie;
@@ -88,16 +90,40 @@ static int prepare(struct shim_storage *storage, struct stream_transfer *transfe
 	return err;
 }
 
+static uint32_t list_uses(const struct stream_transfer *transfer, struct shim_use *uses)
+{
+	const struct shim_io_stream_request *given = &transfer->given;
+	uint32_t count = 0;
+
+	uses[count++] = (struct shim_use){ given->write ? SHIM_USE_READ : SHIM_USE_WRITE,
+					   transfer->request.base + transfer->request.buffer_offset,
+					   transfer->io.length };
+	uses[count++] = (struct shim_use){ SHIM_USE_RESULT, given->result, sizeof(*given->result) };
+	if (!(transfer->fixed & SHIM_FIXED_SIZE))
+		uses[count++] =
+			(struct shim_use){ SHIM_USE_ARGUMENT, given->size, sizeof(*given->size) };
+	if (!(transfer->fixed & SHIM_FIXED_FILE_OFFSET))
+		uses[count++] = (struct shim_use){ SHIM_USE_ARGUMENT, given->file_offset,
+						   sizeof(*given->file_offset) };
+	if (!(transfer->fixed & SHIM_FIXED_BUFFER_OFFSET))
+		uses[count++] = (struct shim_use){ SHIM_USE_ARGUMENT, given->buffer_offset,
+						   sizeof(*given->buffer_offset) };
+	return count;
+}
+
 /* On success the stream owns @transfer. */
 static int launch(struct stream_transfer *transfer, struct shim_stream *stream)
 {
-	struct shim_task task = { transfer->cookie, run, release, transfer, .finite = true };
+	struct shim_use uses[MAX_USES];
+	struct shim_task task = { transfer->cookie, run,	 release, transfer,
+				  .finite = true,   .uses = uses };
 	const struct shim_region *region = &transfer->ends.region;
 
 	if (region->kind != SHIM_MEMORY_IMPORT && region->device != stream->config.device)
 		return shim_fail(-EINVAL, "the buffer is on device %u, and the stream on device %d",
 				 region->device, (int)stream->config.device);
 	*transfer->given.result = 0;
+	task.use_count = list_uses(transfer, uses);
 	return shim_stream_launch(stream, &task);
 }
 

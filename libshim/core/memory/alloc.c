@@ -40,7 +40,7 @@ static void unmap(const struct shim_region *region)
 {
 	if (region->kind == SHIM_MEMORY_MAPPING)
 		reserve(region->base, region->length);
-	else
+	else if (!shim_ask(region_unmapping, region))
 		shim_sys_unmap(region->base, region->length);
 }
 
@@ -70,13 +70,11 @@ static int map_in_reservation(struct shim_region *region)
 	return err;
 }
 
-int shim_region_map(struct shim_region *region)
+static int map_anywhere(struct shim_region *region)
 {
 	size_t alignment = region->flags & SHIM_REGION_HUGE ? SHIM_HUGE_PAGE_BYTES : 0;
 	int err;
 
-	if (region->base)
-		return map_in_reservation(region);
 	if (region->flags & (SHIM_REGION_HUGE | SHIM_REGION_UNMAPPED)) {
 		region->base = shim_reserve_aligned(region->length, alignment);
 		if (!region->base)
@@ -91,6 +89,15 @@ int shim_region_map(struct shim_region *region)
 			munmap(region->base, region->length);
 		region->base = NULL;
 	}
+	return err;
+}
+
+int shim_region_map(struct shim_region *region)
+{
+	int err = region->base ? map_in_reservation(region) : map_anywhere(region);
+
+	if (!err)
+		shim_tell(region_added, region);
 	return err;
 }
 
@@ -186,6 +193,8 @@ int shim_pin(void *address, size_t length, uint32_t flags, void *owner)
 		err = shim_map_insert(&region);
 	if (err)
 		shim_sys_destroy(region.handle);
+	else
+		shim_tell(region_added, &region);
 	return err;
 }
 
@@ -193,7 +202,7 @@ static int check_free(void *base, uint32_t kinds, bool anyway)
 {
 	struct shim_region region;
 
-	if (!shim_region_find(base, &region))
+	if (!shim_region_expect(base, &region))
 		return shim_fail(-EFAULT, "%p is not allocated or pinned, or was freed already",
 				 base);
 	if (region.base != base)

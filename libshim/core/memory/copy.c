@@ -9,6 +9,7 @@
 #include "core/base/describe.h"
 #include "core/base/error.h"
 #include "core/base/fork.h"
+#include "core/base/observer.h"
 #include "core/base/product.h"
 #include "core/device/ioctl.h"
 #include "core/memory/copy.h"
@@ -122,6 +123,8 @@ int shim_copy(void *dst, const void *src, size_t length)
 		return 0;
 	err = shim_resolve_any(dst, length, SHIM_WRITE, &to) ?:
 		      shim_resolve_any(src, length, SHIM_READ, &from);
+	err = err ?: shim_ask(host_accessing, src, length, false);
+	err = err ?: shim_ask(host_accessing, dst, length, true);
 	if (err)
 		return err;
 	if (!to.handle && !from.handle) {
@@ -150,7 +153,8 @@ int shim_fill(void *dst, uint8_t byte, size_t length)
 
 	if (!length)
 		return 0;
-	err = shim_resolve_any(dst, length, SHIM_WRITE, &span);
+	err = shim_resolve_any(dst, length, SHIM_WRITE, &span) ?:
+		      shim_ask(host_accessing, dst, length, true);
 	if (err)
 		return err;
 	if (!is_own_host_memory(&span))

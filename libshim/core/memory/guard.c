@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Keeps the host out of ACL's device memory with a protection key. Threads start with no access to
+ * Keeps the host out of device memory with a protection key. Threads start with no access to
  * a new key, kernels switch theirs on, and the driver copies through its own mappings.
  */
 #include <sys/mman.h>
@@ -13,13 +13,14 @@
 /* The key outlives a fork. */
 static pthread_once_t key_once = PTHREAD_ONCE_INIT;
 static int key = -1;
+static __thread bool allowed;
 
 static void allocate_key(void)
 {
 	__atomic_store_n(&key, pkey_alloc(0, PKEY_DISABLE_ACCESS), __ATOMIC_RELEASE);
 }
 
-static bool has_key(void)
+bool shim_guard_has_key(void)
 {
 	if (shim_settings()->host_access)
 		return false;
@@ -29,19 +30,20 @@ static bool has_key(void)
 
 void shim_guard_region(const struct shim_region *region, int protection)
 {
-	if (has_key() && !pkey_mprotect(region->base, region->length, protection, key))
-		shim_explain_segfaults();
+	if (shim_guard_has_key() && !pkey_mprotect(region->base, region->length, protection, key))
+		shim_explain_segfaults(false);
 }
 
 bool shim_guard_allow(bool allow)
 {
-	bool before;
+	bool before = allowed;
 
-	if (!has_key())
-		return true;
-	before = !pkey_get(key);
-	if (before != allow)
+	if (before == allow)
+		return before;
+	allowed = allow;
+	if (shim_guard_has_key())
 		pkey_set(key, allow ? 0 : PKEY_DISABLE_ACCESS);
+	shim_tell(guard_switched, allow);
 	return before;
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The guard, which makes the host fault on ACL's device memory, as it does with a card. */
+/* The guard, which makes the host fault on device memory, as it does with a card. */
 #ifndef SHIM_CORE_MEMORY_GUARD_H
 #define SHIM_CORE_MEMORY_GUARD_H
 
@@ -7,5 +7,21 @@
 
 /* Lets this thread touch guarded memory, as a kernel must, or not. Returns the former setting. */
 bool shim_guard_allow(bool allow);
+
+/* Tells whether the guard has a protection key. Without one, it guards nothing. */
+bool shim_guard_has_key(void);
+
+/* What observers of "host_faulted" answer. */
+enum shim_fault_verdict {
+	SHIM_FAULT_UNKNOWN,
+	SHIM_FAULT_EXPLAINED, /* The signal goes on to the program. */
+	SHIM_FAULT_MENDED, /* The access is tried again. */
+};
+
+/*
+ * Installs a handler that explains a fault on a region, and then passes SIGSEGV on. With @again it
+ * also puts that in front of a handler which the program has installed since.
+ */
+void shim_explain_segfaults(bool again);
 
 #endif

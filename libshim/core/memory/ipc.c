@@ -77,7 +77,7 @@ static int check_exportable(const struct shim_region *region, void *address, siz
 
 static int find_allocation(void *address, struct shim_region *region)
 {
-	if (shim_region_find(address, region))
+	if (shim_region_expect(address, region))
 		return 0;
 	return shim_fail(-EFAULT, "%p is in no allocation: it is host memory, or was freed",
 			 address);

@@ -52,9 +52,6 @@ void shim_forget_spans(const struct shim_region *mapping);
 /* Makes the host's access to a region fault, if the CPU has protection keys. */
 void shim_guard_region(const struct shim_region *region, int protection);
 
-/* Installs a handler that explains a fault on a region, and then passes SIGSEGV on. */
-void shim_explain_segfaults(void);
-
 /* Allocates as the driver does, within the device's size. The cause of -ENOMEM says what is full. */
 int shim_alloc_within_capacity(struct ferry_buffer_alloc *args);
 

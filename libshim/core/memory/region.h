@@ -55,6 +55,9 @@ const char *shim_region_noun(const struct shim_region *region);
 /* Finds the region that holds @address, if there is one. It sets no cause. */
 bool shim_region_find(const void *address, struct shim_region *region);
 
+/* Does the same for an address that must be in one, so that observers hear if it is not. */
+bool shim_region_expect(const void *address, struct shim_region *region);
+
 /* Finds the lowest region whose base is above @address. A walk over all starts with NULL. */
 bool shim_region_next(const void *address, struct shim_region *region);
 
@@ -75,6 +78,12 @@ void shim_op_set_spans(struct ferry_op *op, const struct shim_span *dst,
 
 /* Does the same from addresses. Fails as shim_resolve() does. */
 int shim_op_set_transfer(struct ferry_op *op, void *dst, const void *src, size_t length);
+
+/*
+ * Warns if work on @device uses a region that another device has allocated, and has no peer access
+ * to it. Under FERRY_STRICT it fails with -EINVAL instead.
+ */
+int shim_check_peer_access(uint32_t device, const struct shim_region *region);
 
 /* Returns the link of a transfer between two spans: an import's own, or else the topology's. */
 enum ferry_link shim_transfer_link(const struct shim_span *dst, const struct shim_span *src);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Checks the program's ranges, and turns them into operands. */
 #include "core/base/error.h"
+#include "core/base/observer.h"
 #include "core/base/product.h"
 #include "core/memory/private.h"
 
@@ -24,12 +25,20 @@ static int resolve_in(const struct shim_region *region, const void *address, siz
 	return 0;
 }
 
+bool shim_region_expect(const void *address, struct shim_region *region)
+{
+	if (likely(shim_region_find(address, region)))
+		return true;
+	shim_ask(address_unknown, address);
+	return false;
+}
+
 int shim_resolve(const void *address, size_t length, enum shim_access access,
 		 struct shim_span *span)
 {
 	struct shim_region region;
 
-	if (likely(shim_region_find(address, &region)))
+	if (likely(shim_region_expect(address, &region)))
 		return resolve_in(&region, address, length, access, span);
 	return shim_fail(-EFAULT, "%p is not device memory or pinned host memory, or it was freed",
 			 address);
@@ -59,7 +68,7 @@ int shim_resolve_any(const void *address, size_t length, enum shim_access access
 	if (!address || length > UINTPTR_MAX - (uintptr_t)address)
 		return shim_fail(-EFAULT, "%zu bytes at %p are not a valid range", length, address);
 	*span = (struct shim_span){ .device = FERRY_DEVICE_HOST };
-	return 0;
+	return shim_ask(address_unknown, address);
 }
 
 void shim_op_set_spans(struct ferry_op *op, const struct shim_span *dst,

@@ -5,11 +5,18 @@
 
 #include "core/base/error.h"
 #include "core/base/fork.h"
+#include "core/base/observer.h"
+#include "core/memory/guard.h"
 #include "core/memory/private.h"
 
+/* This marks a signal, because a handler that had replaced ours may pass it back to ours. */
+#define PASSED_ON ELOOP
+
+static pthread_mutex_t handler_lock = PTHREAD_MUTEX_INITIALIZER;
 /* The handler outlives a fork. */
-static pthread_once_t handler_once = PTHREAD_ONCE_INIT;
-static struct sigaction previous;
+static _Atomic bool installed;
+static struct sigaction first; /* This was there before the handler was first installed. */
+static struct sigaction previous; /* This was there before it was last installed. */
 
 /* The addresses of a parent's other memory may have been put to any use since. */
 static bool missed_parents_memory(const siginfo_t *info, struct shim_region *region)
@@ -35,36 +42,58 @@ static void explain(const siginfo_t *info)
 			region.length, region.base);
 }
 
-static void handle_fault(int number, siginfo_t *info, void *context)
+static void pass_on(const struct sigaction *next, siginfo_t *info, void *context)
 {
-	explain(info);
-	if (previous.sa_handler == SIG_DFL || previous.sa_handler == SIG_IGN) {
+	if (next->sa_handler == SIG_DFL || next->sa_handler == SIG_IGN) {
 		/* A fault happens again on return, but a signal that was sent does not. */
-		sigaction(number, &previous, NULL);
+		sigaction(SIGSEGV, next, NULL);
 		if (info->si_code <= 0)
-			raise(number);
-	} else if (previous.sa_flags & SA_SIGINFO) {
-		previous.sa_sigaction(number, info, context);
+			raise(SIGSEGV);
+	} else if (next->sa_flags & SA_SIGINFO) {
+		next->sa_sigaction(SIGSEGV, info, context);
 	} else {
-		previous.sa_handler(number);
+		next->sa_handler(SIGSEGV);
 	}
 }
 
+static void handle_fault(int number SHIM_UNUSED, siginfo_t *info, void *context)
+{
+	int verdict, saved = errno;
+
+	/* The kernel clears si_errno in each new signal. */
+	if (info->si_errno == PASSED_ON) {
+		pass_on(&first, info, context);
+		return;
+	}
+	verdict = info->si_code > 0 ? shim_ask(host_faulted, info->si_addr) : SHIM_FAULT_UNKNOWN;
+	if (verdict == SHIM_FAULT_UNKNOWN)
+		explain(info);
+	errno = saved;
+	if (verdict == SHIM_FAULT_MENDED)
+		return;
+	info->si_errno = PASSED_ON;
+	pass_on(&previous, info, context);
+}
+
 /* It keeps the program's mask and flags, so that the program's handler runs as it would have. */
-static void install_handler(void)
+void shim_explain_segfaults(bool again)
 {
 	struct sigaction action;
 
-	sigaction(SIGSEGV, NULL, &previous);
-	action = previous;
+	if (installed && !again)
+		return;
+
+	SHIM_LOCKED(&handler_lock);
+	sigaction(SIGSEGV, NULL, &action);
+	if (action.sa_sigaction == handle_fault)
+		return;
+	previous = action;
+	if (!installed)
+		first = action;
 	action.sa_sigaction = handle_fault;
 	action.sa_flags |= SA_SIGINFO;
 	sigaction(SIGSEGV, &action, NULL);
-}
-
-void shim_explain_segfaults(void)
-{
-	pthread_once(&handler_once, install_handler);
+	installed = true;
 }
 
 /* A host allocation leaves a hole in the child, where a stale pointer could find other data. */
@@ -73,11 +102,12 @@ SHIM_AFTER_FORK(fence_off_parents_memory)
 	const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
 	struct shim_region region = { 0 };
 
+	pthread_mutex_init(&handler_lock, NULL);
 	shim_map_leave_to_parent();
 	while (shim_parents_region_next(region.base, &region)) {
 		if (region.kind == SHIM_MEMORY_HOST)
 			(void)mmap(region.base, region.length, PROT_NONE, flags, -1, 0);
 		if (region.kind != SHIM_MEMORY_PINNED)
-			shim_explain_segfaults();
+			shim_explain_segfaults(false);
 	}
 }

@@ -83,7 +83,7 @@ static int publish(const struct physical *model, void **handle)
 		return err;
 	}
 	keep_ballast(memory);
-	*handle = memory->object.handle;
+	*handle = shim_object_give(memory);
 	return 0;
 }
 

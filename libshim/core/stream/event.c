@@ -189,6 +189,14 @@ int shim_event_wait(struct shim_event *event, uint64_t deadline)
 	return stream ? shim_mark_wait(mark, deadline) : 0;
 }
 
+bool shim_event_is_pending(struct shim_event *event)
+{
+	struct shim_mark mark;
+	SHIM_AUTO struct shim_stream *stream = latest_record(event, &mark);
+
+	return stream && shim_mark_wait_unseen(mark, 0) == -ETIME;
+}
+
 int shim_event_time(struct shim_event *event, uint64_t *nanoseconds)
 {
 	shim_event_wait(event, 0);
@@ -219,13 +227,15 @@ struct shim_stream *shim_event_failed_stream(struct shim_event *event)
 	return shim_object_ref(stream);
 }
 
-int shim_event_object_create(const struct shim_object_type *type, bool timed, void **handle)
+int shim_event_object_create(const struct shim_object_type *type, bool timed, int device,
+			     void **handle)
 {
 	struct shim_event_object *object = malloc(sizeof(*object));
 
 	if (!object)
 		return shim_fail(-ENOMEM, "no memory for an event");
 	shim_event_init(&object->event, timed);
+	object->device = device;
 	return shim_object_finish(object, type, 0, handle);
 }
 

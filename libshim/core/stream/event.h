@@ -39,10 +39,12 @@ struct shim_stream *shim_event_failed_stream(struct shim_event *event);
 struct shim_event_object {
 	struct shim_object object;
 	struct shim_event event;
+	int device; /* This is the API's own id. */
 };
 
 /* Makes one, and gives its handle. */
-int shim_event_object_create(const struct shim_object_type *type, bool timed, void **handle);
+int shim_event_object_create(const struct shim_object_type *type, bool timed, int device,
+			     void **handle);
 void shim_event_object_release(void *object);
 
 #endif

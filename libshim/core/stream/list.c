@@ -84,7 +84,7 @@ SHIM_RARE void shim_stream_list_as_busy(struct shim_stream *stream)
 
 static bool is_idle(struct shim_stream *stream)
 {
-	return !__atomic_load_n(&stream->flush, __ATOMIC_SEQ_CST) &&
+	return !stream->unawaited && !__atomic_load_n(&stream->flush, __ATOMIC_SEQ_CST) &&
 	       shim_stream_reached(stream, shim_stream_last_position(stream));
 }
 

@@ -5,6 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/base/fork.h"
+#include "core/base/settings.h"
 #include "core/memory/alloc.h"
 #include "core/stream/ordered_memory.h"
 #include "core/stream/task.h"
@@ -73,15 +74,17 @@ static void *reuse(const struct queued_free *wanted)
 	return queued->region.base;
 }
 
-int shim_stream_alloc(struct shim_stream *stream, size_t length, void *owner, void **address)
+int shim_stream_alloc(struct shim_stream *stream, size_t length, uint32_t flags, void *owner,
+		      void **address)
 {
 	const struct queued_free wanted = {
 		.region = { .length = length, .owner = owner },
 		.stream = stream->id,
 	};
 
-	*address = reuse(&wanted);
-	return *address ? 0 : shim_alloc(stream->config.device, length, 0, owner, address);
+	/* The checker must be able to tell a stale pointer from a new one. */
+	*address = shim_settings()->checks ? NULL : reuse(&wanted);
+	return *address ? 0 : shim_alloc(stream->config.device, length, flags, owner, address);
 }
 
 static bool claim(struct queued_free *queued)
@@ -140,7 +143,9 @@ static int launch(struct shim_stream *stream, const struct shim_task *task)
 int shim_stream_free(struct shim_stream *stream, uint64_t cookie, const struct shim_region *region)
 {
 	struct queued_free *queued = malloc(sizeof(*queued));
-	const struct shim_task task = { cookie, run, release, queued, .finite = true };
+	const struct shim_use use = { SHIM_USE_FREE, region->base, region->length };
+	const struct shim_task task = { cookie,		run,	      release,	     queued,
+					.finite = true, .uses = &use, .use_count = 1 };
 	int err;
 
 	if (!queued)

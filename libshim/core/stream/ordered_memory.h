@@ -11,7 +11,8 @@
  * block which the stream has yet to free, if it has the same length and owner. So a loop that runs
  * ahead of its stream does not pile memory up. Fails as shim_alloc() does.
  */
-int shim_stream_alloc(struct shim_stream *stream, size_t length, void *owner, void **address);
+int shim_stream_alloc(struct shim_stream *stream, size_t length, uint32_t flags, void *owner,
+		      void **address);
 
 /* Frees an allocation when the stream gets there. -EINVAL: such a free is queued already. */
 int shim_stream_free(struct shim_stream *stream, uint64_t cookie, const struct shim_region *region);

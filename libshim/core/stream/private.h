@@ -95,6 +95,10 @@ static inline void shim_stream_flush_sink(struct shim_stream *stream)
 		stream->sink->flush();
 }
 
+/* Tells, unseen by observers, whether an event has a record that is not reached yet. */
+struct shim_event;
+bool shim_event_is_pending(struct shim_event *event);
+
 /* Frees the failure details that nobody took. */
 void shim_stream_drop_details(struct shim_stream *stream);
 

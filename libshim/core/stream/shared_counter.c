@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/device/ioctl.h"
 #include "core/device/wait.h"
+#include "core/stream/private.h"
 #include "core/stream/shared_counter.h"
 
 #define ONE_QUEUED 1ULL
@@ -121,7 +122,7 @@ static int aim_at_latest_record(struct shim_shared_counter *counter, struct shim
 {
 	struct ferry_counter_wait poll = { .handle = counter->handle,
 					   .flags = FERRY_COUNTER_LOCAL };
-	bool local = shim_event_wait(own, 0) == -ETIME;
+	bool local = shim_event_is_pending(own);
 	int err = shim_wait_counter(&poll);
 
 	wait->handle = counter->handle;

@@ -81,6 +81,7 @@ struct shim_stream *shim_stream_get(const void *handle)
 
 static void end_work(struct shim_stream *stream, bool force)
 {
+	struct ferry_queue_error error;
 	enum shim_failure_kind kind;
 
 	if (force) {
@@ -90,8 +91,11 @@ static void end_work(struct shim_stream *stream, bool force)
 	if (shim_current_task_stream() == stream)
 		return;
 	/* A stream with records has reported its failures through them. */
-	if (shim_stream_sync(stream, FERRY_FOREVER, &kind) && kind != SHIM_FAILURE_ABORTED &&
-	    !stream->config.records)
+	if (shim_stream_wait(stream, FERRY_FOREVER) || stream->config.records)
+		return;
+	if (shim_stream_peek_failure(stream, &error))
+		shim_tell(failure_lost, &error);
+	if (shim_stream_take_failure(stream, &kind) && kind != SHIM_FAILURE_ABORTED)
 		shim_print("stream %u is destroyed with a failure that no synchronise reported: %s",
 			   stream->id, shim_cause());
 }

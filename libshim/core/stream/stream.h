@@ -37,6 +37,9 @@ struct shim_stream {
 	void *data[SHIM_APIS]; /* Each API has a slot, which begins as NULL. */
 	void *aid_data[SHIM_MAX_AIDS]; /* So has each debugging aid. These go to free(). */
 	void (*flush)(struct shim_stream *stream); /* See shim_stream_set_flush(). */
+	void *checker_data;
+	/* The checker sets this while no wait has covered all the work, so that it counts as busy. */
+	_Atomic bool unawaited;
 };
 
 /* A point in a stream's work: all batches up to @position. A mark has no reference of its own. */
@@ -129,7 +132,10 @@ static inline bool shim_mark_reached(struct shim_mark mark)
 /* Waits for a mark. Failures stay with the stream. A deadline of 0 polls. Fails with -ETIME. */
 int shim_mark_wait(struct shim_mark mark, uint64_t deadline);
 
-/* Waits in that way for all that has been queued so far. */
+/* Does the same where the program learns nothing from it, so it tells no "mark_awaited". */
+int shim_mark_wait_unseen(struct shim_mark mark, uint64_t deadline);
+
+/* Waits as shim_mark_wait() does, for all that has been queued so far. */
 int shim_stream_wait(struct shim_stream *stream, uint64_t deadline);
 
 /* Tells whether an operation waits for another party. One that is only slow does not count. */

@@ -115,19 +115,24 @@ int shim_stream_enqueue(struct shim_stream *stream, const struct shim_work *work
 			struct shim_mark *mark)
 {
 	uint32_t refused;
-	int err = 0;
+	int err;
 
 	mark->stream = stream;
 	if (work->count && !stream->config.records)
 		work->ops->flags |= FERRY_OP_STEP;
+	err = shim_ask(work_offered, stream, work);
+	if (unlikely(err))
+		return err;
 	if (unlikely(stream->sink))
 		err = stream->sink->take(stream, work, &mark->position);
 	else if (work->count)
 		err = shim_stream_issue(stream, work->ops, work->count, &mark->position, &refused);
 	else
 		mark->position = shim_stream_last_position(stream);
-	if (unlikely(err))
+	if (unlikely(err)) {
+		shim_tell(work_refused, stream);
 		return err;
+	}
 	shim_stream_note_work(stream);
 	shim_tell(work_queued, work, *mark);
 	return 0;
@@ -159,7 +164,8 @@ int shim_stream_wait_mark(struct shim_stream *stream, uint64_t cookie, struct sh
 		.value = mark.position,
 	};
 	/* The driver may have nothing to do, but the seams must still see the ordering. */
-	bool needed = stream != mark.stream && !shim_mark_reached(mark);
+	bool needed = stream != mark.stream &&
+		      (!shim_mark_reached(mark) || shim_ask(wait_omitting, stream, mark));
 	struct shim_work work = { SHIM_WORK_WAIT_MARK, cookie, &op, needed, .awaited = mark };
 	struct shim_mark unwanted;
 	int err = needed ? shim_stream_prepare(stream) : 0;

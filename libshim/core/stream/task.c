@@ -47,6 +47,7 @@ static enum shim_failure_kind run_task(struct shim_stream *stream, struct shim_q
 	enum shim_failure_kind kind;
 
 	current_stream = stream;
+	shim_tell(task_starting, task, (struct shim_mark){ stream, queued->position });
 	kind = task->run(task->argument);
 	current_stream = NULL;
 	if (task->kernel)
@@ -85,6 +86,8 @@ static void end_task(struct shim_stream_state *state, struct shim_queued_task *q
 {
 	if (queued->task.release)
 		queued->task.release(queued->task.argument);
+	shim_tell(task_ended, &queued->task,
+		  (struct shim_mark){ &state->stream, queued->position });
 
 	SHIM_LOCKED(&state->lock);
 	queued->ended = true;
@@ -226,6 +229,8 @@ int shim_stream_launch(struct shim_stream *stream, const struct shim_task *task)
 	err = launch(shim_state(stream), queued);
 	if (err)
 		free(queued);
+	else
+		shim_tell(task_launched, stream);
 	return err;
 }
 
@@ -233,7 +238,8 @@ int shim_stream_launch_copy(struct shim_stream *stream, uint64_t cookie,
 			    enum shim_failure_kind (*run)(void *argument), const void *argument,
 			    size_t size)
 {
-	struct shim_task task = { cookie, run, .release = free, .argument = malloc(size) };
+	struct shim_task task = { cookie, run, .release = free, .argument = malloc(size),
+				  .calls_program = true };
 	int err;
 
 	if (!task.argument)
@@ -289,10 +295,10 @@ void shim_wait_running_tasks(struct shim_stream *stream)
 		return;
 	shim_stream_flush_sink(stream);
 	/* Each poll lets the work before the next task advance. */
-	shim_mark_wait(limit, 0);
+	shim_mark_wait_unseen(limit, 0);
 	while ((task.position = next_finite_task(shim_state(stream), limit.position))) {
-		shim_mark_wait(task, FERRY_FOREVER);
-		shim_mark_wait(limit, 0);
+		shim_mark_wait_unseen(task, FERRY_FOREVER);
+		shim_mark_wait_unseen(limit, 0);
 	}
 }
 

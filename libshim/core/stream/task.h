@@ -5,6 +5,19 @@
 
 #include "core/stream/stream.h"
 
+/* What one of the library's own tasks does to the program's memory. */
+struct shim_use {
+	enum {
+		SHIM_USE_READ,
+		SHIM_USE_WRITE,
+		SHIM_USE_FREE,
+		SHIM_USE_ARGUMENT, /* It reads this when its turn comes, and may then use other bytes. */
+		SHIM_USE_RESULT,
+	} kind;
+	const void *address;
+	size_t length;
+};
+
 struct shim_task {
 	uint64_t cookie;
 	/*
@@ -18,12 +31,17 @@ struct shim_task {
 	bool finite; /* It always ends, so it is waited for even after an abort. */
 	bool kernel; /* It is finite, and may touch guarded memory. */
 	uint64_t timeout_ns; /* If set, the stream fails after this and goes on without it. */
+
+	/* The rest is for observers. */
+	bool calls_program; /* It runs code of the program's, which may do all that the host does. */
+	const struct shim_use *uses; /* These are valid only while it is being queued. */
+	uint32_t use_count;
 };
 
 /* Queues a copy of @task. If that fails, neither of its functions is called. */
 int shim_stream_launch(struct shim_stream *stream, const struct shim_task *task);
 
-/* Queues @run with a copy of @size bytes at @argument, which lasts as long as the task. */
+/* Queues @run, which calls the program, with a copy of the @size bytes at @argument. */
 int shim_stream_launch_copy(struct shim_stream *stream, uint64_t cookie,
 			    enum shim_failure_kind (*run)(void *argument), const void *argument,
 			    size_t size);

@@ -9,7 +9,7 @@
 #include "core/stream/private.h"
 #include "core/stream/task.h"
 
-int shim_mark_wait(struct shim_mark mark, uint64_t deadline)
+int shim_mark_wait_unseen(struct shim_mark mark, uint64_t deadline)
 {
 	struct shim_stream *stream = mark.stream;
 	struct ferry_queue_wait args = {
@@ -26,9 +26,17 @@ int shim_mark_wait(struct shim_mark mark, uint64_t deadline)
 	else
 		err = shim_wait_queue(stream, &args);
 	(void)__atomic_load_n(&shim_state(stream)->task_ended, __ATOMIC_ACQUIRE);
+	return err;
+}
+
+int shim_mark_wait(struct shim_mark mark, uint64_t deadline)
+{
+	int err = shim_mark_wait_unseen(mark, deadline);
+
 	shim_tell(mark_awaited, mark, err);
 	if (err == -ETIME && deadline)
-		return shim_fail(err, "stream %u did not finish before the timeout", stream->id);
+		return shim_fail(err, "stream %u did not finish before the timeout",
+				 mark.stream->id);
 	return err;
 }
 

@@ -100,8 +100,9 @@ int main(int argc, char **argv)
 		}
 	}
 
-	/* The variable is meant for the job that is being looked at, whose trace must stay. */
+	/* These are meant for the job that is being looked at, whose trace must stay. */
 	unsetenv("FERRY_TRACE");
+	unsetenv("FERRY_CHECK");
 	result = run(argv + optind, argc - optind, as_json, output);
 	if (!result && (fflush(stdout) || ferror(stdout)))
 		result = shim_fail(-EIO, "cannot write the output: %s", strerror(errno));

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: MIT
+/* A treap in the order of the starts. Each node knows the highest end and rank below it. */
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/param.h>
+
+#include "check/ranges.h"
+
+static uint64_t priority(const struct range *range)
+{
+	uint64_t bits = (uintptr_t)range * 0x9e3779b97f4a7c15ULL;
+
+	return (bits ^ bits >> 32) * 0x9e3779b97f4a7c15ULL;
+}
+
+static bool follows(const struct range *a, const struct range *b)
+{
+	if (a->start != b->start)
+		return a->start > b->start;
+	return a->rank != b->rank ? a->rank > b->rank : a > b;
+}
+
+static struct range *update(struct range *node)
+{
+	node->max_end = node->end;
+	node->max_rank = node->rank;
+	for (int side = 0; side < 2; side++) {
+		if (node->child[side]) {
+			node->max_end = MAX(node->max_end, node->child[side]->max_end);
+			node->max_rank = MAX(node->max_rank, node->child[side]->max_rank);
+		}
+	}
+	return node;
+}
+
+/* The recursions are as deep as the tree, which is logarithmic. */
+/* NOLINTBEGIN(misc-no-recursion) */
+void range_insert(struct range **tree, struct range *range)
+{
+	struct range *node = *tree;
+	int side;
+
+	if (!node) {
+		range->child[0] = range->child[1] = NULL;
+		*tree = update(range);
+		return;
+	}
+	side = follows(range, node);
+	range_insert(&node->child[side], range);
+	if (node->child[side] == range && priority(range) > priority(node)) {
+		node->child[side] = range->child[!side];
+		range->child[!side] = update(node);
+		node = range;
+	}
+	*tree = update(node);
+}
+
+static struct range *merge(struct range *low, struct range *high)
+{
+	if (!low || !high)
+		return low ?: high;
+	if (priority(low) > priority(high)) {
+		low->child[1] = merge(low->child[1], high);
+		return update(low);
+	}
+	high->child[0] = merge(low, high->child[0]);
+	return update(high);
+}
+
+void range_remove(struct range **tree, struct range *range)
+{
+	struct range *node = *tree;
+
+	if (node == range) {
+		*tree = merge(range->child[0], range->child[1]);
+		return;
+	}
+	range_remove(&node->child[follows(range, node)], range);
+	update(node);
+}
+
+struct range *range_highest(struct range *tree, uint64_t start, uint64_t end, uint64_t rank)
+{
+	struct range *best = NULL;
+
+	if (!tree || tree->max_end <= start || tree->max_rank <= rank)
+		return NULL;
+	if (tree->start < end) {
+		best = range_highest(tree->child[1], start, end, rank);
+		if (tree->end > start && tree->rank > (best ? best->rank : rank))
+			best = tree;
+	}
+	return range_highest(tree->child[0], start, end, best ? best->rank : rank) ?: best;
+}
+
+struct range *range_next(struct range *tree, uint64_t start, uint64_t end,
+			 const struct range *after)
+{
+	if (!tree || tree->max_end <= start)
+		return NULL;
+	if (!after || follows(tree, after)) {
+		struct range *found = range_next(tree->child[0], start, end, after);
+
+		if (found)
+			return found;
+		if (tree->start < end && tree->end > start)
+			return tree;
+	}
+	return tree->start < end ? range_next(tree->child[1], start, end, after) : NULL;
+}
+/* NOLINTEND(misc-no-recursion) */

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: MIT
+/* The warning, at exit, for a send that was never received. */
+#include <unistd.h>
+
+#include "core/comm/group.h"
+#include "core/device/ioctl.h"
+#include "debug/private.h"
+
+static bool is_programs_send(const struct ferry_op *op)
+{
+	return op->opcode == FERRY_OP_SEND && op->lane == SHIM_LANE_POINT_TO_POINT;
+}
+
+static void warn(const struct ferry_op *op, uint32_t rank)
+{
+	char call[128], action[128];
+
+	shim_name_call(call, sizeof(call), op->cookie);
+	shim_describe_op(action, sizeof(action), op, rank);
+	shim_warn_late(
+		"%s: %s, which never received them; synchronise the stream to wait for the receive",
+		call, action);
+}
+
+static void check_waiting_sends(void)
+{
+	struct ferry_wait_entry *waits;
+	pid_t pid = getpid();
+	uint32_t count, i = 0;
+
+	if (shim_list(FERRY_LIST_WAITS, 0, sizeof(*waits), (void **)&waits, &count))
+		return;
+	while (i < count && !(waits[i].pid == pid && waits[i].target == FERRY_TARGET_RANK &&
+			      is_programs_send(&waits[i].op)))
+		i++;
+	if (i < count)
+		warn(&waits[i].op, waits[i].rank);
+	free(waits);
+}
+
+/* A send fails so when either rank leaves the communicator before the receive. */
+static void check_failed_send(const struct ferry_queue_error *error)
+{
+	if (error->out_error == EPIPE && is_programs_send(&error->out_op))
+		warn(&error->out_op, error->out_rank);
+}
+
+static void check_at_exit(void)
+{
+	struct ferry_queue_error error;
+	bool has_work = false;
+
+	shim_for_each_stream(stream) {
+		struct shim_mark mark = shim_stream_mark(stream);
+
+		/* Work that is deferred must reach the driver, and run up to its send. */
+		if (!shim_mark_reached(mark))
+			has_work |= shim_mark_wait_unseen(mark, 0) != 0;
+		if (shim_stream_peek_failure(stream, &error))
+			check_failed_send(&error);
+	}
+	if (has_work)
+		check_waiting_sends();
+}
+
+static void attach(void)
+{
+	shim_observe(failure_lost, check_failed_send);
+	shim_observe(exiting, check_at_exit);
+}
+
+const struct aid unreceived_aid = { NULL, attach };
