@@ -137,6 +137,8 @@ fuzz: selftests
 bench: sdk
 	@scripts/install-deps tests
 	+@$(SUBMAKE) -s -C selftests/bench
+	@$(if $(filter checker,$(or $(BENCH),checker)), \
+		released=$$(scripts/unpack-release) && env -u MAKEFLAGS make -s -C $$released sdk)
 	@scripts/ferry-run --kernel 6.12 --root -- selftests/bench/run.sh $(BENCH)
 
 docs:

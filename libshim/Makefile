@@ -59,9 +59,9 @@ include $(wildcard */sdk.mk)
 PACKAGE_CFLAGS := $(if $(SHIM_PACKAGES),$(shell $(PKG_CONFIG) --cflags $(SHIM_PACKAGES)))
 SHIM_LIBS += $(if $(SHIM_PACKAGES),$(shell $(PKG_CONFIG) --libs $(SHIM_PACKAGES)))
 SHIM_CPPFLAGS := -D_GNU_SOURCE -iquote . -Iinclude $(PACKAGE_CFLAGS:-I%=-isystem %) $(CPPFLAGS)
-# The checker follows frame pointers to the program's call.
+# The checker follows frame pointers to the program's call, and to the function that it called.
 SHIM_CFLAGS := -std=gnu11 -fPIC -fno-semantic-interposition -pthread -Wall -Wextra -Werror \
-	-Wmissing-prototypes $(CFLAGS) -fno-omit-frame-pointer
+	-Wmissing-prototypes $(CFLAGS) -fno-omit-frame-pointer -fno-optimize-sibling-calls
 
 # $(call stamp,NAME,TEXT) is a file that changes when the text does. Make 4.3 sometimes leaves the
 # newline on what it reads.

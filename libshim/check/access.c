@@ -196,6 +196,10 @@ void access_evaluate(struct action *action)
 		watch_arm(action);
 	if (access->footprint)
 		keep(access->footprint, action);
+	if (unlikely(access->mode == MODE_FREE) && !memory->freed.caller) {
+		memory->freed = action->call;
+		memory->freed_on = action->at.timeline->stream_id;
+	}
 }
 
 static struct action *latest_in(const struct footprint *footprint, struct piece piece,
@@ -203,8 +207,7 @@ static struct action *latest_in(const struct footprint *footprint, struct piece 
 {
 	struct action *action;
 
-	TAILQ_FOREACH_REVERSE(action, &footprint->timeline->actions, actions, link)
-	{
+	TAILQ_FOREACH_REVERSE(action, &footprint->timeline->actions, actions, link) {
 		const struct access *access = &action->access;
 
 		if (action->kind == ACTION_ACCESS && access->footprint == footprint &&

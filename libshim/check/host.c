@@ -4,8 +4,11 @@
  *
  * A callback is a thread of the host, and may tell the others anything. So the work before it is
  * seen when it starts. For that not to depend on timing, the host *settles*: it lets each callback
- * that is ready run before it goes on itself. One that blocks is given up after a while.
+ * that is ready run before it goes on itself. One that sleeps or spins is given up.
  */
+#include <string.h>
+#include <unistd.h>
+
 #include "check/order.h"
 #include "core/base/clock.h"
 #include "core/base/thread.h"
@@ -13,8 +16,8 @@
 #include "core/stream/sink.h"
 #include "core/stream/task.h"
 
-#define PATIENCE_TO_START_NS (500 * NSEC_PER_MSEC)
-#define PATIENCE_TO_END_NS (50 * NSEC_PER_MSEC)
+#define PATIENCE_NS (2 * NSEC_PER_SEC)
+#define SLICE_NS (20 * NSEC_PER_MSEC)
 
 static SHIM_PER_PROCESS pthread_cond_t callback_changed = PTHREAD_COND_INITIALIZER;
 static __thread const struct shim_task *running;
@@ -51,20 +54,43 @@ static struct action *find_unsettled(void)
 	return NULL;
 }
 
+/* A thread that has only been kept from a CPU will soon go on. */
+static bool is_asleep(pid_t thread)
+{
+	char path[64], status[128];
+	bool asleep;
+	FILE *file;
+
+	SET_TEXT(path, "/proc/self/task/%d/stat", thread);
+	file = fopen(path, "re");
+	if (!file)
+		return true;
+	asleep = !fgets(status, sizeof(status), file) || strstr(status, ") S ");
+	fclose(file);
+	return asleep;
+}
+
 static void await_callback(struct timeline *timeline, uint64_t tick)
 {
-	uint64_t deadline = shim_now() + PATIENCE_TO_START_NS;
+	uint64_t deadline = shim_now() + PATIENCE_NS;
+	int naps = 0;
 
 	timeline->callbacks_settled = tick;
 	/* FERRY_SCHEDULE may be holding the callback back. */
 	pthread_mutex_unlock(&check_lock);
 	shim_host_polls();
 	pthread_mutex_lock(&check_lock);
-	while (timeline->next && timeline->next->at.tick == tick) {
-		if (timeline->callback_began)
-			deadline = timeline->callback_began + PATIENCE_TO_END_NS;
-		if (shim_cond_wait(&callback_changed, &check_lock, deadline))
-			return;
+	while (timeline->next && timeline->next->at.tick == tick && naps < 2 &&
+	       shim_now() < deadline) {
+		pid_t thread;
+
+		if (!shim_cond_wait(&callback_changed, &check_lock, shim_now() + SLICE_NS))
+			continue;
+		thread = timeline->callback_thread;
+		/* The thread may need this lock, and must not be found asleep for that. */
+		pthread_mutex_unlock(&check_lock);
+		naps = thread && is_asleep(thread) ? naps + 1 : 0;
+		pthread_mutex_lock(&check_lock);
 	}
 }
 
@@ -94,8 +120,7 @@ static void begin_task(const struct shim_task *task, struct shim_mark mark)
 
 	CHECK_LOCKED;
 	timeline_see(timeline, tick_of(timeline, mark.position - 1));
-	timeline->callback_began = shim_now();
-	pthread_cond_broadcast(&callback_changed);
+	timeline->callback_thread = gettid();
 }
 
 static void end_task(const struct shim_task *task, struct shim_mark mark)
@@ -107,7 +132,7 @@ static void end_task(const struct shim_task *task, struct shim_mark mark)
 		return;
 
 	CHECK_LOCKED;
-	timeline->callback_began = 0;
+	timeline->callback_thread = 0;
 	timeline->callbacks_ended = tick_of(timeline, mark.position);
 	timelines_resume();
 	across_set_behind(!LIST_EMPTY(&blocked_timelines));

@@ -132,7 +132,7 @@ struct timeline {
 	SHIM_ARRAY(struct moment) changes;
 	size_t first_change;
 
-	uint64_t callback_began; /* This is the time, while a callback runs. */
+	pid_t callback_thread; /* It is zero unless a callback runs. */
 	uint64_t callbacks_ended; /* up to this tick */
 	uint64_t callbacks_settled;
 	bool forcing, blocked;

@@ -103,8 +103,7 @@ static bool is_ordered_by_peers(const struct action *first, const struct action 
 	LIST_FOREACH(timeline, &active_timelines, among_active) {
 		const struct action *release;
 
-		TAILQ_FOREACH_REVERSE(release, &timeline->releases, actions, among)
-		{
+		TAILQ_FOREACH_REVERSE(release, &timeline->releases, actions, among) {
 			if (!precedes(first->at, release->at))
 				break;
 			if (may_order(release, first, second))

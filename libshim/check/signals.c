@@ -27,8 +27,7 @@ static struct word *get_word(struct piece piece)
 {
 	struct word *word;
 
-	for_each_range(range, piece.memory->words, piece.start, piece.end)
-	{
+	for_each_range(range, piece.memory->words, piece.start, piece.end) {
 		if (range->start == piece.start)
 			return container_of(range, struct word, range);
 	}
@@ -110,9 +109,8 @@ static void signal_counter(struct action *action)
 	count_signal(counter, action->op.mode, action->op.value);
 	add_to(&counter->clock, action->at);
 	action->ordinal = counter->signals;
-	action->listed = action->ordinal > counter->waits;
-	if (action->listed)
-		TAILQ_INSERT_TAIL(&counter->unconsumed, action, among);
+	action->listed = true;
+	TAILQ_INSERT_TAIL(&counter->unconsumed, action, among);
 }
 
 static bool is_signalled_elsewhere(const struct counter *counter)
@@ -214,8 +212,7 @@ static const struct action *find_store(const struct action *wait)
 {
 	const struct action *store, *found = NULL;
 
-	TAILQ_FOREACH_REVERSE(store, &wait->word->stores, actions, among)
-	{
+	TAILQ_FOREACH_REVERSE(store, &wait->word->stores, actions, among) {
 		if (satisfies(store->op.value, &wait->op))
 			found = store;
 		if (precedes(store->at, wait->at))
@@ -313,8 +310,7 @@ struct action *find_supplier(const struct action *wait)
 void stores_overwrite(const struct action *write)
 {
 	for_each_range(range, write->access.memory->words, write->access.range.start,
-		       write->access.range.end)
-	{
+		       write->access.range.end) {
 		struct word *word = container_of(range, struct word, range);
 
 		while (!TAILQ_EMPTY(&word->stores))

@@ -5,7 +5,6 @@
 #include <search.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "check/private.h"
 
@@ -29,15 +28,20 @@ static Dwfl_Module *find_module(const void *address)
 	};
 	Dwfl_Module *module = process ? dwfl_addrmodule(process, (uintptr_t)address) : NULL;
 	Dwarf_Addr start, end;
+	FILE *maps;
 
 	if (module && dwfl_module_info(module, NULL, &start, &end, NULL, NULL, NULL, NULL) &&
 	    (uintptr_t)address - start < end - start)
 		return module;
 	/* The program may have loaded a library since the last look. */
 	process = process ?: must_have(dwfl_begin(&callbacks));
+	maps = fopen("/proc/self/maps", "re");
+	if (!maps)
+		return NULL;
 	dwfl_report_begin(process);
-	dwfl_linux_proc_report(process, getpid());
+	dwfl_linux_proc_maps_report(process, maps);
 	dwfl_report_end(process, NULL, NULL);
+	fclose(maps);
 	return dwfl_addrmodule(process, (uintptr_t)address);
 }
 

@@ -125,8 +125,7 @@ static void stop_comparing(struct watch *watch)
 
 static bool is_written_by_other(const struct watch *watch)
 {
-	for_each_range(range, written, watch->range.start, watch->range.end)
-	{
+	for_each_range(range, written, watch->range.start, watch->range.end) {
 		if (range != &watch->range)
 			return true;
 	}
@@ -420,8 +419,7 @@ static void unlock_after_fork(void)
 static void unprotect_in_child(void)
 {
 	for (int writes = 0; writes < 2; writes++) {
-		for_each_range(pages, fenced[writes], 0, UINT64_MAX)
-		{
+		for_each_range(pages, fenced[writes], 0, UINT64_MAX) {
 			if (container_of(pages, struct watch, pages)->action->access.memory->kind ==
 			    SHIM_MEMORY_PINNED)
 				allow_all(pages->start, pages->end);

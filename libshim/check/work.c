@@ -197,8 +197,7 @@ static struct action *first_offered(struct timeline *timeline)
 {
 	struct action *action, *first = NULL;
 
-	TAILQ_FOREACH_REVERSE(action, &timeline->actions, actions, link)
-	{
+	TAILQ_FOREACH_REVERSE(action, &timeline->actions, actions, link) {
 		if (action->at.tick <= tick_of(timeline, timeline->position))
 			break;
 		first = action;
@@ -218,6 +217,8 @@ static void withdraw(struct shim_stream *stream)
 
 	for (struct action *action = first_offered(timeline), *next; action; action = next) {
 		next = TAILQ_NEXT(action, link);
+		if (action->kind == ACTION_ACCESS && action->access.mode == MODE_FREE)
+			action->access.memory->freed.caller = NULL;
 		action_drop(action);
 	}
 	end_submit();
@@ -249,16 +250,13 @@ static int offer(struct shim_stream *stream, const struct shim_work *work)
 	return err;
 }
 
-static void finish_offered(struct action *action, bool has_run)
+static void compare_from_now(struct timeline *timeline)
 {
-	if (action->kind != ACTION_ACCESS)
-		return;
-	if (action->access.mode == MODE_FREE) {
-		action->access.memory->freed = action->call;
-		action->access.memory->freed_on = action->at.timeline->stream_id;
+	for (struct action *action = first_offered(timeline); action;
+	     action = TAILQ_NEXT(action, link)) {
+		if (action->kind == ACTION_ACCESS && action->access.watch)
+			watch_after_run(action);
 	}
-	if (action->access.watch && has_run)
-		watch_after_run(action);
 }
 
 static void accept(const struct shim_work *work, struct shim_mark mark)
@@ -266,12 +264,9 @@ static void accept(const struct shim_work *work, struct shim_mark mark)
 	struct timeline *timeline = timeline_of(mark.stream);
 
 	if (work->count) {
-		bool needs_look = work->kind == SHIM_WORK_TASK || watches_exist();
-
 		timeline_advance(timeline);
-		for (struct action *action = needs_look ? first_offered(timeline) : NULL; action;
-		     action = TAILQ_NEXT(action, link))
-			finish_offered(action, shim_mark_reached(mark));
+		if (watches_exist() && shim_mark_reached(mark))
+			compare_from_now(timeline);
 		timeline->position = mark.position;
 		across_judge();
 	}

@@ -153,8 +153,11 @@ static void free_table(struct shim_stream *stream)
 		free(uses->entries);
 }
 
+/* The check "races" finds all of these, and more. */
 static void attach(void)
 {
+	if (aid_settings->checks & SHIM_CHECK_RACES)
+		return;
 	shim_observe(stream_creating, add_table);
 	shim_observe(stream_freeing, free_table);
 	shim_observe(work_queued, remember_operands);

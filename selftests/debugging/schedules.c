@@ -63,8 +63,8 @@ TEST(new_device_memory_is_poisoned)
 	setenv("FERRY_SCHEDULE", "random:1", 1);
 	ASSERT_EQ(0, ferry_alloc(0, 5000, (void **)&device));
 	ASSERT_EQ(0, ferry_alloc(FERRY_DEVICE_HOST, 1, (void **)&host));
-	EXPECT_EQ(0xff, device[0]);
-	EXPECT_EQ(0xff, device[4999]);
+	EXPECT_EQ(0x7b, device[0]);
+	EXPECT_EQ(0x7b, device[4999]);
 	EXPECT_EQ(0, host[0]);
 }
 
@@ -80,7 +80,7 @@ TEST(late_poisons_the_device_memory_of_every_api)
 		uint64_t word = 0;
 
 		EXPECT_EQ(0, ferry_copy(&word, memory[i], sizeof(word)));
-		EXPECT_EQ(UINT64_MAX, word)
+		EXPECT_EQ(0x7b7b7b7b7b7b7b7bULL, word)
 		TH_LOG("allocation %zu", i);
 	}
 }

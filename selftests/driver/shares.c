@@ -174,6 +174,26 @@ TEST_F(ferry, link_holds_for_later_imports)
 	EXPECT_EQ(FERRY_LINK_HCCS, IMPORT(dev, share, 0, 1).out_link);
 }
 
+TEST_F(ferry, a_change_can_be_made_only_while_nobody_imports)
+{
+	struct ferry_share_create share = share_openly(dev, new_unmapped(dev, 1), 1, 0);
+	struct ferry_share_config config =
+		ARGUMENT(share_config, .flags = FERRY_SHARE_IF_UNUSED, .link = FERRY_LINK_HCCS);
+	struct ferry_share_import first, second;
+
+	memcpy(config.key, share.out_key, sizeof(config.key));
+	ASSERT_EQ(0, call(dev, FERRY_IOCTL_SHARE_CONFIG, &config));
+	first = IMPORT(dev, share, 0, 1);
+	config.link = FERRY_LINK_SIO;
+	EXPECT_EQ(EBUSY, call(dev, FERRY_IOCTL_SHARE_CONFIG, &config));
+	second = IMPORT(dev, share, 0, 1);
+	EXPECT_EQ(FERRY_LINK_HCCS, second.out_link);
+	CALL(dev, destroy, .handle = first.out_handle);
+	EXPECT_EQ(EBUSY, call(dev, FERRY_IOCTL_SHARE_CONFIG, &config));
+	CALL(dev, destroy, .handle = second.out_handle);
+	EXPECT_EQ(0, call(dev, FERRY_IOCTL_SHARE_CONFIG, &config));
+}
+
 static __u32 peer_access(int fd, __u32 flags, __u32 device, __u32 peer)
 {
 	return CALL(fd, peer_access, .flags = flags, .device = device, .peer = peer).out_enabled;

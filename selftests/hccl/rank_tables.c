@@ -443,7 +443,7 @@ static void wait_in_vain(struct rank *rank)
 	MUST_EQ(HCCL_E_TIMEOUT, join(rank, rank->id));
 	capture_end(&capture);
 	SAID("did not join", "another container", "FERRY_JOB=name");
-	MUST(strstr(capture.text, "with no progress\n  ranks in another container"));
+	MUST(strstr(capture.text, "\n  ranks in another container"));
 }
 
 TEST(a_rank_that_waits_for_another_container_is_told_what_to_set)

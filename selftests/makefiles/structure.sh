@@ -64,11 +64,13 @@ test_chains_of_choices_are_refused() {
 }
 
 test_later_functions_get_later_version_nodes() {
-	printf 'old # a comment\nnewest SHIM_3\nnew SHIM_2\n' >a.symbols
+	printf 'old # a comment\nnewest SHIM_3\nnew SHIM_2\nown SHIM_PRIVATE\n' >a.symbols
 	"$top/libshim/sdk/version-script" a.symbols a.symbols >map
-	add a.c 'void old(void) {} void new(void) {} void newest(void) {} void hidden(void) {}'
+	add a.c 'void old(void) {} void new(void) {} void newest(void) {} void hidden(void) {}
+void own(void) {}'
 	gcc -shared -fPIC a.c -Wl,--version-script,map -o a.so
-	same 'new@@SHIM_2 newest@@SHIM_3 old@@SHIM_1' "$(nm -D a.so | awk '$2 == "T" { print $3 }' | sort | xargs)"
+	same 'new@@SHIM_2 newest@@SHIM_3 old@@SHIM_1 own@@SHIM_PRIVATE' \
+		"$(nm -D a.so | awk '$2 == "T" { print $3 }' | sort | xargs)"
 	contains 'Parent 1: SHIM_2' "$(readelf -V a.so)"
 
 	echo 'old SHIM_2' >b.symbols

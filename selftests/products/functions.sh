@@ -8,7 +8,7 @@ page=$top/Documentation/functions.rst
 # A function with two symbol versions counts once.
 exported() {
 	nm -D --defined-only --without-symbol-versions "${FERRY_SDK:-$top/build/sdk}/lib64/libshim.so" |
-		awk '$2 != "A" && $3 !~ /^ferry_/ { print $3 }' | sort -u
+		awk '$2 != "A" && $3 !~ /^(ferry|shim)_/ { print $3 }' | sort -u
 }
 
 # The names in the list items of the page, or with "absent" those of its last section.

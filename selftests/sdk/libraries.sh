@@ -6,8 +6,10 @@
 sdk=$(realpath "${FERRY_SDK:-$top/build/sdk}")
 lib=$sdk/lib64
 
+# It leaves out what only the plug-ins may call.
 exports() {
-	nm -D --defined-only --without-symbol-versions "$1" | awk '$2 != "A" { print $3 }' | sort -u
+	nm -D --defined-only "$1" |
+		awk '$2 != "A" && $3 !~ /@SHIM_PRIVATE$/ { sub(/@.*/, ""); print $3 }' | sort -u
 }
 
 prototypes() {

@@ -64,8 +64,9 @@ static void make_share_argument(struct open_file *file, unsigned int command, un
 		memcpy(to->share_import.key, key->bytes, FERRY_KEY_BYTES);
 	} else if (command == command_share_config) {
 		memcpy(batch, common->pids, sizeof(common->pids));
-		to->share_config = ARGUMENT(share_config, .pids = POINTER(batch),
-					    .count = below(PROCESSES + 1), .link = any_link());
+		to->share_config = ARGUMENT(share_config, .flags = one_in(4),
+					    .pids = POINTER(batch), .count = below(PROCESSES + 1),
+					    .link = any_link());
 		/* Only its creator may configure a share. */
 		memcpy(to->share_config.key, one_in(2) ? file->last_key : key->bytes,
 		       FERRY_KEY_BYTES);

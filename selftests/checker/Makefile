@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: GPL-2.0-only
+TEST_GEN_PROGS := streams host files peers memory deadlocks reports programs
+TEST_SLOW_PROGS := programs
+LDLIBS += -lshim
+# A tail call would leave its line out of a report. Scenes name only the fields that they need.
+CFLAGS += -fno-optimize-sibling-calls -Wno-missing-field-initializers
+
+include ../common.mk
+
+vpath ranks.c ../hccl
+vpath party.c ../hcomm
+
+$(TEST_GEN_PROGS): $(OUTPUT)/ranks.o
+$(OUTPUT)/peers: $(OUTPUT)/party.o
+$(OUTPUT)/programs: $(OUTPUT)/generator.o $(OUTPUT)/oracle.o
+$(OUTPUT)/reports: LDLIBS += -ljansson

@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A cycle of waits fails its calls, and a wait that is only long does not. */
+#include "scene.h"
+
+#define INT8 HCCL_DATA_TYPE_INT8
+#define STALL_US 300000
+
+static HcclComm comm;
+
+static int play_stalled(void (*body)(void), struct capture *capture)
+{
+	setenv("FERRY_STALL", "0.3", 1);
+	return play(&(struct scene){ .play = body }, capture);
+}
+
+static void both_send_first(void)
+{
+	uint32_t peer = !split_into_ranks(&comm);
+
+	OK(HcclSend(a, 8, INT8, peer, comm, one) || HcclRecv(b, 8, INT8, peer, comm, one));
+	MUST(aclrtSynchronizeStream(one));
+	OK(HcclCommDestroy(comm) || aclrtDestroyStream(one));
+}
+
+TEST(sends_that_wait_for_each_other)
+{
+	struct capture capture;
+
+	EXPECT_EQ(SPOILT, play_stalled(both_send_first, &capture)) TH_LOG("%s", capture.text);
+	EXPECT_CONTAINS(capture.text, "ferry: deadlock: ");
+	EXPECT_CONTAINS(capture.text, "cycle: rank 0 (pid ");
+	EXPECT_CONTAINS(capture.text, " of the communicator hccl_");
+	EXPECT_CONTAINS(capture.text, "wait: aclrtSynchronizeStream, at deadlocks.c:");
+}
+
+static void join_in_opposite_orders(void)
+{
+	HcclRootInfo roots[2];
+	uint32_t rank;
+
+	OK(HcclGetRootInfo(&roots[0]) || HcclGetRootInfo(&roots[1]));
+	rank = split();
+	OK(aclrtSetDevice((int32_t)rank));
+	MUST(HcclCommInitRootInfo(2, &roots[rank], rank, &comm));
+}
+
+TEST(two_joins)
+{
+	struct capture capture;
+
+	EXPECT_EQ(SPOILT, play_stalled(join_in_opposite_orders, &capture))
+	TH_LOG("%s", capture.text);
+	EXPECT_CONTAINS(capture.text, "ferry: deadlock: ");
+	EXPECT_CONTAINS(capture.text, " misses rank ");
+}
+
+static void join_while_the_peer_reduces(void)
+{
+	HcclRootInfo root;
+	HcclComm second;
+
+	OK(HcclGetRootInfo(&root));
+	if (split_into_ranks(&comm)) {
+		MUST(HcclCommInitRootInfo(2, &root, 1, &second));
+	} else {
+		OK(HcclAllReduce(a, b, 8, INT8, HCCL_REDUCE_SUM, comm, one));
+		MUST(aclrtSynchronizeStream(one));
+	}
+}
+
+TEST(a_join_and_a_collective)
+{
+	struct capture capture;
+
+	EXPECT_EQ(SPOILT, play_stalled(join_while_the_peer_reduces, &capture))
+	TH_LOG("%s", capture.text);
+	EXPECT_CONTAINS(capture.text, "ferry: deadlock: ");
+	EXPECT_CONTAINS(capture.text, "rank 1 waits for rank 0 (probably pid ");
+}
+
+static void wait_for_crossed_notifies(void)
+{
+	aclrtNotify notifies[2];
+
+	set_up();
+	for (int i = 0; i < 2; i++)
+		OK(aclrtCreateNotify(&notifies[i], 0));
+	for (int i = 0; i < 2; i++) {
+		OK(aclrtWaitAndResetNotify(notifies[i], i ? one : two, 0));
+		OK(aclrtRecordNotify(notifies[!i], i ? one : two));
+	}
+	MUST(aclrtSynchronizeStream(one));
+}
+
+TEST(two_streams_of_one_process)
+{
+	struct capture capture;
+
+	EXPECT_EQ(SPOILT, play_stalled(wait_for_crossed_notifies, &capture))
+	TH_LOG("%s", capture.text);
+	EXPECT_CONTAINS(capture.text, "ferry: deadlock: ");
+	EXPECT_CONTAINS(capture.text, "cycle: stream ");
+}
+
+/* Returns once the other process has reported a stall, and has looked for a deadlock after it. */
+static void outlast_a_stall(void)
+{
+	char text[4096] = "";
+
+	while (pread(STDERR_FILENO, text, sizeof(text) - 1, 0) < 0 || !strstr(text, "stall:"))
+		usleep(10000);
+	usleep(2 * STALL_US);
+}
+
+/* The two sends are a cycle, which rank 1 is free to break. */
+static void receive_late_on_another_stream(void)
+{
+	uint32_t rank = split_into_ranks(&comm);
+
+	OK(HcclSend(a, 8, INT8, !rank, comm, one));
+	if (rank)
+		outlast_a_stall();
+	OK(HcclRecv(b, 8, INT8, !rank, comm, rank ? two : one));
+	OK(aclrtSynchronizeDevice());
+}
+
+TEST(a_cycle_that_a_running_thread_breaks)
+{
+	struct capture capture;
+
+	EXPECT_EQ(0, play_stalled(receive_late_on_another_stream, &capture))
+	TH_LOG("%s", capture.text);
+	EXPECT_EQ(0, count_findings(capture.text));
+}
+
+static void join_late(void)
+{
+	HcclRootInfo root;
+	uint32_t rank;
+
+	OK(HcclGetRootInfo(&root));
+	rank = split();
+	OK(aclrtSetDevice((int32_t)rank));
+	if (rank)
+		outlast_a_stall();
+	OK(HcclCommInitRootInfo(2, &root, rank, &comm));
+}
+
+TEST(a_late_rank_is_named_and_waited_for)
+{
+	struct capture capture;
+
+	EXPECT_EQ(0, play_stalled(join_late, &capture)) TH_LOG("%s", capture.text);
+	EXPECT_CONTAINS(capture.text, " misses rank 1\n");
+	EXPECT_EQ(0, count_findings(capture.text));
+}
+
+TEST_HARNESS_MAIN
