@@ -4,6 +4,9 @@
 CHECK_OBJECTS := $(patsubst %.c,$(OBJ)/%.o,$(wildcard check/*.c) core/base/fork.c)
 SDK_FILES += $(SDK)/lib64/ferry/libferry-check.so
 
+# The handler of SIGSEGV reads thread-local variables, so they must not be allocated at first use.
+$(OBJ)/check/%.o: SHIM_CFLAGS += -ftls-model=initial-exec
+
 $(SDK)/lib64/ferry/libferry-check.so: $(CHECK_OBJECTS) check/exports.map $(LIBSHIM)
 	@echo '  LD      $(@F)'
 	$(Q)mkdir -p $(@D) && $(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,--version-script,check/exports.map \

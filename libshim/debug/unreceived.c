@@ -2,9 +2,12 @@
 /* The warning, at exit, for a send that was never received. */
 #include <unistd.h>
 
+#include "core/base/fork.h"
 #include "core/comm/group.h"
 #include "core/device/ioctl.h"
 #include "debug/private.h"
+
+static SHIM_PER_PROCESS _Atomic bool has_aborted;
 
 static bool is_programs_send(const struct ferry_op *op)
 {
@@ -38,10 +41,17 @@ static void check_waiting_sends(void)
 	free(waits);
 }
 
-/* A send fails so when either rank leaves the communicator before the receive. */
+static void note_abort(struct shim_stream *stream SHIM_UNUSED)
+{
+	has_aborted = true;
+}
+
+/* A send is cancelled when its own rank leaves the communicator, but also by a deliberate abort. */
 static void check_failed_send(const struct ferry_queue_error *error)
 {
-	if (error->out_error == EPIPE && is_programs_send(&error->out_op))
+	bool left = error->out_error == EPIPE || (error->out_error == ECANCELED && !has_aborted);
+
+	if (left && is_programs_send(&error->out_op))
 		warn(&error->out_op, error->out_rank);
 }
 
@@ -65,6 +75,7 @@ static void check_at_exit(void)
 
 static void attach(void)
 {
+	shim_observe(stream_aborted, note_abort);
 	shim_observe(failure_lost, check_failed_send);
 	shim_observe(exiting, check_at_exit);
 }

@@ -6,7 +6,7 @@
 
 #define MAX_ACCESSES 14
 /* One ordering in so many is forgotten, which makes about half of the programs race. */
-#define FORGETFULNESS 6
+#define FORGETFULNESS 5
 
 static struct program *program;
 static int tokens;

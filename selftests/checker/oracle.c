@@ -30,6 +30,14 @@ static bool is_queued(const struct program *program, const struct step *step)
 	return step->verb < PLAIN_COPY || (step->verb == PLAIN_COPY && program->hip);
 }
 
+/* A queued file transfer on the NULL stream is waited for. */
+static bool returns_at_once(const struct step *step)
+{
+	if (step->verb == QUEUED_FILE_IO)
+		return step->stream;
+	return step->verb < PLAIN_COPY || step->verb == SUBMIT_FILE_IO;
+}
+
 static bool is_blocking(const struct program *program, int stream)
 {
 	return program->hip && stream != STREAMS - 1;
@@ -79,11 +87,8 @@ void find_order(const struct program *program, bool before[MAX_STEPS][MAX_STEPS]
 
 	memset(paths, 0, sizeof(paths));
 	for (int i = 0; i < program->count; i++) {
-		enum verb verb = program->steps[i].verb;
-
 		add_edge(CALL(i), WORK(i));
-		add_edge(verb < PLAIN_COPY || verb == SUBMIT_FILE_IO ? CALL(i) : WORK(i),
-			 CALL(i + 1));
+		add_edge(returns_at_once(&program->steps[i]) ? CALL(i) : WORK(i), CALL(i + 1));
 		for (int j = 0; j < program->count; j++) {
 			if (waits_for(program, i, j))
 				add_edge(WORK(j), WORK(i));

@@ -86,6 +86,7 @@ static struct party set_up_party(void)
 	uint64_t size;
 
 	setenv("HCCL_BUFFSIZE", "1", 1);
+	setenv("FERRY_PRODUCT", "350", 1);
 	self.id = split_into_ranks(&self.comm);
 	self.stream = one;
 	OK(HcclThreadAcquireWithStream(self.comm, COMM_ENGINE_CPU_TS, one, NOTIFIES, &self.thread));

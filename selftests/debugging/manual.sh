@@ -12,7 +12,7 @@ unset FERRY_SCHEDULE
 
 # The checkout may be closed to that user, so it gets copies.
 mapfile -t programs < <(sed -n 's|^\.\. literalinclude:: examples/\(.*\)\.c$|\1|p' "$here/debugging.rst")
-cp "${programs[@]/#/$here/}" "$FERRY_SDK"/{bin/ferry-smi,lib64/libshim.so.1} "$work" || exit
+cp -r "${programs[@]/#/$here/}" "$FERRY_SDK"/{bin/ferry-smi,lib64/{libshim.so.1,ferry}} "$work" || exit
 cd "$work" && chown -R 65534 . && chmod 666 /dev/ferry || exit
 as_user=(setpriv --reuid 65534 --regid 65534 --clear-groups
 	env PATH="$work:/usr/bin:/bin" LD_LIBRARY_PATH="$work")
@@ -25,11 +25,12 @@ mapfile -t commands < <(awk '/^[^ ]/ { on = 0 }
 ((${#commands[@]})) || exit 1
 echo "1..${#commands[@]}"
 
-# Process ids, addresses, names and times vary, and so does the order of two ranks' lines. The
+# Process ids, addresses, names, folders and times vary, and so does the order of two ranks' lines. The
 # shell's own words about a program that crashed are left out.
 normalise() {
 	sed -E '/Segmentation fault/d
-		s/pid [0-9]+/pid N/g; s/(0x|hccl_)[0-9a-f]+/N/g; s/for [0-9]+\.[0-9] s/for T s/' "$1" | sort
+		s/pid [0-9]+/pid N/g; s/(0x|hccl_)[0-9a-f]+/N/g; s/for [0-9]+\.[0-9] s/for T s/
+		s|at /.*/|at |' "$1" | sort
 }
 
 # matches NUMBER COMMAND

@@ -2,6 +2,8 @@
 /* Each warning, and the error that FERRY_STRICT makes of it. */
 #include "jobs.h"
 
+#include <pthread.h>
+
 #include <hcomm/hcomm_primitives.h>
 
 FIXTURE(warnings)
@@ -184,6 +186,224 @@ TEST_F(warnings, leaks_at_finalize)
 		       aclrtDestroyStream(stream) || aclrtResetDevice(0) || aclFinalize());
 	ASSERT_EQ(0, aclInit(NULL) || aclrtSetDevice(0) || aclrtCreateStream(&stream));
 	EXPECT_WARNING(aclFinalize(), "stream");
+}
+
+static char *memory_on(int32_t device)
+{
+	void *memory;
+
+	if (aclrtSetDevice(device) || aclrtMalloc(&memory, 64, ACL_MEM_MALLOC_NORMAL_ONLY))
+		abort();
+	return memory;
+}
+
+#define QUEUE_COPY(dst, src, kind) aclrtMemcpyAsync(dst, 8, src, 8, ACL_MEMCPY_##kind, NULL)
+
+TEST_F(warnings, copy_of_another_devices_memory)
+{
+	char *far = memory_on(1), *near = memory_on(0);
+
+	EXPECT_SILENCE(aclrtMemcpy(near, 8, far, 8, ACL_MEMCPY_DEVICE_TO_DEVICE));
+	EXPECT_WARNING(QUEUE_COPY(near, far, DEVICE_TO_DEVICE),
+		       "of device 1, to which it has no peer access");
+	far = memory_on(2);
+	EXPECT_SILENCE(aclrtSetDevice(0) || aclrtDeviceEnablePeerAccess(2, 0) ||
+		       QUEUE_COPY(far, near, DEVICE_TO_DEVICE));
+}
+
+TEST_F(warnings, collective_on_another_devices_memory)
+{
+	struct rank *rank = &self->rank;
+	char *far = memory_on(1);
+
+	ASSERT_EQ(0, start_ranks(rank, 1));
+	EXPECT_WARNING(HcclAllReduce(far, rank->memory, 8, HCCL_DATA_TYPE_INT8, HCCL_REDUCE_SUM,
+				     rank->comm, rank->stream),
+		       "work on device 0 uses memory at ");
+}
+
+TEST_F(warnings, hip_event_of_another_device)
+{
+	hipEvent_t event;
+
+	EXPECT_SILENCE(hipEventCreate(&event) || hipEventRecord(event, NULL) || hipSetDevice(1));
+	EXPECT_WARNING(hipEventRecord(event, NULL),
+		       "an event of device 0 is recorded on a stream of device 1");
+}
+
+/* All ranks are on device 0. It tells whether rank 0 failed. */
+static int share_a_device(uint32_t count)
+{
+	HcclRootInfo root;
+	uint32_t id = 0;
+	HcclComm comm;
+	int err;
+
+	if (HcclGetRootInfo(&root))
+		abort();
+	for (uint32_t next = 1; next < count && !id; next++)
+		id = fork() ? 0 : next;
+	err = aclrtSetDevice(0) || HcclCommInitRootInfo(count, &root, id, &comm);
+	if (id)
+		_exit(0);
+	while (wait(NULL) > 0)
+		;
+	return err;
+}
+
+TEST_F(warnings, two_ranks_on_one_device)
+{
+	setenv("FERRY_DEVICES", "2", 1);
+	EXPECT_WARNING(share_a_device(2), "are both on device 0");
+	EXPECT_SILENCE(share_a_device(3));
+}
+
+TEST_F(warnings, visible_devices_that_do_not_ascend)
+{
+	setenv("ASCEND_RT_VISIBLE_DEVICES", "1,3,2", 1);
+	EXPECT_WARNING(aclrtSetDevice(0), "ASCEND_RT_VISIBLE_DEVICES=1,3,2 does not ascend");
+}
+
+TEST_F(warnings, kind_that_contradicts_the_addresses)
+{
+	char *device = memory_on(0), *host;
+
+	ASSERT_EQ(0, aclrtMallocHost((void **)&host, 8));
+	EXPECT_SILENCE(QUEUE_COPY(device, host, HOST_TO_DEVICE) ||
+		       QUEUE_COPY(host, device, DEFAULT) ||
+		       aclrtMemcpy(device, 8, host, 8, ACL_MEMCPY_DEVICE_TO_HOST));
+	EXPECT_WARNING(QUEUE_COPY(host, device, HOST_TO_DEVICE),
+		       "says from host to device, but its destination is host memory");
+}
+
+TEST_F(warnings, kind_that_contradicts_the_addresses_in_hip)
+{
+	char *device, host[8];
+
+	ASSERT_EQ(0, hipMalloc((void **)&device, 8));
+	EXPECT_WARNING(hipMemcpyAsync(device, host, 8, hipMemcpyDeviceToHost, NULL),
+		       "says from device to host, but its destination is device memory");
+}
+
+#define MAX_BATCH_COPIES 4096
+
+TEST_F(warnings, batch_of_too_many_copies)
+{
+	static void *targets[MAX_BATCH_COPIES + 1], *sources[MAX_BATCH_COPIES + 1];
+	static size_t sizes[MAX_BATCH_COPIES + 1];
+	static char host[MAX_BATCH_COPIES + 1];
+	aclrtMemcpyBatchAttr attribute = { .srcLoc.type = ACL_MEM_LOCATION_TYPE_DEVICE };
+	char *device = memory_on(0);
+	size_t first = 0, culprit;
+
+	for (size_t i = 0; i <= MAX_BATCH_COPIES; i++) {
+		targets[i] = host + i;
+		sources[i] = device;
+		sizes[i] = 1;
+	}
+	EXPECT_SILENCE(aclrtMemcpyBatch(targets, sizes, sources, sizes, MAX_BATCH_COPIES,
+					&attribute, &first, 1, &culprit));
+	EXPECT_WARNING(aclrtMemcpyBatch(targets, sizes, sources, sizes, MAX_BATCH_COPIES + 1,
+					&attribute, &first, 1, &culprit),
+		       "a batch has 4097 copies");
+}
+
+TEST_F(warnings, work_after_finalize)
+{
+	void *memory;
+
+	EXPECT_SILENCE(aclInit(NULL) || aclrtSetDevice(0) || aclFinalize());
+	EXPECT_WARNING(aclrtMalloc(&memory, 8, ACL_MEM_MALLOC_NORMAL_ONLY), "after aclFinalize");
+	EXPECT_SILENCE(aclInit(NULL) || aclrtMalloc(&memory, 8, ACL_MEM_MALLOC_NORMAL_ONLY));
+}
+
+TEST_F(warnings, link_that_is_set_after_an_import)
+{
+	char key[65];
+	void *import;
+
+	ASSERT_EQ(0, aclrtIpcMemGetExportKey(memory_on(0), 64, key, sizeof(key), 1));
+	EXPECT_SILENCE(aclrtIpcMemSetAttr(key, ACL_RT_IPC_MEM_ATTR_ACCESS_LINK, 1) ||
+		       aclrtIpcMemImportByKey(&import, key, 0));
+	EXPECT_WARNING(aclrtIpcMemSetAttr(key, ACL_RT_IPC_MEM_ATTR_ACCESS_LINK, 0),
+		       "comes after an import");
+}
+
+/* Returns the exit status of a process that runs @work, and then exits with 0. */
+static int status_after(void (*work)(struct rank *rank))
+{
+	struct rank rank;
+	pid_t child;
+
+	fflush(NULL);
+	child = fork();
+	if (child)
+		return child_status(child);
+	work(&rank);
+	exit(0);
+}
+
+static void leave_a_batch_open(struct rank *rank)
+{
+	if (start_ranks(rank, 1) || HcommBatchModeStart("forgotten"))
+		abort();
+}
+
+static void *open_a_batch_and_stay(void *opened)
+{
+	if (HcommBatchModeStart("forgotten"))
+		abort();
+	sem_post(opened);
+	pause();
+	return NULL;
+}
+
+static void leave_another_threads_batch_open(struct rank *rank)
+{
+	pthread_t thread;
+	sem_t opened;
+
+	sem_init(&opened, 0, 0);
+	if (start_ranks(rank, 1) || pthread_create(&thread, NULL, open_a_batch_and_stay, &opened))
+		abort();
+	sem_wait(&opened);
+}
+
+TEST_F(warnings, batch_mode_that_is_never_ended)
+{
+	EXPECT_WARNING(status_after(leave_a_batch_open), "batch \"forgotten\" is still open");
+	EXPECT_WARNING(status_after(leave_another_threads_batch_open),
+		       "batch \"forgotten\" is still open on thread");
+}
+
+static void send_in_vain(struct rank *rank)
+{
+	if (start_ranks(rank, 2))
+		abort();
+	if (rank->id)
+		pause();
+	if (HcclSend(rank->memory, 8, HCCL_DATA_TYPE_INT8, 1, rank->comm, rank->stream))
+		abort();
+}
+
+static void send_in_vain_and_clean_up(struct rank *rank)
+{
+	send_in_vain(rank);
+	HcclCommDestroy(rank->comm);
+	aclrtDestroyStream(rank->stream);
+}
+
+static void send_in_vain_and_give_up(struct rank *rank)
+{
+	send_in_vain(rank);
+	aclrtDestroyStreamForce(rank->stream);
+}
+
+TEST_F(warnings, send_that_is_never_received)
+{
+	EXPECT_WARNING(status_after(send_in_vain), "to rank 1, which never received them");
+	EXPECT_WARNING(status_after(send_in_vain_and_clean_up), "which never received them");
+	EXPECT_SILENCE(status_after(send_in_vain_and_give_up));
 }
 
 TEST_HARNESS_MAIN
