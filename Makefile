@@ -115,13 +115,13 @@ check-runner: examples
 	@TARGETS=runner scripts/check host+runner
 
 check-schedules: selftests
-	@TARGETS='$(or $(TARGETS),$(API_TESTS))' scripts/check 6.12+late 6.12+random
+	@TARGETS='$(or $(TARGETS),$(API_TESTS) checker)' scripts/check 6.12+late 6.12+random
 
 check-trace: selftests
 	@TARGETS='$(or $(TARGETS),$(API_TESTS))' scripts/check 6.12+trace
 
 check-checker: selftests
-	@TARGETS='$(or $(TARGETS),$(API_TESTS))' EXCUSED=$(CURDIR)/selftests/faulty.txt \
+	@TARGETS='$(or $(TARGETS),$(API_TESTS) manual)' EXCUSED=$(CURDIR)/selftests/faulty.txt \
 		scripts/check 6.12+checker
 
 check-asan check-tsan: check-%: sdk

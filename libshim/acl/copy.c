@@ -92,8 +92,8 @@ static int check_sides(const struct shim_stream *stream, const void *dst, const 
 	return stream ? check_queueable(stream, dst, src, kind) : check_host_copy(dst, src, kind);
 }
 
-static int copy(const aclrtStream *queue, void *dst, size_t room, const void *src, size_t count,
-		aclrtMemcpyKind kind)
+static SHIM_HOT int copy(const aclrtStream *queue, void *dst, size_t room, const void *src,
+			 size_t count, aclrtMemcpyKind kind)
 {
 	SHIM_AUTO struct shim_stream *stream = NULL;
 	int err;

@@ -16,7 +16,7 @@ static void queue_failure(aclrtStream stream, char *local)
 	void *remote;
 
 	must(ferry_alloc(1, PAGE, &remote) || ferry_link_impair(FERRY_LINK_SIO, 1, 0));
-	must(queue_copy(remote, local, PAGE, stream));
+	must(aclrtDeviceEnablePeerAccess(1, 0) || queue_copy(remote, local, PAGE, stream));
 }
 
 TEST_F(acl, ten_thousand_copies_queue_and_run_in_order)

@@ -22,6 +22,14 @@ test_identity_and_environment_are_the_callers() {
 	same "$(sh -c "$report")" "$out"
 }
 
+test_check_adds_to_the_callers_checks() {
+	expect 0 guest --check -- printenv FERRY_CHECK
+	same 1 "$out"
+	FERRY_CHECK=leaks expect 66 guest --check -- "$top/build/examples/race"
+	contains 'ferry: race: ' "$err"
+	contains 'ferry: leak: ' "$err"
+}
+
 test_limits_are_the_callers_but_for_locked_memory() {
 	local report='grep -v "locked memory" /proc/self/limits; ulimit -l >&2'
 
