@@ -211,6 +211,7 @@ static void set_up_program(void)
 /* It ends at the first call that fails, because later ones may wait for that one's work. */
 static void run_program(void)
 {
+	alarm(100);
 	set_up_program();
 	for (int i = 0; i < program.count && !perform(&program.steps[i]); i++)
 		;
@@ -254,6 +255,7 @@ static bool checker_agrees(unsigned int seed, bool *races)
 		   !status && !capture.text[0])
 		return true;
 	print_program(seed, racy, status, capture.text);
+	fflush(stdout);
 	return false;
 }
 

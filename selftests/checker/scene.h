@@ -73,6 +73,8 @@ static inline int play(const struct scene *scene, struct capture *capture)
 	int status, worst = 0;
 	pid_t leader;
 
+	if (stage)
+		munmap(stage, sizeof(*stage));
 	stage = mmap(NULL, sizeof(*stage), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
 		     0);
 	pthread_barrierattr_init(&shared);

@@ -2,6 +2,8 @@
 /* Races between the streams of one process, and what orders them. */
 #include "scene.h"
 
+#include <malloc.h>
+
 #define READS_A_FILL "aclrtMemcpyAsync reads memory that aclrtMemsetAsync writes"
 
 FINDS(read_of_a_queued_write, READS_A_FILL,
@@ -224,7 +226,6 @@ ACCEPTS(destroying_a_stream_waits_for_it)
 	OK(COPY(b, a, two));
 }
 
-/* The clock's oldest actions are dropped at a limit, which this stays below. */
 FINDS(write_behind_a_long_backlog, READS_A_FILL)
 {
 	char *other;
@@ -237,6 +238,32 @@ FINDS(write_behind_a_long_backlog, READS_A_FILL)
 	if (cured)
 		order(one, two);
 	REFUSED(COPY(b, a, two));
+}
+
+static size_t heap_after_rounds(int count)
+{
+	static aclrtEvent event;
+	static char *host;
+
+	if (!host) {
+		host = pinned(PAGE);
+		OK(aclrtCreateEventExWithFlag(&event, ACL_EVENT_SYNC));
+	}
+	while (count--) {
+		OK(COPY_BYTES(a, host, 8, one));
+		OK(aclrtRecordEvent(event, one) || aclrtStreamWaitEvent(two, event));
+		OK(COPY(host, a, two) || aclrtSynchronizeStream(two));
+	}
+	return mallinfo2().uordblks;
+}
+
+ACCEPTS(synchronised_rounds_leave_nothing_behind)
+{
+	size_t early;
+
+	set_up();
+	early = heap_after_rounds(100);
+	MUST(heap_after_rounds(5000) < early + 5000);
 }
 
 TEST_HARNESS_MAIN
