@@ -4,6 +4,7 @@
  * that nobody signals, and its value and its cookie carry the news.
  *
  * Nothing tells which process a rank will be until it joins, so the notice of a join names suspects.
+ * It names none while some process is free to join, because a cycle through them might be false.
  */
 #include <string.h>
 
@@ -92,13 +93,20 @@ static void add_suspect(struct search *search, pid_t pid, uint32_t rank)
 
 static bool is_waiting(const struct search *search, pid_t pid)
 {
-	bool all_post = aid_settings->checks & SHIM_CHECK_DEADLOCKS;
+	bool all_post = aid_settings->checks & SHIM_CHECK_DEADLOCKS, waits = false;
 
-	for (uint32_t i = 0; i < search->wait_count; i++) {
-		if (search->waits[i].pid == pid && (!all_post || is_notice(&search->waits[i])))
-			return true;
+	for (const struct ferry_wait_entry *wait = search->waits;
+	     wait < search->waits + search->wait_count; wait++) {
+		if (wait->pid == pid && ends_by_itself(wait))
+			return false;
+		waits |= wait->pid == pid && (!all_post || is_notice(wait));
 	}
-	return false;
+	return waits;
+}
+
+static bool is_free_to_join(pid_t pid, const void *search)
+{
+	return !has_joined(search, pid) && !is_waiting(search, pid);
 }
 
 static void suspect_members(const struct shim_group *other, void *context)
@@ -126,7 +134,7 @@ static void suspect_joiners(struct search *search)
 		if (is_notice(wait))
 			notice_decode(wait);
 		if (is_join(wait) && is_absent(search, wait->rank) &&
-		    !has_joined(search, wait->pid))
+		    !has_joined(search, wait->pid) && shares_network(wait->pid))
 			add_suspect(search, wait->pid, wait->rank);
 	}
 }
@@ -139,7 +147,7 @@ static void describe_join(const struct shim_group *group, struct notice *notice)
 				       (void **)&search.waits, &search.wait_count)) {
 		shim_for_each_group(suspect_members, &search);
 		suspect_joiners(&search);
-		if (search.hopeful)
+		if (search.hopeful || (notice->count && any_twin(is_free_to_join, &search)))
 			notice->count = 0;
 		if (!notice->count)
 			add_suspect(&search, 0, 0);

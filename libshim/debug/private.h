@@ -6,6 +6,7 @@
  *
  *	checker.c                         FERRY_CHECK: loads the plug-in in check/
  *	stall.c, host_wait.c, wait_*.c    FERRY_STALL: who waits for whom, and deadlocks
+ *	twins.c                           the processes that may yet join a communicator
  *	schedule*.c                       FERRY_SCHEDULE: work runs late, or in a random order
  *	fault.c, io_fault.c               FERRY_FAULT: allocations, links and file I/O fail
  *	trace.c, trace_file.c             FERRY_TRACE: a timeline

@@ -22,13 +22,6 @@ static int compare_waits(const void *left, const void *right)
 	return 0;
 }
 
-/* A wait for a task, a link or a file ends by itself, and its stream then goes on. */
-static bool is_stuck(const struct ferry_wait_entry *wait, uint64_t stuck_ns)
-{
-	return wait->waited_ns >= stuck_ns && wait->target != FERRY_TARGET_HOST &&
-	       wait->target != FERRY_TARGET_LINK && wait->target != FERRY_TARGET_FILE;
-}
-
 static void keep_stuck_processes(struct graph *graph, uint64_t stuck_ns)
 {
 	struct ferry_wait_entry *waits = graph->waits;
@@ -38,7 +31,7 @@ static void keep_stuck_processes(struct graph *graph, uint64_t stuck_ns)
 		bool stuck = true;
 
 		for (end = first; end < graph->count && waits[end].pid == waits[first].pid; end++)
-			stuck &= is_stuck(&waits[end], stuck_ns);
+			stuck &= waits[end].waited_ns >= stuck_ns && !ends_by_itself(&waits[end]);
 		/* Notices sort last. */
 		while (stuck && is_notice(&waits[end - 1]) && first < end)
 			waits[kept++] = waits[first++];

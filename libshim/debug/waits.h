@@ -37,6 +37,20 @@ static inline bool is_thread(const struct ferry_wait_entry *wait)
 	return is_notice(wait) && !is_join(wait);
 }
 
+/* twins.c */
+
+/* Tells whether @test holds for a process that runs this program, and has not launched this one. */
+bool any_twin(bool (*test)(pid_t pid, const void *context), const void *context);
+
+bool shares_network(pid_t pid);
+
+/* Tells whether a wait is for a task, a link or a file, all of which end without any help. */
+static inline bool ends_by_itself(const struct ferry_wait_entry *wait)
+{
+	return wait->target == FERRY_TARGET_HOST || wait->target == FERRY_TARGET_LINK ||
+	       wait->target == FERRY_TARGET_FILE;
+}
+
 /* wait_graph.c */
 
 /* Every rank of a stalled job reports, so each names only so many waits of the others. */

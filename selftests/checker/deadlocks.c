@@ -155,4 +155,31 @@ TEST(a_late_rank_is_named_and_waited_for)
 	EXPECT_EQ(0, count_findings(capture.text));
 }
 
+/* Rank 1 would be the missing rank of the second communicator, if there were no third process. */
+static void join_a_late_stranger(void)
+{
+	HcclRootInfo root;
+	HcclComm second;
+	uint32_t rank;
+
+	OK(HcclGetRootInfo(&root));
+	if (split()) {
+		outlast_a_stall();
+		OK(aclrtSetDevice(2) || HcclCommInitRootInfo(2, &root, 1, &second));
+		return;
+	}
+	rank = split_into_ranks(&comm);
+	if (!rank)
+		OK(HcclCommInitRootInfo(2, &root, 0, &second));
+	OK(HcclAllReduce(a, b, 8, INT8, HCCL_REDUCE_SUM, comm, one) || aclrtSynchronizeStream(one));
+}
+
+TEST(a_rank_that_has_not_called_ferry_yet)
+{
+	struct capture capture;
+
+	EXPECT_EQ(0, play_stalled(join_a_late_stranger, &capture)) TH_LOG("%s", capture.text);
+	EXPECT_EQ(0, count_findings(capture.text));
+}
+
 TEST_HARNESS_MAIN
