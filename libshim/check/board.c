@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Keeps the boards in one file of shared memory. A lock on a board's byte of the file claims it. */
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -70,8 +71,7 @@ static struct board *take_free_board(void)
 			return NULL;
 		count = wall->count;
 		while (count <= number &&
-		       !__atomic_compare_exchange_n(&wall->count, &count, number + 1, false,
-						    __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+		       !atomic_compare_exchange_weak(&wall->count, &count, number + 1))
 			;
 		return &wall->boards[number];
 	}

@@ -265,16 +265,14 @@ static void store_word(struct action *action)
 
 bool signal_evaluate(struct action *action)
 {
-	/* The driver has refused an operation that names neither, or it waits for a queue. */
-	if (!action->counter && !action->word)
-		return true;
-	if (action->kind == ACTION_AWAIT_COUNTER)
+	/* An operation may name neither: the driver has refused it, or it waits for a queue. */
+	if (action->counter && action->kind == ACTION_AWAIT_COUNTER)
 		return await_counter(action);
-	if (action->kind == ACTION_AWAIT_WORD)
+	if (action->word && action->kind == ACTION_AWAIT_WORD)
 		return await_word(action);
-	if (action->kind == ACTION_SIGNAL)
+	if (action->counter && action->kind == ACTION_SIGNAL)
 		signal_counter(action);
-	else
+	else if (action->word && action->kind == ACTION_STORE)
 		store_word(action);
 	return true;
 }

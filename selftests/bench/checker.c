@@ -240,7 +240,8 @@ int main(int argc, char **argv)
 		serve();
 		return 0;
 	}
-	BENCH_CHECK(!access(argv[1], R_OK) && asprintf(&preload, "LD_PRELOAD=%s", argv[1]) > 0);
+	BENCH_CHECK(!access(argv[1], R_OK));
+	BENCH_CHECK(asprintf(&preload, "LD_PRELOAD=%s", argv[1]) > 0);
 	teams[0] = hire(preload);
 	teams[1] = hire("FERRY_CHECK=0");
 	teams[2] = hire("FERRY_CHECK=1");

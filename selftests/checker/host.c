@@ -159,7 +159,8 @@ ACCEPTS(flag_that_the_host_polls)
 	char *device = hip_memory(PAGE), *host;
 	volatile uint64_t *flag;
 
-	OK(hipHostMalloc((void **)&host, PAGE, 0) || hipHostMalloc((void **)&flag, 8, 0));
+	OK(hipHostMalloc((void **)&host, PAGE, 0));
+	OK(hipHostMalloc((void **)&flag, 8, 0));
 	*flag = 0;
 	OK(hipMemcpyAsync(host, device, PAGE, hipMemcpyDeviceToHost, NULL));
 	OK(hipStreamWriteValue64(NULL, (void *)flag, 1, 0));

@@ -23,8 +23,8 @@ FIXTURE(stalled)
 
 FIXTURE_SETUP(stalled)
 {
-	/* Some cases look at memory under a stalled read. A refusal would leave the disk stalled. */
-	setenv("FERRY_CHECK_SUPPRESS", "races:download", 1);
+	/* Some cases read or free memory under stalled I/O. A refusal would leave it stalled. */
+	setenv("FERRY_CHECK_SUPPRESS", "races:*", 1);
 	self->disk = faulty_disk(MIB, SIZE);
 	self->target = open_target(reopen(self->disk.disk.fd, O_RDWR | O_DIRECT), SIZE);
 	self->batch = new_batch(MAX_BATCH);

@@ -4,7 +4,7 @@
 #include "core/base/fork.h"
 #include "core/memory/direction.h"
 
-static SHIM_PER_PROCESS _Atomic bool warned[SHIM_ON_EITHER][SHIM_ON_EITHER];
+static SHIM_PER_PROCESS _Atomic bool warned[SHIM_ON_EITHER + 1][SHIM_ON_EITHER + 1];
 
 static bool contradicts(enum shim_place said, enum shim_place found)
 {
@@ -13,7 +13,7 @@ static bool contradicts(enum shim_place said, enum shim_place found)
 
 int shim_check_direction(struct shim_direction said, struct shim_direction found)
 {
-	static const char *const names[] = { "host", "device" };
+	static const char *const names[] = { "host", "device", "host or device" };
 	bool wrong_target = contradicts(said.to, found.to);
 
 	if (likely(!wrong_target && !contradicts(said.from, found.from)))
