@@ -153,7 +153,7 @@ TEST_RANKS(no_listed_address_is_contacted, .size = 2, .no_comm = true)
 		       "{'version':'1.2','status':'completed','server_list':["
 		       "{'server_id':'127.0.0.1','host_ip':'127.0.0.1','device':[{'device_id':0,"
 		       "'rank_id':0,'device_ip':'127.0.0.2','device_port':16667}]},"
-		       "{'server_id':'localhost','host_ip':'127.0.0.3','device':[{'device_id':0,"
+		       "{'server_id':'localhost','host_ip':'127.0.0.3','device':[{'device_id':1,"
 		       "'rank_id':1,'device_ip':'127.0.0.4','host_port':16666}]}]}",
 		       false);
 }
@@ -328,16 +328,26 @@ static void join_crosswise(struct rank *rank, uint32_t id)
 	OK(HcclGroupEnd());
 }
 
+/* A change of user clears the signal that ends a rank with its test. */
+static void act_as(uid_t user)
+{
+	OK(seteuid(user));
+	OK(prctl(PR_SET_PDEATHSIG, SIGKILL));
+}
+
 /* Ranks 0 and 1 of the job are root's pair, and 2 and 3 another user's. */
 TEST_RANKS(two_users_never_meet, .size = 4, .no_comm = true)
 {
-	char *buffer = device_pattern(64, rank->id + 1);
+	char *buffer;
 
+	OK(aclrtSetDevice(rank->id % 2));
+	OK(aclrtCreateStream(&rank->stream));
+	buffer = device_pattern(64, rank->id + 1);
 	save(HEAD PAIR, false);
 	OK(chmod(path, 0644));
-	OK(seteuid(rank->id < 2 ? 0 : NOBODY));
+	act_as(rank->id < 2 ? 0 : NOBODY);
 	join_crosswise(rank, rank->id % 2);
-	OK(seteuid(0));
+	act_as(0);
 	OK(unlink(path));
 	OK(HcclBroadcast(buffer, 64, HCCL_DATA_TYPE_UINT8, 0, rank->comm, rank->stream));
 	OK(aclrtSynchronizeStream(rank->stream));
