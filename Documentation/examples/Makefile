@@ -7,7 +7,9 @@ include ../../scripts/paths.mk
 OUTPUT := $(BUILD)/examples
 $(call check_paths,OUTPUT)
 
-FLAGS = -O2 -g -pthread -Wall -Wextra -Werror -MMD -MP -I$(SDK)/include $($*_FLAGS)
+# The checker cannot name the line of a call that has become a jump.
+FLAGS = -O2 -g -fno-optimize-sibling-calls -pthread -Wall -Wextra -Werror -MMD -MP \
+	-I$(SDK)/include $($*_FLAGS)
 LIBS = -L$(SDK)/lib64 -Wl,-rpath,$(SDK)/lib64 $(or $($*_LIBS),-lshim)
 
 all: $(addprefix $(OUTPUT)/,$(basename $(wildcard *.c *.cpp)))
