@@ -14,6 +14,9 @@ $(OUTPUT)/trace: LDLIBS += -ljansson
 $(OUTPUT)/tool_user_thread $(OUTPUT)/tool_user_address: $(OUTPUT)/tool_user_%: tool_user.c | $(OUTPUT)
 	$(Q)$(CC) $(CPPFLAGS) $(CFLAGS) -fsanitize=$* $(LDFLAGS) $< $(LDLIBS) -o $@
 
+# The checker cannot name the line of a call that has become a jump.
+$(OUTPUT)/race: CFLAGS += -fno-optimize-sibling-calls
+
 # The programs of the manual's debugging page.
 $(TEST_GEN_FILES): $(OUTPUT)/%: $(TOP)/Documentation/examples/%.c | $(OUTPUT)
 	$(Q)$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $< $(LDLIBS) -o $@
