@@ -7,6 +7,7 @@
  * It names none while some process is free to join, because a cycle through them might be false.
  */
 #include <string.h>
+#include <unistd.h>
 
 #include "core/base/fork.h"
 #include "core/comm/group.h"
@@ -139,19 +140,34 @@ static void suspect_joiners(struct search *search)
 	}
 }
 
+/* Suspects are those of the process, so hundreds of ranks that are threads need only one search. */
+static bool is_first_in_process(const struct search *search)
+{
+	pid_t pid = getpid();
+
+	for (uint32_t rank = 0; rank < search->group->rank; rank++) {
+		if (search->ranks[rank].pid == pid)
+			return false;
+	}
+	return true;
+}
+
 static void describe_join(const struct shim_group *group, struct notice *notice)
 {
 	struct search search = { group, shim_group_ranks(group), .notice = notice };
 
-	if (search.ranks && !shim_list(FERRY_LIST_WAITS, 0, sizeof(*search.waits),
-				       (void **)&search.waits, &search.wait_count)) {
+	if (!search.ranks)
+		return;
+	if (is_first_in_process(&search) &&
+	    !shim_list(FERRY_LIST_WAITS, 0, sizeof(*search.waits), (void **)&search.waits,
+		       &search.wait_count)) {
 		shim_for_each_group(suspect_members, &search);
 		suspect_joiners(&search);
 		if (search.hopeful || (notice->count && any_twin(is_free_to_join, &search)))
 			notice->count = 0;
-		if (!notice->count)
-			add_suspect(&search, 0, 0);
 	}
+	if (!notice->count)
+		add_suspect(&search, 0, 0);
 	free(search.waits);
 	free(search.ranks);
 }

@@ -127,11 +127,28 @@ static int end_if_deadlocked(const struct shim_wait *wait)
 	return err;
 }
 
+static uint64_t count_arrivals(const struct shim_group *group)
+{
+	struct ferry_rank *ranks = shim_group_ranks(group);
+	uint64_t count = 0;
+
+	for (uint32_t rank = 0; ranks && rank < group->size; rank++)
+		count += ranks[rank].state != FERRY_RANK_ABSENT;
+	free(ranks);
+	return count;
+}
+
+static uint64_t progress_of(const struct shim_wait *wait)
+{
+	if (wait->group)
+		return count_arrivals(wait->group);
+	return wait->awaited ? wait->collected : load(wait->stream->status->finished_ops);
+}
+
 /* Tells whether the wait has seen no progress for FERRY_STALL. */
 static bool is_stalled(const struct shim_wait *wait, struct watch *watch)
 {
-	uint64_t progress = wait->awaited ? wait->collected :
-					    load(wait->stream->status->finished_ops);
+	uint64_t progress = progress_of(wait);
 
 	if (!load(watch->since) || progress != load(watch->progress)) {
 		store(watch->progress, progress);

@@ -132,7 +132,10 @@ static void print_lines(FILE *out, const struct graph *graph)
 		if (i + 1 < graph->count && wait[1].pid == wait->pid &&
 		    wait[1].queue_label == wait->queue_label)
 			continue;
-		if (lines > LINES_PER_STREAM)
+		if (lines > LINES_PER_STREAM && is_notice(wait))
+			fprintf(out, "  pid %d: %u more of its ranks wait to join\n", wait->pid,
+				lines - LINES_PER_STREAM);
+		else if (lines > LINES_PER_STREAM)
 			fprintf(out, "  pid %d, stream %llu: at least %u more\n", wait->pid,
 				wait->queue_label, lines - LINES_PER_STREAM);
 		lines = 0;

@@ -54,6 +54,46 @@ TEST(two_joins)
 	EXPECT_CONTAINS(capture.text, " misses rank ");
 }
 
+#define THREAD_RANKS 12
+
+static HcclRootInfo threads_root;
+
+static void *join_as_thread(void *rank)
+{
+	HcclComm own;
+
+	OK(aclrtSetDevice(0));
+	MUST(HcclCommInitRootInfo(THREAD_RANKS + 1, &threads_root, (uintptr_t)rank, &own));
+	return NULL;
+}
+
+/* The last rank, which is a process of its own, takes the wrong root. */
+static void join_as_threads(void)
+{
+	pthread_t threads[THREAD_RANKS];
+	HcclRootInfo wrong;
+
+	OK(HcclGetRootInfo(&threads_root) || HcclGetRootInfo(&wrong));
+	if (split()) {
+		OK(aclrtSetDevice(1));
+		MUST(HcclCommInitRootInfo(THREAD_RANKS + 1, &wrong, THREAD_RANKS, &comm));
+		return;
+	}
+	for (uintptr_t i = 0; i < THREAD_RANKS; i++)
+		OK(pthread_create(&threads[i], NULL, join_as_thread, (void *)i));
+	for (size_t i = 0; i < THREAD_RANKS; i++)
+		OK(pthread_join(threads[i], NULL));
+}
+
+TEST(joins_of_ranks_that_are_threads)
+{
+	struct capture capture;
+
+	EXPECT_EQ(SPOILT, play_stalled(join_as_threads, &capture)) TH_LOG("%s", capture.text);
+	EXPECT_CONTAINS(capture.text, "ferry: deadlock: ");
+	EXPECT_CONTAINS(capture.text, " more of its ranks wait to join\n");
+}
+
 static void join_while_the_peer_reduces(void)
 {
 	HcclRootInfo root;
