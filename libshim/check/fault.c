@@ -14,17 +14,13 @@ static void *explain(void *argument)
 {
 	struct fault *fault = argument;
 
-	if (fault->by_kernel && guard_open(fault->address)) {
-		fault->verdict = SHIM_FAULT_MENDED;
-		return NULL;
-	}
 	fault->verdict = watch_explain_fault(fault->address, fault->call, fault->by_kernel);
 	fault->verdict = fault->verdict ?: quarantine_explain_fault(fault->address, fault->call);
 	fault->verdict = fault->verdict ?: guard_explain_fault(fault->address, fault->call);
 	return NULL;
 }
 
-/* A handler may not allocate, and its stack may be too small for libdw, so a thread does this. */
+/* A handler may have a small stack of its own, and libdw needs a large one, so a thread reports. */
 static int handle_fault(void *address)
 {
 	static __thread uint64_t lifted_at_last_fault;
@@ -33,6 +29,8 @@ static int handle_fault(void *address)
 	pthread_t thread;
 	CHECK_LOCKED;
 
+	if (fault.by_kernel && guard_open(address))
+		return SHIM_FAULT_MENDED;
 	fault.call = faulting_call();
 	if (pthread_create(&thread, NULL, explain, &fault))
 		explain(&fault);

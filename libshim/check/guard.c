@@ -8,12 +8,15 @@
 #include <sys/mman.h>
 
 #include "check/private.h"
-#include "core/base/array.h"
 #include "core/memory/guard.h"
+
+/* A signal handler fills the table, so it cannot grow. */
+#define MAX_OPENED 256
 
 static __thread bool runs_kernel;
 static SHIM_PER_PROCESS unsigned int kernels;
-static SHIM_PER_PROCESS SHIM_ARRAY(struct shim_region) opened;
+static SHIM_PER_PROCESS struct shim_region opened[MAX_OPENED];
+static SHIM_PER_PROCESS size_t opened_count;
 
 bool in_kernel(void)
 {
@@ -36,13 +39,27 @@ static void guard_without_key(const struct shim_region *region)
 	shim_explain_segfaults(true);
 }
 
+static void close_opened(void)
+{
+	while (opened_count) {
+		const struct shim_region *region = &opened[--opened_count];
+		struct shim_region now;
+
+		if (shim_region_find(region->base, &now) && now.handle == region->handle)
+			mprotect(region->base, region->length, PROT_NONE);
+	}
+}
+
 bool guard_open(void *address)
 {
 	struct shim_region region;
 
 	if (!shim_region_find(address, &region) || !is_guarded(&region) || shim_guard_has_key())
 		return false;
-	*APPEND(&opened) = region;
+	/* A kernel that still needs one of them only faults on it again. */
+	if (opened_count == MAX_OPENED)
+		close_opened();
+	opened[opened_count++] = region;
 	return !mprotect(region.base, region.length, PROT_READ | PROT_WRITE);
 }
 
@@ -52,13 +69,8 @@ static void count_kernels(bool allowed)
 
 	runs_kernel = allowed;
 	kernels += allowed ? 1 : -1;
-	while (!kernels && opened.count) {
-		const struct shim_region *region = &opened.at[--opened.count];
-		struct shim_region now;
-
-		if (shim_region_find(region->base, &now) && now.handle == region->handle)
-			mprotect(region->base, region->length, PROT_NONE);
-	}
+	if (!kernels)
+		close_opened();
 }
 
 int guard_explain_fault(void *address, struct call call)
