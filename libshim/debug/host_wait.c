@@ -140,7 +140,7 @@ static void suspect_joiners(struct search *search)
 	}
 }
 
-/* Suspects are those of the process, so hundreds of ranks that are threads need only one search. */
+/* The ranks of one process would all find the same suspects, so only the first one searches. */
 static bool is_first_in_process(const struct search *search)
 {
 	pid_t pid = getpid();

@@ -57,13 +57,15 @@ TEST(two_joins)
 #define THREAD_RANKS 12
 
 static HcclRootInfo threads_root;
+static _Atomic int joined;
 
 static void *join_as_thread(void *rank)
 {
 	HcclComm own;
 
-	OK(aclrtSetDevice(0));
-	MUST(HcclCommInitRootInfo(THREAD_RANKS + 1, &threads_root, (uintptr_t)rank, &own));
+	OK(aclrtSetDevice((int32_t)(uintptr_t)rank));
+	if (!HcclCommInitRootInfo(THREAD_RANKS + 1, &threads_root, (uintptr_t)rank, &own))
+		joined++;
 	return NULL;
 }
 
@@ -75,7 +77,7 @@ static void join_as_threads(void)
 
 	OK(HcclGetRootInfo(&threads_root) || HcclGetRootInfo(&wrong));
 	if (split()) {
-		OK(aclrtSetDevice(1));
+		OK(aclrtSetDevice(THREAD_RANKS));
 		MUST(HcclCommInitRootInfo(THREAD_RANKS + 1, &wrong, THREAD_RANKS, &comm));
 		return;
 	}
@@ -83,15 +85,42 @@ static void join_as_threads(void)
 		OK(pthread_create(&threads[i], NULL, join_as_thread, (void *)i));
 	for (size_t i = 0; i < THREAD_RANKS; i++)
 		OK(pthread_join(threads[i], NULL));
+	MUST(joined == 0);
 }
 
 TEST(joins_of_ranks_that_are_threads)
 {
 	struct capture capture;
 
+	setenv("FERRY_DEVICES", "16", 1);
 	EXPECT_EQ(SPOILT, play_stalled(join_as_threads, &capture)) TH_LOG("%s", capture.text);
 	EXPECT_CONTAINS(capture.text, "ferry: deadlock: ");
 	EXPECT_CONTAINS(capture.text, " more of its ranks wait to join\n");
+}
+
+/* The join takes longer than FERRY_STALL, but no gap between two arrivals does. */
+static void join_one_by_one(void)
+{
+	pthread_t threads[THREAD_RANKS + 1];
+
+	OK(HcclGetRootInfo(&threads_root));
+	for (uintptr_t i = 0; i <= THREAD_RANKS; i++) {
+		OK(pthread_create(&threads[i], NULL, join_as_thread, (void *)i));
+		usleep(STALL_US);
+	}
+	for (size_t i = 0; i <= THREAD_RANKS; i++)
+		OK(pthread_join(threads[i], NULL));
+	MUST(joined == THREAD_RANKS + 1);
+}
+
+TEST(ranks_that_keep_arriving_are_no_stall)
+{
+	struct capture capture;
+
+	setenv("FERRY_DEVICES", "16", 1);
+	setenv("FERRY_STALL", "2", 1);
+	EXPECT_EQ(0, play(&(struct scene){ .play = join_one_by_one }, &capture));
+	EXPECT_STREQ("", capture.text);
 }
 
 static void join_while_the_peer_reduces(void)
