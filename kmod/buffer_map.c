@@ -267,7 +267,7 @@ int ferry_buffer_mmap(struct ferry_buffer *buffer, struct vm_area_struct *vma)
 	vm_flags_set(vma, VM_DONTCOPY);
 	vma->vm_pgoff = buffer->revocable ? buffer->import.map_slot * SLOT_PAGES : 0;
 	ferry_buffer_back_vma(buffer, vma);
-	if (buffer->kind == FERRY_ALLOCATED)
+	if (buffer->kind == FERRY_ALLOCATED && !(vma->vm_flags & VM_NORESERVE))
 		map_all_pages(buffer, vma);
 	return 0;
 }

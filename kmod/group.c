@@ -9,6 +9,7 @@
 #include <linux/uaccess.h>
 
 #include "group.h"
+#include "mailbox.h"
 
 /* The groups that can still be joined. */
 static DEFINE_MUTEX(forming_lock);
@@ -24,6 +25,7 @@ static void free_group(struct kref *kref)
 	unsigned long index;
 	u32 rank;
 
+	ferry_mailboxes_free(group);
 	xa_for_each(&group->fifos, index, fifo) {
 		kfree_rcu(fifo, rcu);
 		cond_resched();
@@ -81,8 +83,10 @@ static void fail_messages_of(struct ferry_group_rank *rank)
 {
 	struct ferry_fifo *fifo;
 
-	list_for_each_entry(fifo, &rank->fifos[FERRY_SENDER], rank_node[FERRY_SENDER])
+	list_for_each_entry(fifo, &rank->fifos[FERRY_SENDER], rank_node[FERRY_SENDER]) {
+		ferry_mailbox_close(fifo->mailbox);
 		ferry_fifo_fail_stranded(fifo);
+	}
 	list_for_each_entry(fifo, &rank->fifos[FERRY_RECEIVER], rank_node[FERRY_RECEIVER])
 		ferry_fifo_fail_stranded(fifo);
 }
@@ -107,6 +111,7 @@ static void leave_group(struct ferry_object *object)
 	if (first)
 		WRITE_ONCE(group->first_to_leave, member->rank);
 
+	ferry_mailbox_close(group->mailbox);
 	fail_messages_of(&group->ranks[member->rank]);
 	for (rank = 0; first && rank < group->size; rank++)
 		if (group->ranks[rank].state == FERRY_RANK_ABSENT)
@@ -167,6 +172,7 @@ static struct ferry_group *find_or_create_group(struct ferry_group_join *args)
 	memcpy(group->token, args->token, FERRY_TOKEN_BYTES);
 	mutex_init(&group->lock);
 	xa_init_flags(&group->fifos, XA_FLAGS_ACCOUNT);
+	INIT_LIST_HEAD(&group->mailboxes);
 	group->first_to_leave = FERRY_NO_RANK;
 	init_waitqueue_head(&group->formed);
 	ferry_waitlist_init(&group->agreeing);

@@ -4,7 +4,7 @@
  *
  * A process joins a group as one rank, and gets a handle to a member. Each member has a
  * reference to the group. Messages meet in FIFOs (op_message.c), and AGREE operations meet in
- * the group's open round (op_agree.c).
+ * the group's open round (op_agree.c). Ranks can also meet without the driver (mailbox.c).
  *
  * Locks nest as forming_lock (in group.c), then group->lock, then one waitlist: a FIFO's or the
  * group's. Starting a message or an agreement takes only the waitlist's lock.
@@ -48,6 +48,8 @@ struct ferry_fifo {
 	 */
 	u64 failed_from[FERRY_SIDES];
 	int error[FERRY_SIDES];
+	/* The mailbox that shows @started to the two ranks, or NULL. Set under group->lock too. */
+	struct ferry_mailbox *mailbox;
 };
 
 /* What the group knows of one rank, whether or not it has joined. */
@@ -59,6 +61,8 @@ struct ferry_group_rank {
 	struct pid *pid;
 	/* The FIFOs in which it is the sender, and those in which it is the receiver. */
 	struct list_head fifos[FERRY_SIDES];
+	/* How many mailboxes it has made. */
+	u32 mailboxes;
 	/* The round that its next AGREE belongs to. The group's agreeing.lock guards it. */
 	u64 next_round;
 };
@@ -79,10 +83,11 @@ struct ferry_group {
 	bool private;
 	u8 token[FERRY_TOKEN_BYTES];
 
-	/* Guards changes to the next three fields and to ranks[]. Most readers do without it. */
+	/* Guards changes to the next four fields and to ranks[]. Most readers do without it. */
 	struct mutex lock;
 	/* The FIFOs by lane, sender and receiver. Each is made when it is first needed. */
 	struct xarray fifos;
+	struct list_head mailboxes;
 	/* How many ranks have joined, including those that have left since. */
 	u32 joined;
 	/* FERRY_NO_RANK until a rank leaves. */
@@ -90,7 +95,7 @@ struct ferry_group {
 	/* Woken when the last rank joins, and when any rank leaves. */
 	wait_queue_head_t formed;
 
-	/* The AGREEs that wait in the open round. Its lock guards the next four fields. */
+	/* The AGREEs that wait in the open round. Its lock guards the next five fields. */
 	struct ferry_waitlist agreeing;
 	/* The number of the open round. */
 	u64 round;
@@ -99,6 +104,8 @@ struct ferry_group {
 	/* Which rank made the last failed round fail, and with what error. */
 	u32 failed_rank;
 	int failed_error;
+	/* The mailbox that shows each rank's next round, or NULL. Set under @lock too. */
+	struct ferry_mailbox *mailbox;
 
 	struct ferry_group_rank ranks[];
 };

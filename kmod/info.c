@@ -5,12 +5,13 @@
 #include <linux/sched.h>
 
 #include "buffer.h"
+#include "mailbox.h"
 
 #define FEATURES									\
 	(FERRY_FEATURE_FILES | FERRY_FEATURE_SHARES | FERRY_FEATURE_REDUCE |		\
 	 FERRY_FEATURE_APPEND | FERRY_FEATURE_TYPED_WORDS | FERRY_FEATURE_HOST |	\
 	 FERRY_FEATURE_PRIVATE_GROUPS | FERRY_FEATURE_DEVICE_MEMORY |			\
-	 FERRY_FEATURE_MMAP_PAGE | FERRY_FEATURE_UNUSED_SHARES)
+	 FERRY_FEATURE_MMAP_PAGE | FERRY_FEATURE_UNUSED_SHARES | FERRY_FEATURE_MAILBOXES)
 
 int ferry_ioctl_info(struct ferry_call *call)
 {
@@ -43,6 +44,7 @@ int ferry_ioctl_stats(struct ferry_call *call)
 
 	args->out_objects = max(others, 0L);
 	args->out_pinned_pages = ferry_pinned_pages();
+	ferry_mailboxes_count_links();
 	ferry_link_totals(args);
 	return 0;
 }

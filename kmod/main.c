@@ -13,6 +13,7 @@
 #include "counter.h"
 #include "group.h"
 #include "io.h"
+#include "mailbox.h"
 #include "port.h"
 #include "queue.h"
 
@@ -59,6 +60,8 @@ union ferry_args {
 	struct ferry_port_create port_create;
 	struct ferry_port_take port_take;
 	struct ferry_port_finish port_finish;
+	struct ferry_mailbox_open mailbox_open;
+	struct ferry_mailbox_withdraw mailbox_withdraw;
 };
 
 struct ferry_ioctl {
@@ -114,6 +117,8 @@ static const struct ferry_ioctl ioctls[] = {
 	IOCTL(PORT_CREATE, port_create, out_handle, true, 0),
 	IOCTL(PORT_TAKE, port_take, reserved, true, 0),
 	IOCTL(PORT_FINISH, port_finish, detail, false, 0),
+	IOCTL(MAILBOX_OPEN, mailbox_open, reserved, true, 0),
+	IOCTL(MAILBOX_WITHDRAW, mailbox_withdraw, meeting, true, 0),
 };
 
 int ferry_call_reply(struct ferry_call *call)
@@ -173,11 +178,14 @@ static int ferry_mmap(struct file *file, struct vm_area_struct *vma)
 
 	if (!(vma->vm_flags & VM_SHARED) || (!in_pages && lower_32_bits(offset)))
 		return -EINVAL;
-	object = ferry_object_lookup(file->private_data, handle, FERRY_BUFFER | FERRY_QUEUE);
+	object = ferry_object_lookup(file->private_data, handle,
+				     FERRY_BUFFER | FERRY_QUEUE | FERRY_MAILBOX);
 	if (!object)
 		return in_pages ? -EINVAL : -ENOENT;
 	if (object->type == FERRY_QUEUE)
 		ret = ferry_queue_mmap(to_queue(object), vma);
+	else if (object->type == FERRY_MAILBOX)
+		ret = ferry_mailbox_mmap(object, vma);
 	else
 		ret = ferry_buffer_mmap(to_buffer(object), vma);
 	/* A release takes locks that must not nest inside the mmap lock. */

@@ -7,6 +7,7 @@
  */
 
 #include "group.h"
+#include "mailbox.h"
 #include "queue.h"
 
 static struct ferry_group *group_of(struct ferry_request *request)
@@ -134,6 +135,7 @@ static bool take_round(struct ferry_group *group, struct ferry_request *request)
 		return false;
 	request->agree.posted = true;
 	request->agree.round = rank->next_round++;
+	ferry_mailbox_show_round(group, rank_of(request));
 	return true;
 }
 

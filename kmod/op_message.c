@@ -9,6 +9,7 @@
 
 #include "buffer.h"
 #include "group.h"
+#include "mailbox.h"
 #include "queue.h"
 #include "trace.h"
 
@@ -94,6 +95,7 @@ static __always_inline struct ferry_request *take_place(struct ferry_request *re
 	lockdep_assert_held(&fifo->unmatched.lock);
 	request->message.posted = true;
 	request->message.number = fifo->started[side_of(request)]++;
+	ferry_mailbox_show_side(fifo, side_of(request));
 	first = list_first_entry_or_null(&fifo->unmatched.requests, typeof(*first), node);
 	if (!first || first->message.number != request->message.number)
 		return NULL;

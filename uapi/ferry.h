@@ -47,7 +47,7 @@
 #define FERRY_TOKEN_BYTES	64
 #define FERRY_KEY_BYTES		16
 
-/* The mmap() offset of a buffer or of a queue's status. Mappings are MAP_SHARED. */
+/* The mmap() offset of a buffer, a queue's status or a mailbox. Mappings are MAP_SHARED. */
 #define FERRY_MMAP_OFFSET(handle) ((__u64)(handle) << 32)
 /* Another offset of the same, counted in pages. It fits the mmap2() of a 32-bit caller. */
 #define FERRY_MMAP_PAGE(handle) (2 * (__u64)(handle) + 1)
@@ -81,6 +81,7 @@ enum ferry_link {
 #define FERRY_FEATURE_DEVICE_MEMORY	(1U << 8) /* DEVICE_CONFIG, and the flags of LIST */
 #define FERRY_FEATURE_MMAP_PAGE		(1U << 9) /* FERRY_MMAP_PAGE() */
 #define FERRY_FEATURE_UNUSED_SHARES	(1U << 10) /* FERRY_SHARE_IF_UNUSED */
+#define FERRY_FEATURE_MAILBOXES		(1U << 11) /* MAILBOX_OPEN and MAILBOX_WITHDRAW */
 
 /**
  * struct ferry_info - FERRY_IOCTL_INFO: version, features, limits and memory
@@ -145,8 +146,9 @@ struct ferry_destroy {
  * @device: below FERRY_MAX_DEVICES, or FERRY_DEVICE_HOST
  * @out_handle: the buffer
  *
- * The pages are charged to the caller's cgroup, and can be mapped. ENOSPC: the
- * device would exceed the capacity that this file gave it.
+ * The pages are charged to the caller's cgroup, and can be mapped. A mapping with
+ * MAP_NORESERVE is filled only as it is touched. ENOSPC: the device would exceed
+ * the capacity that this file gave it.
  */
 struct ferry_buffer_alloc {
 	__u32 size;
@@ -996,6 +998,97 @@ struct ferry_group_wait {
 	__aligned_u64 deadline_ns;
 };
 
+#define FERRY_MAILBOX_MAX_PARTIES	16
+#define FERRY_MAILBOX_MAX_LENGTH	(1U << 20)
+#define FERRY_MAILBOXES_PER_RANK	64
+#define FERRY_MAILBOX_CLOSED		(~(__u64)0)
+
+/**
+ * struct ferry_mailbox_state - The first page of a mailbox, which only the driver writes
+ * @decided: the driver decides the meetings below this number. It becomes
+ *	FERRY_MAILBOX_CLOSED when a party leaves the group.
+ * @started: by party, how many SENDs and how many RECEIVEs it has started between
+ *	the two. In a whole group's mailbox, both count its AGREEs.
+ */
+struct ferry_mailbox_state {
+	__aligned_u64 decided;
+	__aligned_u64 started[FERRY_MAILBOX_MAX_PARTIES][2];
+};
+
+/**
+ * struct ferry_mailbox_header - The start of a party's box, and all that the driver reads of it
+ * @posted: one more than the number of the last meeting that the party has posted to
+ * @reserved: unused; it keeps @posted in a cache line of its own
+ * @link_bytes: what the party has sent through the mailbox, by enum ferry_link
+ * @link_ops: transfers, likewise. FERRY_IOCTL_STATS adds both to its totals, unless
+ *	they have grown by more than is possible.
+ */
+struct ferry_mailbox_header {
+	__aligned_u64 posted;
+	__aligned_u64 reserved[15];
+	__aligned_u64 link_bytes[8];
+	__aligned_u64 link_ops[8];
+};
+
+/**
+ * struct ferry_mailbox_open - FERRY_IOCTL_MAILBOX_OPEN: pages in which ranks meet by themselves
+ * @size: sizeof(struct ferry_mailbox_open)
+ * @flags: zero
+ * @handle: the membership
+ * @peer: the other party, or FERRY_NO_RANK if all ranks are parties
+ * @lane: the lane of the messages that it stands in for; zero with FERRY_NO_RANK
+ * @length: bytes of each party's box: whole pages, up to FERRY_MAILBOX_MAX_LENGTH
+ * @out_handle: the mailbox
+ * @reserved: zero
+ *
+ * The first caller makes the mailbox and pays for it, and it lasts as long as
+ * the group. A writable mapping shows the caller's own box. A read-only one shows
+ * a page with &struct ferry_mailbox_state, and then every box in the order of the
+ * ranks. What follows a box's &struct ferry_mailbox_header is up to the parties.
+ *
+ * Parties hold numbered meetings, one at a time. A party's next number is the
+ * greater of its ``posted`` and ``decided``. It fills its box, and stores the number
+ * plus one in ``posted``. It then loads every party's ``posted``, and last ``decided``,
+ * all with sequential consistency. If all have posted and ``decided`` is not above
+ * the number, the meeting has taken place. A party that does not see this, or will
+ * wait no longer, must ask FERRY_IOCTL_MAILBOX_WITHDRAW before it posts again.
+ *
+ * A meeting may replace messages or an AGREE only if ``started`` showed none
+ * unmatched just before the post. It takes no place in a FIFO and no round.
+ *
+ * EBADE: the mailbox has another length. EPIPE: a party has left. ENOSPC: the
+ * group has more than FERRY_MAILBOX_MAX_PARTIES ranks, or this rank has made
+ * FERRY_MAILBOXES_PER_RANK mailboxes.
+ */
+struct ferry_mailbox_open {
+	__u32 size;
+	__u32 flags;
+	__u32 handle;
+	__u32 peer;
+	__u32 lane;
+	__u32 length;
+	__u32 out_handle;
+	__u32 reserved;
+};
+
+/**
+ * struct ferry_mailbox_withdraw - FERRY_IOCTL_MAILBOX_WITHDRAW: have a meeting decided now
+ * @size: sizeof(struct ferry_mailbox_withdraw)
+ * @flags: zero
+ * @handle: the mailbox
+ * @out_met: 1 if the meeting has taken place after all, or 0 if it never will
+ * @meeting: the number that the caller has posted to
+ *
+ * This never waits, and every party comes to the same answer.
+ */
+struct ferry_mailbox_withdraw {
+	__u32 size;
+	__u32 flags;
+	__u32 handle;
+	__u32 out_met;
+	__aligned_u64 meeting;
+};
+
 /**
  * struct ferry_file_register - FERRY_IOCTL_FILE_REGISTER: hold a file for I/O
  * @size: sizeof(struct ferry_file_register)
@@ -1352,5 +1445,7 @@ struct ferry_list {
 #define FERRY_IOCTL_PORT_CREATE		_IO(FERRY_IOCTL_TYPE, 0x1b)
 #define FERRY_IOCTL_PORT_TAKE		_IO(FERRY_IOCTL_TYPE, 0x1c)
 #define FERRY_IOCTL_PORT_FINISH		_IO(FERRY_IOCTL_TYPE, 0x1d)
+#define FERRY_IOCTL_MAILBOX_OPEN	_IO(FERRY_IOCTL_TYPE, 0x1e)
+#define FERRY_IOCTL_MAILBOX_WITHDRAW	_IO(FERRY_IOCTL_TYPE, 0x1f)
 
 #endif /* _UAPI_FERRY_H */

@@ -9,6 +9,7 @@
 #include "core/base/fork.h"
 #include "core/base/parse.h"
 #include "core/base/product.h"
+#include "core/comm/mailbox.h"
 #include "core/device/ioctl.h"
 #include "debug/private.h"
 
@@ -186,8 +187,11 @@ static int impair_links(int fd)
 	for (int link = 0; link < FERRY_LINKS; link++) {
 		struct ferry_link_config config = faults.links[link];
 
+		if (!config.link)
+			continue;
 		config.size = sizeof(config);
-		if (config.link && shim_ioctl_on(fd, FERRY_IOCTL_LINK_CONFIG, &config))
+		shim_mailboxes_disable();
+		if (shim_ioctl_on(fd, FERRY_IOCTL_LINK_CONFIG, &config))
 			return shim_fail(-EINVAL, "FERRY_FAULT: the driver refuses link.%s: %m",
 					 shim_link_name(link));
 	}

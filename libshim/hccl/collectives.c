@@ -31,7 +31,7 @@ static int check_arguments(enum shim_collective_kind kind, const struct hccl_com
 }
 
 /* Queues or defers a collective. @collective has only what the program has passed. */
-static int run(enum shim_collective_kind kind, struct shim_collective collective, HcclComm comm,
+static SHIM_HOT int run(enum shim_collective_kind kind, struct shim_collective collective, HcclComm comm,
 	       aclrtStream stream)
 {
 	bool has_fixed_count = kind >= SHIM_ALL_REDUCE && kind <= SHIM_ALL_TO_ALL;
@@ -61,7 +61,7 @@ static int run(enum shim_collective_kind kind, struct shim_collective collective
 	if (hccl_in_group())
 		return hccl_defer_collective(
 			&call, &batch, has_fixed_count ? send->count * send->element_bytes : 0);
-	return shim_sequence_submit(collective.sequence, call.stream, batch.ops, batch.count);
+	return shim_submit_collective(kind, &collective, call.stream);
 }
 
 /* Runs a collective whose two buffers have one count and one type. */

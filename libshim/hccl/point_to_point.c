@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Implements HcclSend, HcclRecv and HcclBatchSendRecv. Each call is one step of messages. */
 #include "core/base/product.h"
+#include "core/comm/messages.h"
 #include "core/device/open.h"
 #include "hccl/private.h"
 
@@ -162,7 +163,7 @@ SHIM_HOT int hccl_submit_items(const struct hccl_call *call, const HcclSendRecvI
 	if (unlikely(comm->group.size > LARGE_COMM_RANKS) &&
 	    shim_has(SHIM_FEATURE_LARGE_COMM_LIMIT))
 		return submit_within_limit(call, &batch);
-	return shim_stream_submit(call->stream, batch.ops, batch.count, NULL);
+	return shim_submit_messages(&call->comm->group, call->stream, batch.ops, batch.count);
 }
 
 static SHIM_HOT int batch_send_recv(const HcclSendRecvItem *items, uint32_t count, HcclComm comm,
@@ -211,7 +212,7 @@ static int transfer(enum hccl_call_id id, const HcclSendRecvItem *item, HcclComm
 				 call.comm->group.rank);
 	/* On the card a plain message does not meet a batch item. Here it does, with a warning. */
 	batch.ops[0].flags |= FERRY_OP_NOTICE;
-	return shim_stream_submit(call.stream, batch.ops, 1, NULL);
+	return shim_submit_messages(&call.comm->group, call.stream, batch.ops, 1);
 }
 
 HcclResult HcclSend(void *sendBuf, uint64_t count, HcclDataType dataType, uint32_t destRank,

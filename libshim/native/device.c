@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The functions of <ferry/device.h> and <ferry/memory.h>. */
 #include "core/base/settings.h"
+#include "core/comm/mailbox.h"
 #include "core/device/ioctl.h"
 #include "core/device/open.h"
 #include "core/device/wait.h"
@@ -48,6 +49,7 @@ int ferry_link_impair(enum ferry_link link, int down, __u64 bytes_per_second)
 		return native_result(shim_fail(-EINVAL, "%d is not a link", link));
 	/* Work that was queued earlier must meet the link as it was. */
 	shim_host_polls();
+	shim_mailboxes_disable();
 	return native_result(shim_sys_link_config(&args));
 }
 

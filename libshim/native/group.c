@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "core/base/clock.h"
-#include "core/comm/group.h"
+#include "core/comm/messages.h"
 #include "core/device/open.h"
 #include "core/stream/batch.h"
 #include "core/stream/stream.h"
@@ -138,5 +138,5 @@ int ferry_group_exchange(ferry_group_t group, const struct ferry_message *messag
 			return native_result(shim_fail(err, "item %u: %s", i, shim_cause()));
 	}
 	return native_result(shim_check_messages(batch.ops, count) ?:
-				     shim_stream_submit(on, batch.ops, count, NULL));
+				     shim_submit_messages(&found->member, on, batch.ops, count));
 }

@@ -11,9 +11,13 @@
 SHIM_PER_PROCESS const struct shim_settings *shim_parsed_settings;
 static SHIM_PER_PROCESS pthread_mutex_t settings_lock = PTHREAD_MUTEX_INITIALIZER;
 
+#define DEFAULT_MAILBOX_WAIT_US 50
+#define MAX_MAILBOX_WAIT_US 60000000
+
 static int parse(struct shim_settings *settings)
 {
 	const char *job = shim_env("FERRY_JOB");
+	uint64_t mailbox_wait_us = DEFAULT_MAILBOX_WAIT_US;
 
 	*settings = (struct shim_settings){ 0 };
 	if (job)
@@ -26,8 +30,10 @@ static int parse(struct shim_settings *settings)
 	if (shim_env_number("FERRY_DEVICES", 1, FERRY_MAX_DEVICES, &settings->devices) ||
 	    shim_env_number("FERRY_STRICT", 0, 1, &settings->strict) ||
 	    shim_env_number("FERRY_HOST_ACCESS", 0, 1, &settings->host_access) ||
+	    shim_env_number("FERRY_MAILBOX", 0, MAX_MAILBOX_WAIT_US, &mailbox_wait_us) ||
 	    shim_env_size("FERRY_DEVICE_MEMORY", &settings->device_memory))
 		return -EINVAL;
+	settings->mailbox_wait_ns = mailbox_wait_us * 1000;
 	return shim_ask(configuring, settings);
 }
 

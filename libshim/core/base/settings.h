@@ -15,6 +15,7 @@ struct shim_settings {
 	uint64_t strict; /* FERRY_STRICT, whose default is 1 if there are checks */
 	uint64_t host_access; /* FERRY_HOST_ACCESS */
 	uint64_t device_memory; /* FERRY_DEVICE_MEMORY, or zero */
+	uint64_t mailbox_wait_ns; /* FERRY_MAILBOX */
 	uint64_t job; /* a hash of FERRY_JOB, or zero */
 };
 

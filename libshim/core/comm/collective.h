@@ -56,7 +56,7 @@ struct shim_collective {
 	enum ferry_reduce_mode mode;
 	enum ferry_element element;
 
-	const struct shim_group *group;
+	struct shim_group *group;
 	struct shim_sequence *sequence;
 	uint64_t cookie; /* Every operation gets it, and the ranks compare its call. */
 	uint64_t timeout_ns;
@@ -79,6 +79,10 @@ int shim_plan_collective(enum shim_collective_kind kind, struct shim_collective 
  */
 int shim_sequence_submit(struct shim_sequence *sequence, struct shim_stream *stream,
 			 struct ferry_op *ops, uint32_t count);
+
+/* Does the same for a collective that has just been planned, which may then use a mailbox. */
+int shim_submit_collective(enum shim_collective_kind kind, const struct shim_collective *collective,
+			   struct shim_stream *stream);
 
 /* Gives up what a sequence has. Collectives that the driver has taken still finish. */
 void shim_sequence_release(struct shim_sequence *sequence);

@@ -6,7 +6,8 @@
 
 #include "core/base/fork.h"
 #include "core/base/settings.h"
-#include "core/comm/group.h"
+#include "core/comm/mailbox.h"
+#include "core/comm/private.h"
 #include "core/device/ioctl.h"
 #include "core/device/wait.h"
 
@@ -58,7 +59,21 @@ static uint32_t take_handle(struct shim_group *group)
 
 void shim_group_leave(struct shim_group *group)
 {
+	shim_mailboxes_free(group);
 	shim_sys_destroy(take_handle(group));
+}
+
+int shim_finish_in_driver(struct shim_group *group, struct shim_stream *stream,
+			  struct ferry_op *ops, uint32_t left, uint32_t count,
+			  struct shim_mark *mark)
+{
+	int err = shim_stream_submit_seized(stream, ops, left, mark);
+
+	if (likely(!err) || left == count)
+		return err;
+	shim_sys_destroy(take_handle(group));
+	return shim_fail(err, "%s; a part of the call was done already, so rank %u has left %s",
+			 shim_cause(), group->rank, group->name ?: "its group");
 }
 
 void shim_for_each_group(void (*visit)(const struct shim_group *group, void *context),

@@ -28,6 +28,10 @@ struct shim_group {
 	LIST_ENTRY(shim_group) link;
 	/* Unrelated jobs could give the same token, so only this job's ranks may meet. */
 	bool job_scoped;
+	/* These belong to mailbox.c, and start as zeros. Whoever sets the first owns the others. */
+	bool mailboxes_taken;
+	uint32_t short_calls;
+	struct shim_mailboxes *mailboxes;
 	/* Only peers.h and the collectives need the rest. */
 	bool use_roce; /* RoCE takes the place of PCIe between the modules of a server. */
 	struct shim_peer *peers; /* They are indexed by rank, and include this one. */
@@ -59,7 +63,7 @@ union shim_descriptor {
 int shim_group_join(struct shim_group *group, const void *token, size_t token_bytes, uint64_t note,
 		    uint32_t *found_size);
 
-/* Leaves the group, if the rank is a member. The cause is left alone. */
+/* Leaves the group, if the rank is a member. No call may be using it. The cause is left alone. */
 void shim_group_leave(struct shim_group *group);
 
 /*

@@ -5,8 +5,6 @@
 
 #include "core/comm/private.h"
 
-/* Dividing an all-reduce more finely than this would only add messages. */
-#define MIN_REDUCED_BLOCK_BYTES 4096
 /* No collective needs more than an all-reduce, which has this many operations for each rank. */
 #define MAX_OPS_PER_RANK 5
 
@@ -143,7 +141,7 @@ static int plan_all_reduce(struct shim_collective *collective)
 	err = err ?: check_in_place(collective, input->whole, output->whole);
 	if (err)
 		return err;
-	input->stride = output->stride = MAX(stride, MIN_REDUCED_BLOCK_BYTES);
+	input->stride = output->stride = MAX(stride, SHIM_MIN_REDUCED_BLOCK_BYTES);
 	shim_steps_reduce(collective, own_block(collective, output));
 	shim_steps_gather(collective, own_block(collective, output), output);
 	return 0;

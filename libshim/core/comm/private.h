@@ -9,6 +9,8 @@
  * the one before it has ended. plan.c divides the buffers into blocks and chooses the steps, and
  * steps.c builds them. A rank's collectives form a *sequence*, and run one after the other.
  *
+ * Short messages, agreements and short collectives first try a *mailbox* (mailbox.h).
+ *
  * Work is queued under a sequence's lock, so that comes before all the locks of core/stream, of its
  * hooks and of the observers. Nothing is taken under groups_lock (group.c).
  */
@@ -16,6 +18,9 @@
 #define SHIM_CORE_COMM_PRIVATE_H
 
 #include "core/comm/collective.h"
+
+/* Dividing an all-reduce more finely than this would only add messages. */
+#define SHIM_MIN_REDUCED_BLOCK_BYTES 4096
 
 /* Returns a rank's block of a buffer that the plan has divided. It may be short or empty. */
 static inline struct shim_block shim_block_of(const struct shim_buffer *buffer, uint32_t rank)
@@ -39,6 +44,21 @@ static inline bool shim_blocks_coincide(struct shim_block a, struct shim_block b
 {
 	return a.handle == b.handle && a.offset == b.offset;
 }
+
+/*
+ * Gives a seized stream the @left operations, of a batch of @count, that no mailbox has done. If the
+ * driver refuses a part of a batch, the ranks are out of step, so this one leaves the group.
+ */
+int shim_finish_in_driver(struct shim_group *group, struct shim_stream *stream,
+			  struct ferry_op *ops, uint32_t left, uint32_t count,
+			  struct shim_mark *mark);
+
+/*
+ * Tries a planned collective in the group's mailbox, which the caller has taken. Returns how many of
+ * its operations are done: none, the agreement, or all.
+ */
+uint32_t shim_collective_meet(enum shim_collective_kind kind,
+			      const struct shim_collective *collective);
 
 /* steps.c. Each function begins a new step. The batch has room, so none can fail. */
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Builds the steps of collectives, and keeps a rank's collectives in order.
+ * Builds the steps of collectives.
  *
  * All ranks share one memory bus, so relaying through rings or trees gains nothing, while every
  * step that waits for a peer can cost a sleep. Data therefore goes straight to the rank that needs
@@ -177,26 +177,4 @@ void shim_steps_reduce(struct shim_collective *collective, struct shim_block res
 		collective->new_step = true;
 		add_local(collective, FERRY_OP_REDUCE, result, staged(scratch, result.bytes, turn));
 	}
-}
-
-int shim_sequence_submit(struct shim_sequence *sequence, struct shim_stream *stream,
-			 struct ferry_op *ops, uint32_t count)
-{
-	SHIM_LOCKED(&sequence->lock);
-	struct shim_mark queued;
-	int err = 0;
-
-	/* The driver pairs agreements in the order in which they start. */
-	if (sequence->last.stream && sequence->last.stream != stream)
-		err = shim_stream_wait_mark(stream, ops[0].cookie, sequence->last, NULL);
-	err = err ?: shim_stream_submit(stream, ops, count, &queued);
-	if (!err)
-		shim_mark_store(&sequence->last, queued);
-	return err;
-}
-
-void shim_sequence_release(struct shim_sequence *sequence)
-{
-	shim_object_put(sequence->last.stream);
-	shim_sys_destroy(sequence->scratch);
 }

@@ -39,6 +39,8 @@ SHIM_WRAPPER(port_take, PORT_TAKE)
 SHIM_WRAPPER(port_finish, PORT_FINISH)
 SHIM_WRAPPER(group_join, GROUP_JOIN)
 SHIM_WRAPPER(group_wait, GROUP_WAIT)
+SHIM_WRAPPER(mailbox_open, MAILBOX_OPEN)
+SHIM_WRAPPER(mailbox_withdraw, MAILBOX_WITHDRAW)
 SHIM_WRAPPER(file_register, FILE_REGISTER)
 SHIM_WRAPPER(share_create, SHARE_CREATE)
 SHIM_WRAPPER(share_config, SHARE_CONFIG)
@@ -68,10 +70,13 @@ int shim_read_info(struct ferry_info *info);
 bool shim_limited_by_cgroup(const struct ferry_info *info);
 
 /*
- * Maps a buffer or a queue's status. A non-NULL *address is replaced, as with MAP_FIXED. This
+ * Maps a buffer, a queue's status or a mailbox. A non-NULL *address is replaced, as with MAP_FIXED. This
  * leaves the last few mappings that vm.max_map_count allows to the program.
  */
 int shim_sys_map(uint32_t handle, size_t length, int protection, void **address);
+
+/* Maps a buffer anywhere, for reading and writing, at a cost that does not grow with its length. */
+int shim_sys_map_lazily(uint32_t handle, size_t length, void **address);
 
 /* Removes such a mapping. */
 void shim_sys_unmap(void *address, size_t length);

@@ -67,7 +67,7 @@ static int take_allowance(int64_t mappings)
 	return 0;
 }
 
-int shim_sys_map(uint32_t handle, size_t length, int protection, void **address)
+static int map(uint32_t handle, size_t length, int protection, int flags, void **address)
 {
 	/* A fixed mapping may cut a reservation in two. */
 	int err = take_allowance(*address ? 2 : 1);
@@ -75,13 +75,24 @@ int shim_sys_map(uint32_t handle, size_t length, int protection, void **address)
 
 	if (err)
 		return err;
-	mapped = mmap(*address, length, protection, MAP_SHARED | (*address ? MAP_FIXED : 0),
+	mapped = mmap(*address, length, protection, MAP_SHARED | flags | (*address ? MAP_FIXED : 0),
 		      shim_device_fd(), (off_t)FERRY_MMAP_OFFSET(handle));
 	if (mapped == MAP_FAILED)
 		return shim_fail(-errno, "cannot map %zu bytes: %m%s", length,
 				 errno == ENOMEM ? " (see vm.max_map_count and ulimit -v)" : "");
 	*address = mapped;
 	return 0;
+}
+
+int shim_sys_map(uint32_t handle, size_t length, int protection, void **address)
+{
+	return map(handle, length, protection, 0, address);
+}
+
+int shim_sys_map_lazily(uint32_t handle, size_t length, void **address)
+{
+	*address = NULL;
+	return map(handle, length, PROT_READ | PROT_WRITE, MAP_NORESERVE, address);
 }
 
 void shim_sys_unmap(void *address, size_t length)

@@ -163,11 +163,13 @@ int shim_alloc(uint32_t device, size_t length, uint32_t flags, void *owner, void
 	struct shim_region region = describe(device, length, flags, owner);
 	int err = shim_alloc_buffer(device, length, &region.handle) ?: shim_region_map(&region);
 
-	if (err)
+	if (err) {
 		shim_sys_destroy(region.handle);
-	else
-		*address = region.base;
-	return err;
+		return err;
+	}
+	shim_alias_allow(&region);
+	*address = region.base;
+	return 0;
 }
 
 int shim_alloc_without_driver(size_t length, uint32_t flags, void **address)
@@ -262,6 +264,7 @@ static int free_region(void *base, uint32_t kinds, bool anyway)
 	if (!shim_map_remove(base, &region))
 		return shim_fail(-EFAULT, "%p was freed by another thread", base);
 	shim_tell(region_removed, &region);
+	shim_alias_end(&region);
 	if (region.kind == SHIM_MEMORY_MAPPING)
 		shim_forget_spans(&region);
 	else

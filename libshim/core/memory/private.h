@@ -3,7 +3,7 @@
  * core/memory turns the program's addresses into the driver's buffers. Every range that the driver
  * knows is a *region* in one address map: an allocation, a pin, an import or a mapping of virtual
  * memory. Any other address is pageable memory. A checked part of a region is a *span*, which is
- * what an operation names. The driver does the copying, so nothing here touches device memory.
+ * what an operation names. The driver does the copying, but for short messages (alias.h).
  *
  * Locks nest in this order, and a lookup in the map takes none:
  *
@@ -48,6 +48,10 @@ int shim_resolve_across(const struct shim_region *first, const void *address, si
 
 /* Drops the buffers that shim_resolve_across() has made of a mapping that is going. */
 void shim_forget_spans(const struct shim_region *mapping);
+
+/* Lets a new allocation have an alias, and ends that before its buffer is given up. */
+void shim_alias_allow(const struct shim_region *region);
+void shim_alias_end(const struct shim_region *region);
 
 /* Makes the host's access to a region fault, if the CPU has protection keys. */
 void shim_guard_region(const struct shim_region *region, int protection);

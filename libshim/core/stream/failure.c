@@ -88,6 +88,7 @@ static bool first_failure(struct shim_stream *stream, struct ferry_queue_error *
 
 	*error = (struct ferry_queue_error){ .handle = stream->queue };
 	if (__atomic_load_n(&stream->status->failed, __ATOMIC_ACQUIRE)) {
+		__atomic_store_n(&state->has_ever_failed, true, __ATOMIC_SEQ_CST);
 		/* The ioctl clears the driver's flag, and others must see one of the two. */
 		__atomic_store_n(&state->has_failure, true, __ATOMIC_SEQ_CST);
 		if (!shim_sys_queue_error(error) && error->out_error) {
@@ -108,6 +109,15 @@ static bool may_have_failed(struct shim_stream *stream)
 {
 	return __atomic_load_n(&stream->status->failed, __ATOMIC_ACQUIRE) ||
 	       __atomic_load_n(&shim_state(stream)->has_failure, __ATOMIC_ACQUIRE);
+}
+
+bool shim_stream_may_be_stopped(struct shim_stream *stream)
+{
+	struct shim_stream_state *state = shim_state(stream);
+
+	return __atomic_load_n(&state->stops_on_failure, __ATOMIC_RELAXED) &&
+	       (may_have_failed(stream) ||
+		__atomic_load_n(&state->has_ever_failed, __ATOMIC_SEQ_CST));
 }
 
 bool shim_stream_peek_failure(struct shim_stream *stream, struct ferry_queue_error *error)

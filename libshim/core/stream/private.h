@@ -12,6 +12,7 @@
  *
  *	frees_lock (ordered_memory.c)
  *	a stream's launch_lock
+ *	a stream's submit_lock
  *	the locks of a sink or an observer
  *	a stream's lock
  *
@@ -31,6 +32,13 @@ struct shim_stream_state {
 	bool listed_as_busy; /* It is atomic. */
 	/* A task releases this and a wait acquires it, as TSan cannot see the driver order them. */
 	bool task_ended;
+
+	/* These two are atomic. While both are set, the driver may be skipping all work. */
+	bool stops_on_failure;
+	bool has_ever_failed;
+
+	/* A submit to the driver reads it, and shim_stream_seize() writes it. */
+	pthread_rwlock_t submit_lock;
 
 	pthread_mutex_t launch_lock; /* It keeps the tasks in the order of their batches. */
 	uint64_t tasks_queued;
@@ -98,6 +106,9 @@ static inline void shim_stream_flush_sink(struct shim_stream *stream)
 /* Tells, unseen by observers, whether an event has a record that is not reached yet. */
 struct shim_event;
 bool shim_event_is_pending(struct shim_event *event);
+
+/* Tells whether the driver may skip the stream's next batch because of a failure. */
+bool shim_stream_may_be_stopped(struct shim_stream *stream);
 
 /* Frees the failure details that nobody took. */
 void shim_stream_drop_details(struct shim_stream *stream);

@@ -26,6 +26,7 @@ static void release_stream(void *object)
 	pthread_cond_destroy(&state->tasks_changed);
 	pthread_mutex_destroy(&state->lock);
 	pthread_mutex_destroy(&state->launch_lock);
+	pthread_rwlock_destroy(&state->submit_lock);
 	for (int i = 0; i < SHIM_MAX_AIDS; i++)
 		free(state->stream.aid_data[i]);
 	free(state);
@@ -59,6 +60,7 @@ int shim_stream_create(const struct shim_stream_config *config, struct shim_stre
 	state = calloc(1, sizeof(*state));
 	if (!state)
 		return shim_fail(-ENOMEM, "no memory for a stream");
+	pthread_rwlock_init(&state->submit_lock, NULL);
 	pthread_mutex_init(&state->launch_lock, NULL);
 	pthread_mutex_init(&state->lock, NULL);
 	pthread_cond_init(&state->tasks_changed, NULL);
@@ -138,6 +140,7 @@ int shim_stream_abort(struct shim_stream *stream)
 
 int shim_stream_stop_on_failure(struct shim_stream *stream, bool stop)
 {
+	__atomic_store_n(&shim_state(stream)->stops_on_failure, stop, __ATOMIC_RELAXED);
 	return control(stream,
 		       stop ? FERRY_QUEUE_STOP_ON_FAILURE : FERRY_QUEUE_CONTINUE_ON_FAILURE);
 }

@@ -98,6 +98,17 @@ int shim_stream_stop_on_failure(struct shim_stream *stream, bool stop);
 int shim_stream_submit(struct shim_stream *stream, struct ferry_op *ops, uint32_t count,
 		       struct shim_mark *mark);
 
+/*
+ * Makes the caller the only one who works for an idle stream, so that it can do a batch, or part of
+ * one, by itself. Returns false if the stream has work, may be stopped, or is watched by a
+ * debugging aid. Otherwise shim_stream_submit_seized() must follow soon.
+ */
+bool shim_stream_seize(struct shim_stream *stream);
+
+/* Does as shim_stream_submit() with what is left of that batch, and lets go of the stream. */
+int shim_stream_submit_seized(struct shim_stream *stream, struct ferry_op *ops, uint32_t count,
+			      struct shim_mark *mark);
+
 /* Lets observers refuse sends and receives that the program has listed for one step. */
 static inline int shim_check_messages(const struct ferry_op *ops, uint32_t count)
 {

@@ -111,10 +111,22 @@ int shim_stream_issue(struct shim_stream *stream, struct ferry_op *ops, uint32_t
 	return unlikely(err) ? explain_refusal(err, ops, count, args.out_index) : 0;
 }
 
+static int issue_in_turn(struct shim_stream *stream, const struct shim_work *work,
+			 uint64_t *position)
+{
+	pthread_rwlock_t *lock = &shim_state(stream)->submit_lock;
+	uint32_t refused;
+	int err;
+
+	pthread_rwlock_rdlock(lock);
+	err = shim_stream_issue(stream, work->ops, work->count, position, &refused);
+	pthread_rwlock_unlock(lock);
+	return err;
+}
+
 int shim_stream_enqueue(struct shim_stream *stream, const struct shim_work *work,
 			struct shim_mark *mark)
 {
-	uint32_t refused;
 	int err;
 
 	mark->stream = stream;
@@ -126,7 +138,7 @@ int shim_stream_enqueue(struct shim_stream *stream, const struct shim_work *work
 	if (unlikely(stream->sink))
 		err = stream->sink->take(stream, work, &mark->position);
 	else if (work->count)
-		err = shim_stream_issue(stream, work->ops, work->count, &mark->position, &refused);
+		err = issue_in_turn(stream, work, &mark->position);
 	else
 		mark->position = shim_stream_last_position(stream);
 	if (unlikely(err)) {
@@ -151,6 +163,49 @@ SHIM_HOT int shim_stream_submit(struct shim_stream *stream, struct ferry_op *ops
 	}
 	mark = mark ?: &unwanted;
 	return shim_stream_prepare(stream) ?: shim_stream_enqueue(stream, &work, mark);
+}
+
+static bool is_idle(struct shim_stream *stream)
+{
+	return shim_stream_reached(stream, shim_stream_last_position(stream));
+}
+
+bool shim_stream_seize(struct shim_stream *stream)
+{
+	pthread_rwlock_t *lock = &shim_state(stream)->submit_lock;
+
+	if (stream->sink || shim_is_observed(work_offered) || shim_is_observed(batch_submitting))
+		return false;
+	/* A hook that refuses the work does so again in the ordinary submit. */
+	if (shim_stream_prepare(stream) || !is_idle(stream) || pthread_rwlock_trywrlock(lock))
+		return false;
+	if (likely(is_idle(stream) && !shim_stream_may_be_stopped(stream)))
+		return true;
+	pthread_rwlock_unlock(lock);
+	return false;
+}
+
+int shim_stream_submit_seized(struct shim_stream *stream, struct ferry_op *ops, uint32_t count,
+			      struct shim_mark *mark)
+{
+	struct shim_mark queued = { stream, shim_stream_last_position(stream) };
+	uint32_t refused;
+	int err = 0;
+
+	if (count) {
+		ops->flags |= FERRY_OP_STEP;
+		err = shim_stream_issue(stream, ops, count, &queued.position, &refused);
+	}
+	pthread_rwlock_unlock(&shim_state(stream)->submit_lock);
+	if (count && !err) {
+		struct shim_work work = { .kind = SHIM_WORK_OPS, .ops = ops, .count = count };
+
+		shim_stream_note_work(stream);
+		shim_tell(work_queued, &work, queued);
+	}
+	if (mark)
+		*mark = queued;
+	return err;
 }
 
 int shim_stream_wait_mark(struct shim_stream *stream, uint64_t cookie, struct shim_mark mark,

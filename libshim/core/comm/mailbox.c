@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Opens mailboxes, and holds their meetings. selftests/protocol/mailbox.pml is a model of this file
+ * and of the driver's half. These barriers pair, on any architecture:
+ *
+ * - The store of "posted" releases the letter, and the other parties' loads of it acquire that.
+ * - The same pair frees a letter for reuse. A box has two, and meetings that take place use them
+ *   in turn. One is written again only after a later meeting, to which each party has posted after
+ *   it had read that letter.
+ * - That store, those loads and the load of "decided" are sequentially consistent, and pair with
+ *   smp_mb() in the driver's decide_below(). If a party sees all posts and no decision, then the
+ *   driver sees all posts when it decides.
+ */
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "core/base/clock.h"
+#include "core/base/fork.h"
+#include "core/base/settings.h"
+#include "core/comm/mailbox.h"
+#include "core/device/ioctl.h"
+#include "core/memory/alias.h"
+
+/* The layout of the letters. It changes with them, so that different versions use the driver. */
+#define FORMAT 0x4645525259000001ULL
+/* A group that makes only a few calls is not worth the pages. */
+#define CALLS_TO_OPEN 4
+#define LOOKS_PER_CLOCK 32
+/* The longest rest lasts for two to this power of operations. */
+#define MAX_MISSES 12
+
+#define load(place) __atomic_load_n(&(place), __ATOMIC_SEQ_CST)
+
+struct shim_mailboxes {
+	uint32_t count;
+	struct shim_mailbox at[SHIM_MAILBOX_PEERS];
+};
+
+static SHIM_PER_PROCESS _Atomic bool disabled;
+
+void shim_mailboxes_disable(void)
+{
+	disabled = true;
+}
+
+static SHIM_RARE bool make_mailboxes(struct shim_group *group)
+{
+	if (shim_settings()->mailbox_wait_ns && ++group->short_calls >= CALLS_TO_OPEN)
+		group->mailboxes = calloc(1, sizeof(*group->mailboxes));
+	return group->mailboxes;
+}
+
+bool shim_mailboxes_take(struct shim_group *group)
+{
+	if (disabled || __atomic_exchange_n(&group->mailboxes_taken, true, __ATOMIC_ACQUIRE))
+		return false;
+	if ((likely(group->mailboxes) || make_mailboxes(group)) && shim_aliases_hold())
+		return true;
+	__atomic_store_n(&group->mailboxes_taken, false, __ATOMIC_RELEASE);
+	return false;
+}
+
+void shim_mailboxes_give_back(struct shim_group *group)
+{
+	__atomic_store_n(&group->mailboxes_taken, false, __ATOMIC_RELEASE);
+	shim_aliases_release();
+}
+
+static size_t view_bytes(const struct shim_mailbox *mailbox)
+{
+	return getpagesize() + mailbox->parties * mailbox->box_bytes;
+}
+
+static void close_mailbox(struct shim_mailbox *mailbox)
+{
+	if (mailbox->own)
+		shim_sys_unmap(mailbox->own, mailbox->box_bytes);
+	if (mailbox->state)
+		shim_sys_unmap((void *)mailbox->state, view_bytes(mailbox));
+	shim_sys_destroy(mailbox->handle);
+	*mailbox = (struct shim_mailbox){ .peer = mailbox->peer };
+}
+
+void shim_mailboxes_free(struct shim_group *group)
+{
+	for (uint32_t i = 0; group->mailboxes && i < group->mailboxes->count; i++)
+		close_mailbox(&group->mailboxes->at[i]);
+	free(group->mailboxes);
+	group->mailboxes = NULL;
+}
+
+/* A failure is no error. The work then goes to the driver, which reports whatever is wrong. */
+static SHIM_RARE void open_mailbox(const struct shim_group *group, uint32_t peer,
+				   struct shim_mailbox *mailbox)
+{
+	bool for_all = peer == FERRY_NO_RANK;
+	struct ferry_mailbox_open args = {
+		.handle = group->handle,
+		.peer = peer,
+		.lane = for_all ? 0 : SHIM_LANE_POINT_TO_POINT,
+		.length = roundup(sizeof(*mailbox->own) + 2UL * SHIM_LETTER_BYTES, getpagesize()),
+	};
+	void *own = NULL, *view = NULL;
+	SHIM_KEEP_CAUSE;
+	int err;
+
+	mailbox->peer = peer;
+	if (shim_sys_mailbox_open(&args))
+		return;
+	mailbox->handle = args.out_handle;
+	mailbox->parties = for_all ? group->size : 2;
+	mailbox->party = for_all ? group->rank : group->rank > peer;
+	mailbox->box_bytes = args.length;
+	err = shim_sys_map(mailbox->handle, mailbox->box_bytes, PROT_READ | PROT_WRITE, &own);
+	err = err ?: shim_sys_map(mailbox->handle, view_bytes(mailbox), PROT_READ, &view);
+	mailbox->own = own;
+	mailbox->state = view;
+	if (err)
+		close_mailbox(mailbox);
+	else
+		mailbox->boxes = (const char *)view + getpagesize();
+}
+
+static struct shim_mailbox *find_mailbox(const struct shim_group *group, uint32_t peer)
+{
+	struct shim_mailboxes *all = group->mailboxes;
+	uint32_t i = 0;
+
+	while (i < all->count && all->at[i].peer != peer)
+		i++;
+	if (unlikely(i == SHIM_MAILBOX_PEERS))
+		return NULL;
+	if (unlikely(i == all->count))
+		open_mailbox(group, peer, &all->at[all->count++]);
+	return all->at[i].handle ? &all->at[i] : NULL;
+}
+
+/* Tells whether nothing of these parties is unmatched in the driver, where it would come first. */
+static bool driver_is_even(const struct shim_mailbox *mailbox)
+{
+	const __u64(*started)[2] = mailbox->state->started;
+	uint64_t sends = load(started[mailbox->party][0]);
+	uint64_t receives = load(started[mailbox->party][1]);
+
+	for (uint32_t party = 0; party < mailbox->parties; party++) {
+		if (party != mailbox->party &&
+		    (load(started[party][1]) != sends || load(started[party][0]) != receives))
+			return false;
+	}
+	return true;
+}
+
+/* Returns how much this party has started in the driver. All have the same while that is even. */
+static uint64_t driver_progress(const struct shim_mailbox *mailbox)
+{
+	const __u64 *started = mailbox->state->started[mailbox->party];
+
+	return load(started[0]) + load(started[1]);
+}
+
+struct shim_mailbox *shim_mailbox_ready(struct shim_group *group, uint32_t peer)
+{
+	struct shim_mailbox *mailbox = find_mailbox(group, peer);
+
+	if (!mailbox || driver_progress(mailbox) < mailbox->rest_until ||
+	    load(mailbox->state->decided) == FERRY_MAILBOX_CLOSED || !driver_is_even(mailbox))
+		return NULL;
+	return mailbox;
+}
+
+static size_t letter_offset(uint64_t meetings)
+{
+	return sizeof(struct ferry_mailbox_header) + meetings % 2 * SHIM_LETTER_BYTES;
+}
+
+void *shim_mailbox_draft(const struct shim_mailbox *mailbox)
+{
+	return (char *)mailbox->own + letter_offset(mailbox->meetings);
+}
+
+const void *shim_mailbox_letter(const struct shim_mailbox *mailbox, uint32_t party)
+{
+	return mailbox->boxes + party * mailbox->box_bytes + letter_offset(mailbox->meetings - 1);
+}
+
+void shim_mailbox_post(struct shim_mailbox *mailbox)
+{
+	struct shim_envelope *envelope = shim_mailbox_draft(mailbox);
+	uint64_t decided = load(mailbox->state->decided);
+
+	/* If the mailbox has just been closed, any number is void. */
+	if (decided > mailbox->posted && decided != FERRY_MAILBOX_CLOSED)
+		mailbox->posted = decided;
+	mailbox->posted++;
+	envelope->seal = FORMAT ^ mailbox->posted;
+	__atomic_store_n(&mailbox->own->posted, mailbox->posted, __ATOMIC_SEQ_CST);
+}
+
+static bool all_have_posted(const struct shim_mailbox *mailbox)
+{
+	for (uint32_t party = 0; party < mailbox->parties; party++) {
+		const struct ferry_mailbox_header *header =
+			(const void *)(mailbox->boxes + party * mailbox->box_bytes);
+
+		if (load(header->posted) < mailbox->posted)
+			return false;
+	}
+	return true;
+}
+
+static bool is_decided(const struct shim_mailbox *mailbox)
+{
+	return load(mailbox->state->decided) >= mailbox->posted;
+}
+
+static bool is_late(uint64_t *deadline)
+{
+	uint64_t now = shim_now();
+
+	*deadline = *deadline ?: now + shim_settings()->mailbox_wait_ns;
+	return now >= *deadline;
+}
+
+/* Returns true if the meeting has taken place, and false if the driver must say whether it has. */
+static bool await_posts(const struct shim_mailbox *mailbox, uint64_t *deadline)
+{
+	for (unsigned int looks = 1; !all_have_posted(mailbox); looks++) {
+		if (is_decided(mailbox) || !driver_is_even(mailbox) ||
+		    (looks % LOOKS_PER_CLOCK == 0 && is_late(deadline)))
+			return false;
+	}
+	return !is_decided(mailbox);
+}
+
+static SHIM_RARE bool met_after_all(const struct shim_mailbox *mailbox)
+{
+	struct ferry_mailbox_withdraw args = { .handle = mailbox->handle,
+					       .meeting = mailbox->posted - 1 };
+	SHIM_KEEP_CAUSE;
+
+	/* The last call is what acquires the letters. */
+	return !shim_sys_mailbox_withdraw(&args) && args.out_met && all_have_posted(mailbox);
+}
+
+bool shim_mailbox_meet(struct shim_mailbox *mailbox, uint64_t *deadline)
+{
+	if (!await_posts(mailbox, deadline) && !met_after_all(mailbox))
+		return false;
+	mailbox->meetings++;
+	for (uint32_t party = 0; party < mailbox->parties; party++) {
+		const struct shim_envelope *envelope = shim_mailbox_letter(mailbox, party);
+
+		if (unlikely(envelope->seal != (FORMAT ^ mailbox->posted)))
+			return false;
+	}
+	return true;
+}
+
+/* A rest ends at a multiple of its length, so that the parties come back at the same operation. */
+void shim_mailbox_judge(struct shim_mailbox *mailbox, bool useful)
+{
+	if (likely(useful)) {
+		mailbox->misses = 0;
+		return;
+	}
+	mailbox->rest_until = (driver_progress(mailbox) | ((1ULL << mailbox->misses) - 1)) + 1;
+	mailbox->misses = MIN(mailbox->misses + 1, MAX_MISSES);
+}
+
+void shim_mailbox_count(const struct shim_mailbox *mailbox, const struct ferry_op *op)
+{
+	__u64 *bytes = &mailbox->own->link_bytes[op->link], *ops = &mailbox->own->link_ops[op->link];
+
+	if (op->opcode == FERRY_OP_RECEIVE)
+		return;
+	__atomic_store_n(bytes, *bytes + op->length, __ATOMIC_RELAXED);
+	__atomic_store_n(ops, *ops + 1, __ATOMIC_RELEASE);
+}

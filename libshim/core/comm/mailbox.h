@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Mailboxes, in which ranks that call at about the same time meet with no system call.
+ *
+ * Each party writes a *letter* and posts it. If all have posted in time, the *meeting* takes place
+ * and each reads the others' letters. Otherwise it takes place for none of them, and they submit
+ * their work to the driver as usual. All of this ends before the call returns, so that nothing is
+ * left in a mailbox which a wait, an abort or a free would have to know of.
+ */
+#ifndef SHIM_CORE_COMM_MAILBOX_H
+#define SHIM_CORE_COMM_MAILBOX_H
+
+#include "core/comm/group.h"
+
+#define SHIM_LETTER_BYTES (10 << 10)
+#define SHIM_MAILBOX_PEERS 16
+
+/* Every letter begins with this. It tells a fresh letter from garbage, or from another version's. */
+struct shim_envelope {
+	uint64_t seal;
+};
+
+struct shim_mailbox {
+	uint32_t peer; /* It is FERRY_NO_RANK if all ranks are parties. */
+	uint32_t handle; /* It is zero if the mailbox could not be opened. */
+	uint32_t parties;
+	uint32_t party; /* This is the rank's own index among them. */
+	size_t box_bytes;
+	const struct ferry_mailbox_state *state;
+	const char *boxes;
+	struct ferry_mailbox_header *own;
+
+	uint64_t posted; /* This copy of own->posted is the one to trust. */
+	uint64_t meetings; /* So many have taken place. */
+	unsigned int misses; /* So many posts in a row were of no use. */
+	uint64_t rest_until; /* It posts again once the driver has started so many operations. */
+};
+
+/*
+ * Takes the group's mailboxes for this thread, and holds the aliases. Returns false if another
+ * thread has them, if they are turned off, or if the group has not been used enough to pay for them.
+ */
+bool shim_mailboxes_take(struct shim_group *group);
+void shim_mailboxes_give_back(struct shim_group *group);
+
+/* Unmaps a group's mailboxes, which nobody has taken. */
+void shim_mailboxes_free(struct shim_group *group);
+
+/* Turns this process's mailboxes off for good, because only the driver can impair a link. */
+void shim_mailboxes_disable(void);
+
+/*
+ * Returns the mailbox for messages to and from @peer, or with FERRY_NO_RANK that for agreements.
+ * Returns NULL if there is none, or if a post would be wrong or in vain now.
+ */
+struct shim_mailbox *shim_mailbox_ready(struct shim_group *group, uint32_t peer);
+
+/* Returns the letter to write for the next post. It has SHIM_LETTER_BYTES. */
+void *shim_mailbox_draft(const struct shim_mailbox *mailbox);
+
+/* Posts that letter. shim_mailbox_meet() must follow. */
+void shim_mailbox_post(struct shim_mailbox *mailbox);
+
+/*
+ * Waits briefly for the other parties, and returns true if their letters can be read. *deadline
+ * starts as zero, and lets several mailboxes share one wait.
+ */
+bool shim_mailbox_meet(struct shim_mailbox *mailbox, uint64_t *deadline);
+
+/* Returns a party's letter of the last meeting. It lasts until the next post, and is not trusted. */
+const void *shim_mailbox_letter(const struct shim_mailbox *mailbox, uint32_t party);
+
+/* Says whether the last post has spared the driver any work. Failures make the mailbox rest. */
+void shim_mailbox_judge(struct shim_mailbox *mailbox, bool useful);
+
+/* Counts an operation on its link, as the driver would have. */
+void shim_mailbox_count(const struct shim_mailbox *mailbox, const struct ferry_op *op);
+
+#endif
