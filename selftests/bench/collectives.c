@@ -5,17 +5,40 @@
  */
 #include "hccl_job.h"
 
-#define SMALL_BYTES ((size_t)64 << 10)
-#define LARGE_BYTES ((size_t)4 << 20)
+#define KIB ((size_t)1024)
+#define CAPACITY (4096 * KIB)
 
 enum kind {
 	ALL_REDUCE,
 	ALL_GATHER,
 	ALL_TO_ALL,
-	KINDS,
+	BARRIER,
 };
 
-static const char *const kind_names[KINDS] = { "all-reduce", "all-gather", "all-to-all" };
+static const struct row {
+	const char *name;
+	enum kind kind;
+	int ranks;
+	size_t bytes;
+	long iterations;
+	double must;
+	double aim;
+} rows[] = {
+	{ "barrier", BARRIER, 2, 0, 2000, 0.8, 1.5 },
+	{ "all-reduce 8 B", ALL_REDUCE, 2, 8, 2000, 0.8, 1.5 },
+	{ "all-reduce 64 KiB", ALL_REDUCE, 2, 64 * KIB, 150, 1, 2 },
+	{ "all-reduce 4 MiB", ALL_REDUCE, 2, 4096 * KIB, 6, 1, 2 },
+	{ "all-gather 64 KiB", ALL_GATHER, 2, 64 * KIB, 150, 1.2, 2 },
+	{ "all-gather 4 MiB", ALL_GATHER, 2, 4096 * KIB, 6, 1, 2 },
+	{ "all-to-all 64 KiB", ALL_TO_ALL, 2, 64 * KIB, 150, 1.2, 2 },
+	{ "all-to-all 4 MiB", ALL_TO_ALL, 2, 4096 * KIB, 6, 1, 2 },
+	{ "all-reduce 64 KiB", ALL_REDUCE, 4, 64 * KIB, 75, 1, 2 },
+	{ "all-reduce 4 MiB", ALL_REDUCE, 4, 4096 * KIB, 3, 1, 2 },
+	{ "all-gather 64 KiB", ALL_GATHER, 4, 64 * KIB, 75, 1, 2 },
+	{ "all-gather 4 MiB", ALL_GATHER, 4, 4096 * KIB, 3, 1, 2 },
+	{ "all-to-all 64 KiB", ALL_TO_ALL, 4, 64 * KIB, 75, 1.2, 2 },
+	{ "all-to-all 4 MiB", ALL_TO_ALL, 4, 4096 * KIB, 3, 1, 2 },
+};
 
 struct collective {
 	struct job job;
@@ -29,6 +52,8 @@ static HcclResult call_ferry(const struct collective *collective)
 	const HcclDataType type = HCCL_DATA_TYPE_FP32;
 	const struct job *job = &collective->job;
 
+	if (collective->kind == BARRIER)
+		return HcclBarrier(job->comm, job->stream);
 	if (collective->kind == ALL_REDUCE)
 		return HcclAllReduce(job->device_send, job->device_receive, collective->count, type,
 				     HCCL_REDUCE_SUM, job->comm, job->stream);
@@ -56,7 +81,9 @@ static void run_mpi(void *context, long iterations)
 	int block = (int)collective->block;
 
 	while (iterations--) {
-		if (collective->kind == ALL_REDUCE)
+		if (collective->kind == BARRIER)
+			MPI_Barrier(MPI_COMM_WORLD);
+		else if (collective->kind == ALL_REDUCE)
 			MPI_Allreduce(send, receive, (int)collective->count, MPI_FLOAT, MPI_SUM,
 				      MPI_COMM_WORLD);
 		else if (collective->kind == ALL_GATHER)
@@ -83,7 +110,7 @@ static float expected_value(const struct collective *collective, size_t index)
 	return sum;
 }
 
-static void compare(struct collective *collective, enum kind kind, size_t bytes)
+static void compare(struct collective *collective, const struct row *row)
 {
 	struct job *job = &collective->job;
 	char work[64];
@@ -91,18 +118,17 @@ static void compare(struct collective *collective, enum kind kind, size_t bytes)
 		.work = work,
 		.ferry.run = run_ferry,
 		.peer.run = run_mpi,
-		.iterations = (bytes == SMALL_BYTES ? 300 : 12) / job->size,
-		.must = 1,
-		.aim = 2,
+		.iterations = row->iterations,
+		.must = row->must,
+		.aim = row->aim,
 	};
 
-	snprintf(work, sizeof(work), "%s %s, %d ranks", kind_names[kind],
-		 bytes == SMALL_BYTES ? "64 KiB" : "4 MiB", job->size);
-	collective->kind = kind;
-	collective->count = bytes / sizeof(float);
+	snprintf(work, sizeof(work), "%s, %d ranks", row->name, job->size);
+	collective->kind = row->kind;
+	collective->count = row->bytes / sizeof(float);
 	collective->block = collective->count / job->size;
-	job->tolerance = kind == ALL_REDUCE ? 1e-6F : 0;
-	job_set_sizes(job, bytes, bytes);
+	job->tolerance = row->kind == ALL_REDUCE ? 1e-6F : 0;
+	job_set_sizes(job, row->bytes, row->bytes);
 	for (size_t i = 0; i < collective->count; i++)
 		((float *)job->expected)[i] = expected_value(collective, i);
 	job_compare(job, &bench);
@@ -112,10 +138,10 @@ int main(void)
 {
 	static struct collective collective;
 
-	job_start(&collective.job, LARGE_BYTES);
-	for (enum kind kind = 0; kind < KINDS; kind++) {
-		compare(&collective, kind, SMALL_BYTES);
-		compare(&collective, kind, LARGE_BYTES);
+	job_start(&collective.job, CAPACITY);
+	for (size_t i = 0; i < sizeof(rows) / sizeof(rows[0]); i++) {
+		if (rows[i].ranks == collective.job.size)
+			compare(&collective, &rows[i]);
 	}
 	job_end(&collective.job);
 	return 0;

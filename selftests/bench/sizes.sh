@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+mpi 2 "$1"
