@@ -149,19 +149,19 @@ aclError aclrtDestroyStreamForce(aclrtStream stream)
 	return acl_result(destroy_stream(stream, true));
 }
 
-static SHIM_HOT int synchronize_stream(aclrtStream handle, uint64_t deadline)
+static int synchronize_stream(aclrtStream handle, uint64_t deadline)
 {
 	SHIM_AUTO struct shim_stream *stream = NULL;
 
 	return find_any_stream(handle, &stream) ?: acl_synchronize(stream, deadline, NULL);
 }
 
-aclError aclrtSynchronizeStream(aclrtStream stream)
+SHIM_HOT aclError aclrtSynchronizeStream(aclrtStream stream)
 {
 	return acl_result(synchronize_stream(stream, FERRY_FOREVER));
 }
 
-aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t timeoutMs)
+SHIM_HOT aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t timeoutMs)
 {
 	uint64_t deadline = shim_deadline_ms(timeoutMs);
 

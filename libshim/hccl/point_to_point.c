@@ -70,7 +70,7 @@ static struct ferry_op *next_own(const struct hccl_comm *comm, struct shim_batch
 }
 
 /* Turns each pair of a rank's messages to itself into a copy, which no other batch can disturb. */
-static int pair_own_messages(const struct hccl_comm *comm, struct shim_batch *batch)
+static SHIM_RARE int pair_own_messages(const struct hccl_comm *comm, struct shim_batch *batch)
 {
 	uint32_t sends = 0, receives = 0;
 
@@ -131,7 +131,7 @@ static SHIM_RARE int submit_within_limit(const struct hccl_call *call, struct sh
 	return err;
 }
 
-SHIM_HOT int hccl_submit_items(const struct hccl_call *call, const HcclSendRecvItem *items,
+int hccl_submit_items(const struct hccl_call *call, const HcclSendRecvItem *items,
 			       uint32_t count)
 {
 	const struct hccl_comm *comm = call->comm;
@@ -166,7 +166,7 @@ SHIM_HOT int hccl_submit_items(const struct hccl_call *call, const HcclSendRecvI
 	return shim_submit_messages(&call->comm->group, call->stream, batch.ops, batch.count);
 }
 
-static SHIM_HOT int batch_send_recv(const HcclSendRecvItem *items, uint32_t count, HcclComm comm,
+static int batch_send_recv(const HcclSendRecvItem *items, uint32_t count, HcclComm comm,
 				    aclrtStream stream)
 {
 	HCCL_CALL(call, HCCL_CALL_BATCH_SEND_RECV);
@@ -184,13 +184,13 @@ static SHIM_HOT int batch_send_recv(const HcclSendRecvItem *items, uint32_t coun
 	return err ?: hccl_submit_items(&call, items, count);
 }
 
-HcclResult HcclBatchSendRecv(HcclSendRecvItem *sendRecvInfo, uint32_t itemNum, HcclComm comm,
+SHIM_HOT HcclResult HcclBatchSendRecv(HcclSendRecvItem *sendRecvInfo, uint32_t itemNum, HcclComm comm,
 			     aclrtStream stream)
 {
 	return hccl_result(batch_send_recv(sendRecvInfo, itemNum, comm, stream));
 }
 
-static int transfer(enum hccl_call_id id, const HcclSendRecvItem *item, HcclComm comm,
+static SHIM_HOT int transfer(enum hccl_call_id id, const HcclSendRecvItem *item, HcclComm comm,
 		    aclrtStream stream)
 {
 	struct shim_region regions[2] = { 0 };

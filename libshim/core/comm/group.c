@@ -63,17 +63,20 @@ void shim_group_leave(struct shim_group *group)
 	shim_sys_destroy(take_handle(group));
 }
 
+static SHIM_RARE int leave_out_of_step(struct shim_group *group, int err)
+{
+	shim_sys_destroy(take_handle(group));
+	return shim_fail(err, "%s; a part of the call was done already, so rank %u has left %s",
+			 shim_cause(), group->rank, group->name ?: "its group");
+}
+
 int shim_finish_in_driver(struct shim_group *group, struct shim_stream *stream,
 			  struct ferry_op *ops, uint32_t left, uint32_t count,
 			  struct shim_mark *mark)
 {
 	int err = shim_stream_submit_seized(stream, ops, left, mark);
 
-	if (likely(!err) || left == count)
-		return err;
-	shim_sys_destroy(take_handle(group));
-	return shim_fail(err, "%s; a part of the call was done already, so rank %u has left %s",
-			 shim_cause(), group->rank, group->name ?: "its group");
+	return likely(!err) || left == count ? err : leave_out_of_step(group, err);
 }
 
 void shim_for_each_group(void (*visit)(const struct shim_group *group, void *context),
@@ -86,7 +89,7 @@ void shim_for_each_group(void (*visit)(const struct shim_group *group, void *con
 		visit(group, context);
 }
 
-int shim_group_wait(const struct shim_group *group, uint64_t deadline, struct ferry_rank **ranks)
+SHIM_RARE int shim_group_wait(const struct shim_group *group, uint64_t deadline, struct ferry_rank **ranks)
 {
 	struct ferry_group_wait args = { .handle = group->handle, .deadline_ns = deadline };
 

@@ -61,7 +61,7 @@ static int wait_in_slices(const struct request *request, struct shim_wait *wait)
 	return err;
 }
 
-static int run_wait(const struct request *request, struct shim_wait *wait)
+static SHIM_HOT int run_wait(const struct request *request, struct shim_wait *wait)
 {
 	int err;
 

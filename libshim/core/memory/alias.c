@@ -9,6 +9,7 @@
 
 #include "core/base/error.h"
 #include "core/base/fork.h"
+#include "core/base/turnstile.h"
 #include "core/device/ioctl.h"
 #include "core/memory/alias.h"
 #include "core/memory/private.h"
@@ -31,9 +32,8 @@ struct place {
 	size_t length;
 };
 
-/* Writing takes it, to unmap. A free must not starve between two threads that take turns. */
-static SHIM_PER_PROCESS pthread_rwlock_t mapped_lock =
-	PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+/* Holders of the aliases share it, and whoever unmaps one owns it. */
+static SHIM_PER_PROCESS struct shim_turnstile mapped_lock;
 /* It guards the tree and all changes of a place, and nests inside mapped_lock. */
 static SHIM_PER_PROCESS pthread_mutex_t allocations_lock = PTHREAD_MUTEX_INITIALIZER;
 static SHIM_PER_PROCESS void *allocations;
@@ -56,14 +56,20 @@ static struct allocation *find_allocation(uint32_t handle)
 	return node ? *node : NULL;
 }
 
-static void empty_and_unlock(struct place *place)
+static void unmap(struct place *place)
 {
 	SHIM_LOCKED(&allocations_lock);
 
 	if (place->handle)
 		shim_sys_unmap(place->address, place->length);
 	place->handle = 0;
-	pthread_rwlock_unlock(&mapped_lock);
+}
+
+static void empty(struct place *place)
+{
+	shim_turnstile_own(&mapped_lock);
+	unmap(place);
+	shim_turnstile_disown(&mapped_lock);
 }
 
 static SHIM_RARE char *miss(struct place *place, uint32_t handle)
@@ -105,22 +111,21 @@ void *shim_alias(uint32_t handle, uint64_t offset)
 
 bool shim_aliases_hold(void)
 {
-	return pthread_rwlock_tryrdlock(&mapped_lock) == 0;
+	return shim_turnstile_try_share(&mapped_lock);
 }
 
 static SHIM_RARE void evict(void)
 {
 	if (!coveted)
 		return;
-	pthread_rwlock_wrlock(&mapped_lock);
-	empty_and_unlock(coveted);
+	empty(coveted);
 	coveted = NULL;
 	__atomic_sub_fetch(&coveters, 1, __ATOMIC_RELAXED);
 }
 
 void shim_aliases_release(void)
 {
-	pthread_rwlock_unlock(&mapped_lock);
+	shim_turnstile_unshare(&mapped_lock);
 	/* This is cheaper to read than the thread's own variable. */
 	if (unlikely(__atomic_load_n(&coveters, __ATOMIC_RELAXED)))
 		evict();
@@ -154,8 +159,6 @@ static bool forget_allocation(uint32_t handle)
 
 void shim_alias_end(const struct shim_region *region)
 {
-	if (!forget_allocation(region->handle))
-		return;
-	pthread_rwlock_wrlock(&mapped_lock);
-	empty_and_unlock(&places[region->handle % PLACES]);
+	if (forget_allocation(region->handle))
+		empty(&places[region->handle % PLACES]);
 }

@@ -24,6 +24,7 @@
 
 #include <sys/queue.h>
 
+#include "core/base/turnstile.h"
 #include "core/stream/sink.h"
 
 struct shim_stream_state {
@@ -37,8 +38,8 @@ struct shim_stream_state {
 	bool stops_on_failure;
 	bool has_ever_failed;
 
-	/* A submit to the driver reads it, and shim_stream_seize() writes it. */
-	pthread_rwlock_t submit_lock;
+	/* A submit to the driver shares it, and shim_stream_seize() owns it. */
+	struct shim_turnstile submit_lock;
 
 	pthread_mutex_t launch_lock; /* It keeps the tasks in the order of their batches. */
 	uint64_t tasks_queued;
@@ -59,6 +60,12 @@ struct shim_stream_state {
 static inline struct shim_stream_state *shim_state(struct shim_stream *stream)
 {
 	return container_of(stream, struct shim_stream_state, stream);
+}
+
+/* Tells whether a host task was ever queued. That is cheaper to ask than which one this thread runs. */
+static inline bool shim_stream_has_had_tasks(struct shim_stream *stream)
+{
+	return __atomic_load_n(&shim_state(stream)->port, __ATOMIC_RELAXED);
 }
 
 /* Tells whether the stream has finished the batch at @position. */

@@ -26,7 +26,6 @@ static void release_stream(void *object)
 	pthread_cond_destroy(&state->tasks_changed);
 	pthread_mutex_destroy(&state->lock);
 	pthread_mutex_destroy(&state->launch_lock);
-	pthread_rwlock_destroy(&state->submit_lock);
 	for (int i = 0; i < SHIM_MAX_AIDS; i++)
 		free(state->stream.aid_data[i]);
 	free(state);
@@ -60,7 +59,6 @@ int shim_stream_create(const struct shim_stream_config *config, struct shim_stre
 	state = calloc(1, sizeof(*state));
 	if (!state)
 		return shim_fail(-ENOMEM, "no memory for a stream");
-	pthread_rwlock_init(&state->submit_lock, NULL);
 	pthread_mutex_init(&state->launch_lock, NULL);
 	pthread_mutex_init(&state->lock, NULL);
 	pthread_cond_init(&state->tasks_changed, NULL);

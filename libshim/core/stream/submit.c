@@ -114,13 +114,13 @@ int shim_stream_issue(struct shim_stream *stream, struct ferry_op *ops, uint32_t
 static int issue_in_turn(struct shim_stream *stream, const struct shim_work *work,
 			 uint64_t *position)
 {
-	pthread_rwlock_t *lock = &shim_state(stream)->submit_lock;
+	struct shim_turnstile *lock = &shim_state(stream)->submit_lock;
 	uint32_t refused;
 	int err;
 
-	pthread_rwlock_rdlock(lock);
+	shim_turnstile_share(lock);
 	err = shim_stream_issue(stream, work->ops, work->count, position, &refused);
-	pthread_rwlock_unlock(lock);
+	shim_turnstile_unshare(lock);
 	return err;
 }
 
@@ -172,37 +172,45 @@ static bool is_idle(struct shim_stream *stream)
 
 bool shim_stream_seize(struct shim_stream *stream)
 {
-	pthread_rwlock_t *lock = &shim_state(stream)->submit_lock;
+	struct shim_turnstile *lock = &shim_state(stream)->submit_lock;
 
 	if (stream->sink || shim_is_observed(work_offered) || shim_is_observed(batch_submitting))
 		return false;
 	/* A hook that refuses the work does so again in the ordinary submit. */
-	if (shim_stream_prepare(stream) || !is_idle(stream) || pthread_rwlock_trywrlock(lock))
+	if (shim_stream_prepare(stream) || !is_idle(stream) || !shim_turnstile_try_own(lock))
 		return false;
 	if (likely(is_idle(stream) && !shim_stream_may_be_stopped(stream)))
 		return true;
-	pthread_rwlock_unlock(lock);
+	shim_turnstile_disown(lock);
 	return false;
+}
+
+static SHIM_HOT int issue_and_let_go(struct ferry_op *ops, uint32_t count, struct shim_mark *mark)
+{
+	struct shim_work work = { .kind = SHIM_WORK_OPS, .ops = ops, .count = count };
+	uint32_t refused;
+	int err;
+
+	ops->flags |= FERRY_OP_STEP;
+	err = shim_stream_issue(mark->stream, ops, count, &mark->position, &refused);
+	shim_turnstile_disown(&shim_state(mark->stream)->submit_lock);
+	if (unlikely(err))
+		return err;
+	shim_stream_note_work(mark->stream);
+	shim_tell(work_queued, &work, *mark);
+	return 0;
 }
 
 int shim_stream_submit_seized(struct shim_stream *stream, struct ferry_op *ops, uint32_t count,
 			      struct shim_mark *mark)
 {
 	struct shim_mark queued = { stream, shim_stream_last_position(stream) };
-	uint32_t refused;
 	int err = 0;
 
-	if (count) {
-		ops->flags |= FERRY_OP_STEP;
-		err = shim_stream_issue(stream, ops, count, &queued.position, &refused);
-	}
-	pthread_rwlock_unlock(&shim_state(stream)->submit_lock);
-	if (count && !err) {
-		struct shim_work work = { .kind = SHIM_WORK_OPS, .ops = ops, .count = count };
-
-		shim_stream_note_work(stream);
-		shim_tell(work_queued, &work, queued);
-	}
+	if (count)
+		err = issue_and_let_go(ops, count, &queued);
+	else
+		shim_turnstile_disown(&shim_state(stream)->submit_lock);
 	if (mark)
 		*mark = queued;
 	return err;

@@ -45,13 +45,13 @@ int shim_stream_wait(struct shim_stream *stream, uint64_t deadline)
 	return shim_mark_wait(shim_stream_mark(stream), deadline);
 }
 
-SHIM_HOT int shim_stream_sync(struct shim_stream *stream, uint64_t deadline,
+int shim_stream_sync(struct shim_stream *stream, uint64_t deadline,
 			      enum shim_failure_kind *kind)
 {
 	struct shim_mark mark = shim_stream_mark(stream);
 	int err;
 
-	if (unlikely(shim_current_task_stream() == stream))
+	if (unlikely(shim_stream_has_had_tasks(stream) && shim_current_task_stream() == stream))
 		err = shim_fail(-EDEADLK, "a host task cannot wait for its own stream");
 	else
 		err = shim_mark_wait(mark, deadline);
