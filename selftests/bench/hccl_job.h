@@ -7,10 +7,14 @@
 #include <math.h>
 #include <mpi.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include <hccl/hccl.h>
 
 #include "bench.h"
+
+#define JOB_PAGE ((size_t)4096)
+#define JOB_HUGE_PAGE ((size_t)2 << 20)
 
 struct job {
 	int rank;
@@ -26,6 +30,27 @@ struct job {
 	size_t send_bytes;
 	size_t receive_bytes;
 };
+
+/*
+ * Open MPI copies fastest on huge pages, which Ferry's memory has too. But QEMU's TLB is
+ * direct-mapped, and a copy whose source and target share its entries is up to nine times slower.
+ * So each buffer of a job begins at a different @page of its first huge page.
+ */
+static inline char *job_allocate(size_t bytes, int page)
+{
+	size_t offset = page * JOB_PAGE % JOB_HUGE_PAGE;
+	size_t size = (offset + bytes + JOB_HUGE_PAGE - 1) & -JOB_HUGE_PAGE;
+	char *memory = aligned_alloc(JOB_HUGE_PAGE, size);
+
+	BENCH_CHECK(memory);
+	madvise(memory, size, MADV_HUGEPAGE);
+	return memory + offset;
+}
+
+static inline void job_free(char *buffer)
+{
+	free(buffer - (uintptr_t)buffer % JOB_HUGE_PAGE);
+}
 
 static inline void job_start(struct job *job, size_t capacity)
 {
@@ -48,17 +73,17 @@ static inline void job_start(struct job *job, size_t capacity)
 	BENCH_CHECK(!aclrtMalloc((void **)&job->device_send, capacity, ACL_MEM_MALLOC_HUGE_FIRST));
 	BENCH_CHECK(
 		!aclrtMalloc((void **)&job->device_receive, capacity, ACL_MEM_MALLOC_HUGE_FIRST));
-	job->host_send = aligned_alloc(4096, capacity);
-	job->host_receive = aligned_alloc(4096, capacity);
-	job->expected = aligned_alloc(4096, capacity);
-	BENCH_CHECK(job->host_send && job->host_receive && job->expected);
+	/* An odd distance stays odd when a collective moves a block to another place. */
+	job->host_send = job_allocate(capacity, 2 * job->rank + 2);
+	job->host_receive = job_allocate(capacity, 2 * job->rank + 1);
+	job->expected = job_allocate(capacity, 0);
 }
 
 static inline void job_end(struct job *job)
 {
-	free(job->expected);
-	free(job->host_receive);
-	free(job->host_send);
+	job_free(job->expected);
+	job_free(job->host_receive);
+	job_free(job->host_send);
 	BENCH_CHECK(!aclrtFree(job->device_receive));
 	BENCH_CHECK(!aclrtFree(job->device_send));
 	BENCH_CHECK(!HcclCommDestroy(job->comm));
