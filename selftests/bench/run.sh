@@ -11,16 +11,8 @@ set -uo pipefail
 here=$(dirname "$(readlink -f "$0")")
 programs=${BUILD:-$here/../../build}/selftests/bench
 
-# Open MPI on shared memory. It yields only when ranks outnumber CPUs. Programs pin themselves.
-# shellcheck disable=SC2317
-mpi() {
-	local ranks=$1
-	shift
-	mpirun --allow-run-as-root --oversubscribe --bind-to none -n "$ranks" \
-		--mca plm_rsh_agent false --mca pml ob1 --mca btl self,vader \
-		--mca mpi_yield_when_idle $((ranks > $(nproc))) "$@" </dev/null
-}
-export -f mpi
+. "$here/machine.sh"
+. "$here/open_mpi.sh"
 
 run() {
 	echo "running $1" >&2
@@ -83,4 +75,4 @@ done
 		run "$name" || { echo "$name failed" >&2; status=1; }
 	done
 	exit $status
-} | tabulate
+} | awk -f "$here/faster_peer.awk" | tabulate
