@@ -36,9 +36,20 @@ static u32 box_start(struct ferry_mailbox *mailbox, u32 party)
 	return 1 + party * mailbox->box_pages;
 }
 
-static struct ferry_mailbox_header *header_of(struct ferry_mailbox *mailbox, u32 party)
+static void *box_address(struct ferry_mailbox *mailbox, u32 party, size_t offset)
 {
-	return page_address(mailbox->pages[box_start(mailbox, party)]);
+	return page_address(mailbox->pages[box_start(mailbox, party) + PFN_DOWN(offset)]) +
+	       offset_in_page(offset);
+}
+
+/* Return @party's greatest stamp up to @end. With a greater one it may have skipped meetings. */
+static u64 stamp_up_to(struct ferry_mailbox *mailbox, u32 party, u64 end)
+{
+	size_t half = PFN_PHYS(mailbox->box_pages) / 2;
+	u64 first = READ_ONCE(*(u64 *)box_address(mailbox, party, 0));
+	u64 second = READ_ONCE(*(u64 *)box_address(mailbox, party, half));
+
+	return max(first <= end ? first : 0, second <= end ? second : 0);
 }
 
 /*
@@ -58,12 +69,12 @@ static void decide_below(struct ferry_mailbox *mailbox, u64 end)
 	mailbox->decided = end;
 	WRITE_ONCE(mailbox->state->decided, end);
 	/*
-	 * Pairs with a party's sequentially consistent store to "posted" and load of "decided".
+	 * Pairs with a party's sequentially consistent store of its stamp and load of "decided".
 	 * Either its post is seen here, or it sees that it must ask.
 	 */
 	smp_mb();
 	for (party = 0; party < mailbox->parties; party++)
-		posted = min_t(u64, posted, READ_ONCE(header_of(mailbox, party)->posted));
+		posted = min(posted, stamp_up_to(mailbox, party, end));
 	if (posted > before)
 		mailbox->void_from = posted;
 }
@@ -103,16 +114,16 @@ int ferry_ioctl_mailbox_withdraw(struct ferry_call *call)
  */
 static void count_link(struct ferry_mailbox *mailbox, u32 party, enum ferry_link link)
 {
-	struct ferry_mailbox_header *header = header_of(mailbox, party);
+	size_t box_bytes = PFN_PHYS(mailbox->box_pages);
+	struct ferry_mailbox_counts *shown = box_address(mailbox, party, box_bytes - sizeof(*shown));
 	struct ferry_mailbox_tally *tally = &mailbox->tallies[party];
 	/* Pairs with the party's release store, which follows that of the bytes. */
-	u64 ops = smp_load_acquire(&header->link_ops[link]) - tally->counts.ops[link];
-	u64 bytes = READ_ONCE(header->link_bytes[link]) - tally->counts.bytes[link];
+	u64 ops = smp_load_acquire(&shown->link_ops[link]) - tally->counts.ops[link];
+	u64 bytes = READ_ONCE(shown->link_bytes[link]) - tally->counts.bytes[link];
 	ktime_t now = ktime_get();
 
 	lockdep_assert_held(&mailboxes_lock);
-	if (!ops || ops > now - tally->since[link] ||
-	    div_u64(bytes, PFN_PHYS(mailbox->box_pages)) > ops)
+	if (!ops || ops > now - tally->since[link] || bytes / box_bytes > ops)
 		return;
 	tally->counts.bytes[link] += bytes;
 	tally->counts.ops[link] += ops;

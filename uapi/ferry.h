@@ -1016,16 +1016,14 @@ struct ferry_mailbox_state {
 };
 
 /**
- * struct ferry_mailbox_header - The start of a party's box, and all that the driver reads of it
- * @posted: one more than the number of the last meeting that the party has posted to
- * @reserved: unused; it keeps @posted in a cache line of its own
- * @link_bytes: what the party has sent through the mailbox, by enum ferry_link
- * @link_ops: transfers, likewise. FERRY_IOCTL_STATS adds both to its totals, unless
- *	they have grown by more than is possible.
+ * struct ferry_mailbox_counts - The end of a party's box: what it has sent through the mailbox
+ * @link_bytes: bytes, by enum ferry_link
+ * @link_ops: transfers, likewise; stored last, with release ordering
+ *
+ * FERRY_IOCTL_STATS adds these to its totals, unless they have grown by more than
+ * is possible.
  */
-struct ferry_mailbox_header {
-	__aligned_u64 posted;
-	__aligned_u64 reserved[15];
+struct ferry_mailbox_counts {
 	__aligned_u64 link_bytes[8];
 	__aligned_u64 link_ops[8];
 };
@@ -1044,14 +1042,16 @@ struct ferry_mailbox_header {
  * The first caller makes the mailbox and pays for it, and it lasts as long as
  * the group. A writable mapping shows the caller's own box. A read-only one shows
  * a page with &struct ferry_mailbox_state, and then every box in the order of the
- * ranks. What follows a box's &struct ferry_mailbox_header is up to the parties.
+ * ranks. A box has two halves, and each begins with a ``__u64`` stamp. Apart from
+ * those and &struct ferry_mailbox_counts, its contents are up to the parties.
  *
- * Parties hold numbered meetings, one at a time. A party's next number is the
- * greater of its ``posted`` and ``decided``. It fills its box, and stores the number
- * plus one in ``posted``. It then loads every party's ``posted``, and last ``decided``,
- * all with sequential consistency. If all have posted and ``decided`` is not above
- * the number, the meeting has taken place. A party that does not see this, or will
- * wait no longer, must ask FERRY_IOCTL_MAILBOX_WITHDRAW before it posts again.
+ * Parties hold numbered meetings, one at a time, and change halves after each that
+ * takes place. A party's next number is the greatest of its stamps and ``decided``.
+ * It fills its half, and posts it by storing the number plus one as the stamp. It
+ * then loads the others' stamps, and last ``decided``, all with sequential
+ * consistency. If all have its stamp and ``decided`` is below that, the meeting
+ * has taken place. A party that does not see this, or will wait no longer, must ask
+ * FERRY_IOCTL_MAILBOX_WITHDRAW before it posts again.
  *
  * A meeting may replace messages or an AGREE only if ``started`` showed none
  * unmatched just before the post. It takes no place in a FIFO and no round.

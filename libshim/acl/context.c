@@ -65,9 +65,7 @@ int acl_current_device(uint32_t *device)
 
 bool acl_has_context(void)
 {
-	SHIM_AUTO struct acl_context *context = shim_object_get(current, &context_type);
-
-	return context;
+	return shim_object_is_live(current, &context_type);
 }
 
 int acl_need_context(void)

@@ -81,9 +81,17 @@ int acl_take_failure(struct shim_stream *stream)
 	return can_stop(context) ? look_for_stop(context, stream, err) : err;
 }
 
+/* Returns the stream's context with a reference, or NULL if no context at all can stop. */
+static struct acl_context *stoppable_context_of(const struct shim_stream *stream)
+{
+	if (likely(!__atomic_load_n(&acl_stopping_streams, __ATOMIC_RELAXED)))
+		return NULL;
+	return acl_context_of(stream);
+}
+
 int acl_synchronize(struct shim_stream *stream, uint64_t deadline, int *stream_err)
 {
-	SHIM_AUTO struct acl_context *context = acl_context_of(stream);
+	SHIM_AUTO struct acl_context *context = stoppable_context_of(stream);
 	enum shim_failure_kind kind;
 	int err;
 
@@ -92,8 +100,10 @@ int acl_synchronize(struct shim_stream *stream, uint64_t deadline, int *stream_e
 	err = shim_stream_sync(stream, deadline, &kind);
 	if (stream_err)
 		*stream_err = err;
-	if (err)
+	if (unlikely(err)) {
 		err = acl_failure_error(kind);
+		context = context ?: stoppable_context_of(stream);
+	}
 	if (likely(!can_stop(context)) || err == -ACL_ERROR_RT_STREAM_SYNC_TIMEOUT)
 		return err;
 	return look_for_stop(context, stream, err);

@@ -85,7 +85,10 @@ static int find_any_stream(aclrtStream handle, struct shim_stream **stream)
 {
 	SHIM_AUTO struct acl_context *context = NULL;
 
-	return find_stream(handle, &context, stream);
+	if (unlikely(!handle || !acl_has_context()))
+		return find_stream(handle, &context, stream);
+	*stream = shim_stream_get(handle);
+	return likely(*stream) ? 0 : -ACL_ERROR_RT_STREAM_CONTEXT;
 }
 
 int acl_own_stream(aclrtStream handle, struct shim_stream **stream)

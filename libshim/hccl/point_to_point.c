@@ -23,6 +23,13 @@ static inline int check_item(const struct hccl_comm *comm, const HcclSendRecvIte
 	return err;
 }
 
+/* Clearing the whole structs would cost as much as checking an item. */
+static inline void forget_regions(struct shim_region regions[2])
+{
+	regions[0].base = regions[1].base = NULL;
+	regions[0].length = regions[1].length = 0;
+}
+
 /*
  * Checks @item and appends its message, if it has one. The batch has room. @regions are those of
  * the last receive and the last send. It is inlined, as a call would cost as much as its work.
@@ -135,11 +142,12 @@ int hccl_submit_items(const struct hccl_call *call, const HcclSendRecvItem *item
 			       uint32_t count)
 {
 	const struct hccl_comm *comm = call->comm;
-	struct shim_region regions[2] = { 0 };
+	struct shim_region regions[2];
 	bool has_own = false;
 	int err;
 	SHIM_BATCH(batch);
 
+	forget_regions(regions);
 	if (unlikely(count > batch.capacity)) {
 		if (count > shim_limits()->out_max_queued_ops)
 			return shim_fail(-EINVAL, "a batch holds at most %u items, not %u",
@@ -193,13 +201,14 @@ SHIM_HOT HcclResult HcclBatchSendRecv(HcclSendRecvItem *sendRecvInfo, uint32_t i
 static SHIM_HOT int transfer(enum hccl_call_id id, const HcclSendRecvItem *item, HcclComm comm,
 		    aclrtStream stream)
 {
-	struct shim_region regions[2] = { 0 };
+	struct shim_region regions[2];
 	HCCL_CALL(call, id);
 	SHIM_BATCH(batch);
 	int err;
 
 	if (!item->count)
 		return 0;
+	forget_regions(regions);
 	err = hccl_call_begin(&call, comm, stream) ?:
 		      add_item(&call, item, SHIM_NO_ITEM, regions, &batch);
 	if (err)

@@ -111,17 +111,40 @@ int shim_object_finish(void *object, const struct shim_object_type *type, int er
 }
 
 /* The type is checked after the state is read; if it changes later, so has the generation. */
+static bool holds(struct slot *slot, uint64_t state, uint32_t generation,
+		  const struct shim_object_type *type)
+{
+	return state / STATE_LIVE == ((uint64_t)generation << 1 | 1) &&
+	       __atomic_load_n(&slot->type, __ATOMIC_RELAXED) == type;
+}
+
 static void *try_ref(struct slot *slot, uint32_t generation, const struct shim_object_type *type)
 {
 	uint64_t state = __atomic_load_n(&slot->state, __ATOMIC_ACQUIRE);
 
 	do {
-		if (state >> STATE_GENERATION_SHIFT != generation || !(state & STATE_LIVE) ||
-		    __atomic_load_n(&slot->type, __ATOMIC_RELAXED) != type)
+		if (unlikely(!holds(slot, state, generation, type)))
 			return NULL;
 	} while (!__atomic_compare_exchange_n(&slot->state, &state, state + 1, true,
 					      __ATOMIC_ACQUIRE, __ATOMIC_ACQUIRE));
 	return slot->object;
+}
+
+static bool names_a_slot(const void *handle)
+{
+	return (uintptr_t)handle >> 56 == HANDLE_TAG &&
+	       index_of(handle) < __atomic_load_n(&slot_count, __ATOMIC_ACQUIRE);
+}
+
+bool shim_object_is_live(const void *handle, const struct shim_object_type *type)
+{
+	struct slot *slot;
+
+	if (unlikely(!names_a_slot(handle) || index_of(handle) < inherited_slots))
+		return false;
+	slot = slot_at(index_of(handle));
+	return holds(slot, __atomic_load_n(&slot->state, __ATOMIC_ACQUIRE),
+		     (uintptr_t)handle >> INDEX_BITS, type);
 }
 
 void *shim_object_get(const void *handle, const struct shim_object_type *type)
@@ -129,8 +152,7 @@ void *shim_object_get(const void *handle, const struct shim_object_type *type)
 	const char *why = "it is destroyed, or is another kind of handle";
 	uint32_t index = index_of(handle);
 
-	if (unlikely((uintptr_t)handle >> 56 != HANDLE_TAG ||
-		     index >= __atomic_load_n(&slot_count, __ATOMIC_ACQUIRE))) {
+	if (unlikely(!names_a_slot(handle))) {
 		why = "it was never created";
 	} else if (unlikely(index < inherited_slots)) {
 		why = "it belongs to the parent process, from before fork()";

@@ -42,6 +42,9 @@ void *shim_object_give(void *object);
 /* Returns the object with a new reference, or NULL with a cause. */
 void *shim_object_get(const void *handle, const struct shim_object_type *type);
 
+/* Tells whether that would succeed now. It sets no cause, and is cheaper. */
+bool shim_object_is_live(const void *handle, const struct shim_object_type *type);
+
 /* Takes another reference to an object that the caller keeps alive, and returns @object. */
 void *shim_object_ref(void *object);
 

@@ -3,7 +3,7 @@
  * Opens mailboxes, and holds their meetings. selftests/protocol/mailbox.pml is a model of this file
  * and of the driver's half. These barriers pair, on any architecture:
  *
- * - The store of "posted" releases the letter, and the other parties' loads of it acquire that.
+ * - The store of a stamp releases its letter, and the other parties' loads of it acquire that.
  * - The same pair frees a letter for reuse. A box has two, and meetings that take place use them
  *   in turn. One is written again only after a later meeting, to which each party has posted after
  *   it had read that letter.
@@ -23,15 +23,20 @@
 #include "core/device/ioctl.h"
 #include "core/memory/alias.h"
 
-/* The layout of the letters. It changes with them, so that different versions use the driver. */
-#define FORMAT 0x4645525259000001ULL
 /* A group that makes only a few calls is not worth the pages. */
 #define CALLS_TO_OPEN 4
-#define LOOKS_PER_CLOCK 32
+/* Between two looks at the driver's state, and between two at the clock. */
+#define LOOKS_PER_STATE 16
+#define LOOKS_PER_CLOCK 256
 /* The longest rest lasts for two to this power of operations. */
-#define MAX_MISSES 12
+#define MAX_MISSES 10
 
 #define load(place) __atomic_load_n(&(place), __ATOMIC_SEQ_CST)
+
+/* Visits the parties other than the caller, without a branch to skip that one. */
+#define for_each_other(other, mailbox)                                  \
+	for (uint32_t other = !(mailbox)->party; other < (mailbox)->parties; \
+	     other += 1 + (other + 1 == (mailbox)->party))
 
 struct shim_mailboxes {
 	uint32_t count;
@@ -100,7 +105,7 @@ static SHIM_RARE void open_mailbox(const struct shim_group *group, uint32_t peer
 		.handle = group->handle,
 		.peer = peer,
 		.lane = for_all ? 0 : SHIM_LANE_POINT_TO_POINT,
-		.length = roundup(sizeof(*mailbox->own) + 2UL * SHIM_LETTER_BYTES, getpagesize()),
+		.length = roundup(2 * (SHIM_LETTER_BYTES + sizeof(*mailbox->counts)), getpagesize()),
 	};
 	void *own = NULL, *view = NULL;
 	SHIM_KEEP_CAUSE;
@@ -117,10 +122,13 @@ static SHIM_RARE void open_mailbox(const struct shim_group *group, uint32_t peer
 	err = err ?: shim_sys_map(mailbox->handle, view_bytes(mailbox), PROT_READ, &view);
 	mailbox->own = own;
 	mailbox->state = view;
-	if (err)
+	if (err) {
 		close_mailbox(mailbox);
-	else
-		mailbox->boxes = (const char *)view + getpagesize();
+		return;
+	}
+	mailbox->boxes = (const char *)view + getpagesize();
+	mailbox->counts = (struct ferry_mailbox_counts *)(mailbox->own + mailbox->box_bytes) - 1;
+	mailbox->letter_offset = mailbox->box_bytes / 2;
 }
 
 static struct shim_mailbox *find_mailbox(const struct shim_group *group, uint32_t peer)
@@ -130,11 +138,12 @@ static struct shim_mailbox *find_mailbox(const struct shim_group *group, uint32_
 
 	while (i < all->count && all->at[i].peer != peer)
 		i++;
-	if (unlikely(i == SHIM_MAILBOX_PEERS))
-		return NULL;
-	if (unlikely(i == all->count))
+	if (unlikely(i == all->count)) {
+		if (i == SHIM_MAILBOX_PEERS)
+			return NULL;
 		open_mailbox(group, peer, &all->at[all->count++]);
-	return all->at[i].handle ? &all->at[i] : NULL;
+	}
+	return likely(all->at[i].handle) ? &all->at[i] : NULL;
 }
 
 /* Tells whether nothing of these parties is unmatched in the driver, where it would come first. */
@@ -144,9 +153,8 @@ static bool driver_is_even(const struct shim_mailbox *mailbox)
 	uint64_t sends = load(started[mailbox->party][0]);
 	uint64_t receives = load(started[mailbox->party][1]);
 
-	for (uint32_t party = 0; party < mailbox->parties; party++) {
-		if (party != mailbox->party &&
-		    (load(started[party][1]) != sends || load(started[party][0]) != receives))
+	for_each_other(party, mailbox) {
+		if (load(started[party][1]) != sends || load(started[party][0]) != receives)
 			return false;
 	}
 	return true;
@@ -164,25 +172,20 @@ struct shim_mailbox *shim_mailbox_ready(struct shim_group *group, uint32_t peer)
 {
 	struct shim_mailbox *mailbox = find_mailbox(group, peer);
 
-	if (!mailbox || driver_progress(mailbox) < mailbox->rest_until ||
+	if (!mailbox || (unlikely(mailbox->misses) && driver_progress(mailbox) < mailbox->rest_until) ||
 	    load(mailbox->state->decided) == FERRY_MAILBOX_CLOSED || !driver_is_even(mailbox))
 		return NULL;
 	return mailbox;
 }
 
-static size_t letter_offset(uint64_t meetings)
-{
-	return sizeof(struct ferry_mailbox_header) + meetings % 2 * SHIM_LETTER_BYTES;
-}
-
 void *shim_mailbox_draft(const struct shim_mailbox *mailbox)
 {
-	return (char *)mailbox->own + letter_offset(mailbox->meetings);
+	return mailbox->own + mailbox->draft_offset;
 }
 
 const void *shim_mailbox_letter(const struct shim_mailbox *mailbox, uint32_t party)
 {
-	return mailbox->boxes + party * mailbox->box_bytes + letter_offset(mailbox->meetings - 1);
+	return mailbox->boxes + party * mailbox->box_bytes + mailbox->letter_offset;
 }
 
 void shim_mailbox_post(struct shim_mailbox *mailbox)
@@ -191,28 +194,19 @@ void shim_mailbox_post(struct shim_mailbox *mailbox)
 	uint64_t decided = load(mailbox->state->decided);
 
 	/* If the mailbox has just been closed, any number is void. */
-	if (decided > mailbox->posted && decided != FERRY_MAILBOX_CLOSED)
-		mailbox->posted = decided;
-	mailbox->posted++;
-	envelope->seal = FORMAT ^ mailbox->posted;
-	__atomic_store_n(&mailbox->own->posted, mailbox->posted, __ATOMIC_SEQ_CST);
+	if (unlikely(decided > mailbox->stamp) && decided != FERRY_MAILBOX_CLOSED)
+		mailbox->stamp = decided;
+	__atomic_store_n(&envelope->stamp, ++mailbox->stamp, __ATOMIC_SEQ_CST);
 }
 
-static bool all_have_posted(const struct shim_mailbox *mailbox)
+static const struct shim_envelope *awaited_from(const struct shim_mailbox *mailbox, uint32_t party)
 {
-	for (uint32_t party = 0; party < mailbox->parties; party++) {
-		const struct ferry_mailbox_header *header =
-			(const void *)(mailbox->boxes + party * mailbox->box_bytes);
-
-		if (load(header->posted) < mailbox->posted)
-			return false;
-	}
-	return true;
+	return (const void *)(mailbox->boxes + party * mailbox->box_bytes + mailbox->draft_offset);
 }
 
 static bool is_decided(const struct shim_mailbox *mailbox)
 {
-	return load(mailbox->state->decided) >= mailbox->posted;
+	return load(mailbox->state->decided) >= mailbox->stamp;
 }
 
 static bool is_late(uint64_t *deadline)
@@ -223,38 +217,49 @@ static bool is_late(uint64_t *deadline)
 	return now >= *deadline;
 }
 
-/* Returns true if the meeting has taken place, and false if the driver must say whether it has. */
-static bool await_posts(const struct shim_mailbox *mailbox, uint64_t *deadline)
+static bool await_post(const struct shim_mailbox *mailbox, uint32_t party, uint64_t *deadline)
 {
-	for (unsigned int looks = 1; !all_have_posted(mailbox); looks++) {
+	const uint64_t *stamp = &awaited_from(mailbox, party)->stamp, own = mailbox->stamp;
+
+	for (unsigned int looks = 1; load(*stamp) != own; looks++) {
+		if (likely(looks % LOOKS_PER_STATE))
+			continue;
 		if (is_decided(mailbox) || !driver_is_even(mailbox) ||
 		    (looks % LOOKS_PER_CLOCK == 0 && is_late(deadline)))
 			return false;
 	}
-	return !is_decided(mailbox);
+	return true;
 }
 
 static SHIM_RARE bool met_after_all(const struct shim_mailbox *mailbox)
 {
 	struct ferry_mailbox_withdraw args = { .handle = mailbox->handle,
-					       .meeting = mailbox->posted - 1 };
+					       .meeting = mailbox->stamp - 1 };
 	SHIM_KEEP_CAUSE;
 
-	/* The last call is what acquires the letters. */
-	return !shim_sys_mailbox_withdraw(&args) && args.out_met && all_have_posted(mailbox);
+	return !shim_sys_mailbox_withdraw(&args) && args.out_met;
+}
+
+static bool await_all(const struct shim_mailbox *mailbox, uint64_t *deadline)
+{
+	for_each_other(party, mailbox) {
+		if (unlikely(!await_post(mailbox, party, deadline)))
+			return false;
+	}
+	return true;
 }
 
 bool shim_mailbox_meet(struct shim_mailbox *mailbox, uint64_t *deadline)
 {
-	if (!await_posts(mailbox, deadline) && !met_after_all(mailbox))
-		return false;
-	mailbox->meetings++;
-	for (uint32_t party = 0; party < mailbox->parties; party++) {
-		const struct shim_envelope *envelope = shim_mailbox_letter(mailbox, party);
+	size_t offset = mailbox->draft_offset;
 
-		if (unlikely(envelope->seal != (FORMAT ^ mailbox->posted)))
+	if (unlikely(!await_all(mailbox, deadline) || is_decided(mailbox))) {
+		/* After the driver's answer, it is the second wait that acquires the letters. */
+		if (!met_after_all(mailbox) || !await_all(mailbox, deadline))
 			return false;
 	}
+	mailbox->draft_offset = mailbox->letter_offset;
+	mailbox->letter_offset = offset;
 	return true;
 }
 
@@ -271,7 +276,7 @@ void shim_mailbox_judge(struct shim_mailbox *mailbox, bool useful)
 
 void shim_mailbox_count(const struct shim_mailbox *mailbox, const struct ferry_op *op)
 {
-	__u64 *bytes = &mailbox->own->link_bytes[op->link], *ops = &mailbox->own->link_ops[op->link];
+	__u64 *bytes = &mailbox->counts->link_bytes[op->link], *ops = &mailbox->counts->link_ops[op->link];
 
 	if (op->opcode == FERRY_OP_RECEIVE)
 		return;

@@ -12,12 +12,18 @@
 
 #include "core/comm/group.h"
 
-#define SHIM_LETTER_BYTES (10 << 10)
+/* Two copies through a letter beat the driver's one up to about here; see performance.rst. */
+#define SHIM_LETTER_BYTES (17 << 10)
 #define SHIM_MAILBOX_PEERS 16
 
-/* Every letter begins with this. It tells a fresh letter from garbage, or from another version's. */
+/* It numbers the layouts of all letters, so that ranks of different versions use the driver. */
+#define SHIM_LETTER_FORMAT 1
+
+/* Every letter begins with this, so that a short one takes a single cache line. */
 struct shim_envelope {
-	uint64_t seal;
+	uint64_t stamp; /* The post sets this, and the writer the rest. */
+	uint32_t format;
+	uint32_t note;
 };
 
 struct shim_mailbox {
@@ -28,10 +34,12 @@ struct shim_mailbox {
 	size_t box_bytes;
 	const struct ferry_mailbox_state *state;
 	const char *boxes;
-	struct ferry_mailbox_header *own;
+	char *own;
+	struct ferry_mailbox_counts *counts;
 
-	uint64_t posted; /* This copy of own->posted is the one to trust. */
-	uint64_t meetings; /* So many have taken place. */
+	uint64_t stamp; /* This is that of the last post. The box's own copy is not trusted. */
+	size_t draft_offset; /* The half for the next post starts here. */
+	size_t letter_offset; /* That of the last meeting starts here. */
 	unsigned int misses; /* So many posts in a row were of no use. */
 	uint64_t rest_until; /* It posts again once the driver has started so many operations. */
 };

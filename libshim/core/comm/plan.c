@@ -131,7 +131,7 @@ static int pair_by_arrays(struct shim_collective *collective, struct shim_buffer
 	return resolve(collective, own, own->count) ?: check_apart(collective, own->whole, all);
 }
 
-static int plan_all_reduce(struct shim_collective *collective)
+static SHIM_HOT int plan_all_reduce(struct shim_collective *collective)
 {
 	struct shim_buffer *input = &collective->send, *output = &collective->receive;
 	uint64_t count = input->count, size = collective->group->size;

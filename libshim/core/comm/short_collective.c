@@ -15,9 +15,9 @@
 #define MAX_REDUCED_BYTES 2048
 
 struct letter {
+	/* Its note is set if the input is enclosed. Unless all have that, they only agree. */
 	struct shim_envelope envelope;
 	union shim_descriptor descriptor;
-	uint64_t has_input; /* If any rank lacks this, the letters serve only as the agreement. */
 	char input[];
 };
 
@@ -114,17 +114,18 @@ uint32_t shim_collective_meet(enum shim_collective_kind kind,
 		return 0;
 	draft = shim_mailbox_draft(mailbox);
 	complete = is_short(kind, collective) && enclose(collective, draft, &output);
+	draft->envelope.format = SHIM_LETTER_FORMAT;
 	draft->descriptor = collective->descriptor;
-	draft->has_input = complete;
+	draft->envelope.note = complete;
 	shim_mailbox_post(mailbox);
 
 	agreed = shim_mailbox_meet(mailbox, &deadline);
 	for (uint32_t rank = 0; agreed && rank < mailbox->parties; rank++) {
 		const struct letter *letter = letter_of(mailbox, rank);
 
-		agreed = !memcmp(letter->descriptor.words, collective->descriptor.words,
+		agreed = letter->envelope.format == SHIM_LETTER_FORMAT && !memcmp(letter->descriptor.words, collective->descriptor.words,
 				 sizeof(letter->descriptor.words));
-		complete &= letter->has_input != 0;
+		complete &= letter->envelope.note != 0;
 	}
 	shim_mailbox_judge(mailbox, agreed);
 	if (!agreed || !complete)

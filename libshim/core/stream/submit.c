@@ -207,7 +207,7 @@ int shim_stream_submit_seized(struct shim_stream *stream, struct ferry_op *ops, 
 	struct shim_mark queued = { stream, shim_stream_last_position(stream) };
 	int err = 0;
 
-	if (count)
+	if (unlikely(count))
 		err = issue_and_let_go(ops, count, &queued);
 	else
 		shim_turnstile_disown(&shim_state(stream)->submit_lock);
