@@ -11,6 +11,7 @@
  *   smp_mb() in the driver's decide_below(). If a party sees all posts and no decision, then the
  *   driver sees all posts when it decides.
  */
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -25,9 +26,12 @@
 
 /* A group that makes only a few calls is not worth the pages. */
 #define CALLS_TO_OPEN 4
-/* Between two looks at the driver's state, and between two at the clock. */
+/* Between two looks at the driver's state, and between two offers of the CPU. */
 #define LOOKS_PER_STATE 16
-#define LOOKS_PER_CLOCK 256
+#define LOOKS_PER_YIELD 256
+/* A wait gives the CPU to other ranks at least so often, and lasts at most so many times its budget. */
+#define MIN_YIELDS 10
+#define MAX_STRETCH 40
 /* The longest rest lasts for two to this power of operations. */
 #define MAX_MISSES 10
 
@@ -39,6 +43,7 @@
 	     other += 1 + (other + 1 == (mailbox)->party))
 
 struct shim_mailboxes {
+	bool crowded;
 	uint32_t count;
 	struct shim_mailbox at[SHIM_MAILBOX_PEERS];
 };
@@ -52,9 +57,22 @@ void shim_mailboxes_disable(void)
 
 static SHIM_RARE bool make_mailboxes(struct shim_group *group)
 {
-	if (shim_settings()->mailbox_wait_ns && ++group->short_calls >= CALLS_TO_OPEN)
-		group->mailboxes = calloc(1, sizeof(*group->mailboxes));
+	if (!shim_settings()->mailbox_wait_ns || ++group->short_calls < CALLS_TO_OPEN)
+		return false;
+	group->mailboxes = calloc(1, sizeof(*group->mailboxes));
+	if (group->mailboxes)
+		group->mailboxes->crowded = group->size > sysconf(_SC_NPROCESSORS_ONLN);
 	return group->mailboxes;
+}
+
+bool shim_mailboxes_crowded(const struct shim_group *group)
+{
+	return group->mailboxes->crowded;
+}
+
+size_t shim_letter_bytes(const struct shim_group *group, uint32_t peer)
+{
+	return peer == FERRY_NO_RANK && shim_mailboxes_crowded(group) ? SHIM_CROWDED_LETTER_BYTES : SHIM_LETTER_BYTES;
 }
 
 bool shim_mailboxes_take(struct shim_group *group)
@@ -101,11 +119,12 @@ static SHIM_RARE void open_mailbox(const struct shim_group *group, uint32_t peer
 				   struct shim_mailbox *mailbox)
 {
 	bool for_all = peer == FERRY_NO_RANK;
+	size_t letter_bytes = shim_letter_bytes(group, peer);
 	struct ferry_mailbox_open args = {
 		.handle = group->handle,
 		.peer = peer,
 		.lane = for_all ? 0 : SHIM_LANE_POINT_TO_POINT,
-		.length = roundup(2 * (SHIM_LETTER_BYTES + sizeof(*mailbox->counts)), getpagesize()),
+		.length = roundup(2 * (letter_bytes + sizeof(*mailbox->counts)), getpagesize()),
 	};
 	void *own = NULL, *view = NULL;
 	SHIM_KEEP_CAUSE;
@@ -209,15 +228,26 @@ static bool is_decided(const struct shim_mailbox *mailbox)
 	return load(mailbox->state->decided) >= mailbox->stamp;
 }
 
-static bool is_late(uint64_t *deadline)
+static bool has_overstayed(const struct shim_patience *patience)
 {
-	uint64_t now = shim_now();
-
-	*deadline = *deadline ?: now + shim_settings()->mailbox_wait_ns;
-	return now >= *deadline;
+	return patience->last_look - patience->began > MAX_STRETCH * shim_settings()->mailbox_wait_ns;
 }
 
-static bool await_post(const struct shim_mailbox *mailbox, uint32_t party, uint64_t *deadline)
+/* A missing rank may need this very CPU. Returns false if the wait must end. */
+static SHIM_RARE bool yield_cpu(struct shim_patience *patience)
+{
+	uint64_t budget = shim_settings()->mailbox_wait_ns, now;
+
+	if (!patience->began)
+		patience->began = patience->last_look = shim_now();
+	sched_yield();
+	now = shim_now();
+	patience->spent += MIN(now - patience->last_look, budget / MIN_YIELDS);
+	patience->last_look = now;
+	return patience->spent < budget && !has_overstayed(patience);
+}
+
+static bool await_post(const struct shim_mailbox *mailbox, uint32_t party, struct shim_patience *patience)
 {
 	const uint64_t *stamp = &awaited_from(mailbox, party)->stamp, own = mailbox->stamp;
 
@@ -225,8 +255,8 @@ static bool await_post(const struct shim_mailbox *mailbox, uint32_t party, uint6
 		if (likely(looks % LOOKS_PER_STATE))
 			continue;
 		if (is_decided(mailbox) || !driver_is_even(mailbox) ||
-		    (looks % LOOKS_PER_CLOCK == 0 && is_late(deadline)))
-			return false;
+		    (looks % LOOKS_PER_YIELD == 0 && !yield_cpu(patience)))
+			return load(*stamp) == own;
 	}
 	return true;
 }
@@ -240,22 +270,22 @@ static SHIM_RARE bool met_after_all(const struct shim_mailbox *mailbox)
 	return !shim_sys_mailbox_withdraw(&args) && args.out_met;
 }
 
-static bool await_all(const struct shim_mailbox *mailbox, uint64_t *deadline)
+static bool await_all(const struct shim_mailbox *mailbox, struct shim_patience *patience)
 {
 	for_each_other(party, mailbox) {
-		if (unlikely(!await_post(mailbox, party, deadline)))
+		if (unlikely(!await_post(mailbox, party, patience)))
 			return false;
 	}
 	return true;
 }
 
-bool shim_mailbox_meet(struct shim_mailbox *mailbox, uint64_t *deadline)
+bool shim_mailbox_meet(struct shim_mailbox *mailbox, struct shim_patience *patience)
 {
 	size_t offset = mailbox->draft_offset;
 
-	if (unlikely(!await_all(mailbox, deadline) || is_decided(mailbox))) {
+	if (unlikely(!await_all(mailbox, patience) || is_decided(mailbox))) {
 		/* After the driver's answer, it is the second wait that acquires the letters. */
-		if (!met_after_all(mailbox) || !await_all(mailbox, deadline))
+		if (!met_after_all(mailbox) || !await_all(mailbox, patience))
 			return false;
 	}
 	mailbox->draft_offset = mailbox->letter_offset;
@@ -264,10 +294,10 @@ bool shim_mailbox_meet(struct shim_mailbox *mailbox, uint64_t *deadline)
 }
 
 /* A rest ends at a multiple of its length, so that the parties come back at the same operation. */
-void shim_mailbox_judge(struct shim_mailbox *mailbox, bool useful)
+void shim_mailbox_judge(struct shim_mailbox *mailbox, bool useful, const struct shim_patience *patience)
 {
-	if (likely(useful)) {
-		mailbox->misses = 0;
+	if (likely(useful && (!patience->began || !has_overstayed(patience)))) {
+		mailbox->misses -= mailbox->misses > 0;
 		return;
 	}
 	mailbox->rest_until = (driver_progress(mailbox) | ((1ULL << mailbox->misses) - 1)) + 1;

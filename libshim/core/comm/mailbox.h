@@ -14,6 +14,8 @@
 
 /* Two copies through a letter beat the driver's one up to about here; see performance.rst. */
 #define SHIM_LETTER_BYTES (17 << 10)
+/* Where ranks outnumber CPUs, a collective's letter also saves every rank a sleep. */
+#define SHIM_CROWDED_LETTER_BYTES (65 << 10)
 #define SHIM_MAILBOX_PEERS 16
 
 /* It numbers the layouts of all letters, so that ranks of different versions use the driver. */
@@ -24,6 +26,13 @@ struct shim_envelope {
 	uint64_t stamp; /* The post sets this, and the writer the rest. */
 	uint32_t format;
 	uint32_t note;
+};
+
+/* How long one call has waited for its meetings. It starts as zeros. */
+struct shim_patience {
+	uint64_t began;
+	uint64_t last_look;
+	uint64_t spent; /* This leaves out most of the time in which other tasks had the CPU. */
 };
 
 struct shim_mailbox {
@@ -40,7 +49,7 @@ struct shim_mailbox {
 	uint64_t stamp; /* This is that of the last post. The box's own copy is not trusted. */
 	size_t draft_offset; /* The half for the next post starts here. */
 	size_t letter_offset; /* That of the last meeting starts here. */
-	unsigned int misses; /* So many posts in a row were of no use. */
+	unsigned int misses; /* It rises with each useless post, and falls with each other. */
 	uint64_t rest_until; /* It posts again once the driver has started so many operations. */
 };
 
@@ -57,29 +66,33 @@ void shim_mailboxes_free(struct shim_group *group);
 /* Turns this process's mailboxes off for good, because only the driver can impair a link. */
 void shim_mailboxes_disable(void);
 
+/* Tells whether the ranks of a group, whose mailboxes the caller has, outnumber the CPUs. */
+bool shim_mailboxes_crowded(const struct shim_group *group);
+
+/* Returns the size of a letter in the mailbox that the next function finds. */
+size_t shim_letter_bytes(const struct shim_group *group, uint32_t peer);
+
 /*
  * Returns the mailbox for messages to and from @peer, or with FERRY_NO_RANK that for agreements.
  * Returns NULL if there is none, or if a post would be wrong or in vain now.
  */
 struct shim_mailbox *shim_mailbox_ready(struct shim_group *group, uint32_t peer);
 
-/* Returns the letter to write for the next post. It has SHIM_LETTER_BYTES. */
+/* Returns the letter to write for the next post. */
 void *shim_mailbox_draft(const struct shim_mailbox *mailbox);
 
 /* Posts that letter. shim_mailbox_meet() must follow. */
 void shim_mailbox_post(struct shim_mailbox *mailbox);
 
-/*
- * Waits briefly for the other parties, and returns true if their letters can be read. *deadline
- * starts as zero, and lets several mailboxes share one wait.
- */
-bool shim_mailbox_meet(struct shim_mailbox *mailbox, uint64_t *deadline);
+/* Waits briefly for the other parties, and returns true if their letters can be read. */
+bool shim_mailbox_meet(struct shim_mailbox *mailbox, struct shim_patience *patience);
 
 /* Returns a party's letter of the last meeting. It lasts until the next post, and is not trusted. */
 const void *shim_mailbox_letter(const struct shim_mailbox *mailbox, uint32_t party);
 
-/* Says whether the last post has spared the driver any work. Failures make the mailbox rest. */
-void shim_mailbox_judge(struct shim_mailbox *mailbox, bool useful);
+/* Says whether the last post has spared the driver work. If not, or if it was slow, a rest follows. */
+void shim_mailbox_judge(struct shim_mailbox *mailbox, bool useful,
+			const struct shim_patience *patience);
 
 /* Counts an operation on its link, as the driver would have. */
 void shim_mailbox_count(const struct shim_mailbox *mailbox, const struct ferry_op *op);

@@ -120,11 +120,11 @@ static bool write_letters(struct exchange *exchange, struct shim_group *group,
 	return complete;
 }
 
-static void meet(struct correspondence *with, uint64_t *deadline)
+static void meet(struct correspondence *with, struct shim_patience *patience)
 {
 	struct shim_mailbox *mailbox = with->mailbox;
 
-	if (likely(shim_mailbox_meet(mailbox, deadline))) {
+	if (likely(shim_mailbox_meet(mailbox, patience))) {
 		const struct letter *theirs = shim_mailbox_letter(mailbox, !mailbox->party);
 
 		if (likely(theirs->envelope.format == SHIM_LETTER_FORMAT &&
@@ -132,14 +132,14 @@ static void meet(struct correspondence *with, uint64_t *deadline)
 			   theirs->digests[RECEIVES] == with->digests[SENDS]))
 			with->unread = theirs->data;
 	}
-	shim_mailbox_judge(mailbox, with->unread);
+	shim_mailbox_judge(mailbox, with->unread, patience);
 }
 
 /* Finishes the messages that meet, and moves the others to the front. Returns their number. */
 static uint32_t post_and_deliver(struct exchange *exchange, struct ferry_op *ops, uint32_t count)
 {
 	struct correspondence *with;
-	uint64_t deadline = 0;
+	struct shim_patience patience = { 0 };
 	uint32_t left = 0;
 
 	for (with = exchange->with; with < exchange->end; with++) {
@@ -149,7 +149,7 @@ static uint32_t post_and_deliver(struct exchange *exchange, struct ferry_op *ops
 		shim_mailbox_post(with->mailbox);
 	}
 	for (with = exchange->with; with < exchange->end; with++)
-		meet(with, &deadline);
+		meet(with, &patience);
 	for (uint32_t i = 0; i < count; i++) {
 		with = exchange->messages[i].with;
 		if (unlikely(!with->unread)) {

@@ -11,9 +11,6 @@
 #include "core/comm/private.h"
 #include "core/memory/alias.h"
 
-/* Every rank reduces all inputs, so beyond this many bytes in all the driver's sharing pays. */
-#define MAX_REDUCED_BYTES 2048
-
 struct letter {
 	/* Its note is set if the input is enclosed. Unless all have that, they only agree. */
 	struct shim_envelope envelope;
@@ -26,17 +23,19 @@ static const struct letter *letter_of(const struct shim_mailbox *mailbox, uint32
 	return shim_mailbox_letter(mailbox, rank);
 }
 
-/* Tells whether the inputs fit. It uses only what the ranks agree on, so all give one answer. */
+/*
+ * Tells whether the inputs fit. It uses only what the ranks agree on, so all give one answer. Every
+ * rank reduces all inputs, which pays only while the driver would not divide that work either.
+ */
 static bool is_short(enum shim_collective_kind kind, const struct shim_collective *collective)
 {
 	uint64_t bytes = collective->send.count * collective->send.element_bytes;
-	uint32_t size = collective->group->size;
+	size_t room = shim_letter_bytes(collective->group, FERRY_NO_RANK) - sizeof(struct letter);
 
 	if (kind == SHIM_REDUCE_SCATTER || kind == SHIM_SCATTER || kind == SHIM_ALL_TO_ALL)
-		bytes *= size;
-	if (collective->element)
-		return kind != SHIM_REDUCE_SCATTER_V && bytes * size <= MAX_REDUCED_BYTES;
-	return kind <= SHIM_ALL_TO_ALL && bytes <= SHIM_LETTER_BYTES - sizeof(struct letter);
+		bytes *= collective->group->size;
+	return kind <= SHIM_ALL_TO_ALL &&
+	       bytes <= (collective->element ? SHIM_MIN_REDUCED_BLOCK_BYTES : room);
 }
 
 /* Copies the input into the letter, and finds the output. Returns false if it cannot do both. */
@@ -74,7 +73,6 @@ static void write_result(enum shim_collective_kind kind, const struct shim_colle
 	uint64_t block = collective->receive.count * collective->receive.element_bytes;
 	uint64_t own_offset = mailbox->party * block;
 
-	_Static_assert(MAX_REDUCED_BYTES <= SHIM_MIN_REDUCED_BLOCK_BYTES, "rank 0 would reduce all");
 	switch (kind) {
 	case SHIM_ALL_REDUCE:
 		reduce_as(0, collective, mailbox, 0, output);
@@ -103,23 +101,26 @@ static void write_result(enum shim_collective_kind kind, const struct shim_colle
 uint32_t shim_collective_meet(enum shim_collective_kind kind,
 			      const struct shim_collective *collective)
 {
-	struct shim_mailbox *mailbox = shim_mailbox_ready(collective->group, FERRY_NO_RANK);
+	struct shim_mailbox *mailbox = NULL;
 	const struct shim_batch *batch = collective->batch;
-	bool agreed, complete;
+	bool agreed, complete = is_short(kind, collective);
 	struct letter *draft;
-	uint64_t deadline = 0;
+	struct shim_patience patience = { 0 };
 	char *output = NULL;
 
+	/* In a crowd, the driver lets the last rank to agree do the work of those that sleep. */
+	if (complete || !shim_mailboxes_crowded(collective->group))
+		mailbox = shim_mailbox_ready(collective->group, FERRY_NO_RANK);
 	if (!mailbox)
 		return 0;
 	draft = shim_mailbox_draft(mailbox);
-	complete = is_short(kind, collective) && enclose(collective, draft, &output);
+	complete = complete && enclose(collective, draft, &output);
 	draft->envelope.format = SHIM_LETTER_FORMAT;
 	draft->descriptor = collective->descriptor;
 	draft->envelope.note = complete;
 	shim_mailbox_post(mailbox);
 
-	agreed = shim_mailbox_meet(mailbox, &deadline);
+	agreed = shim_mailbox_meet(mailbox, &patience);
 	for (uint32_t rank = 0; agreed && rank < mailbox->parties; rank++) {
 		const struct letter *letter = letter_of(mailbox, rank);
 
@@ -127,7 +128,7 @@ uint32_t shim_collective_meet(enum shim_collective_kind kind,
 				 sizeof(letter->descriptor.words));
 		complete &= letter->envelope.note != 0;
 	}
-	shim_mailbox_judge(mailbox, agreed);
+	shim_mailbox_judge(mailbox, agreed, &patience);
 	if (!agreed || !complete)
 		return agreed;
 

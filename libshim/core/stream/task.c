@@ -154,7 +154,7 @@ static int create_port(uint32_t *handle)
 	int err = shim_sys_port_create(&args);
 
 	if (!err)
-		*handle = args.out_handle;
+		__atomic_store_n(handle, args.out_handle, __ATOMIC_RELAXED);
 	return err;
 }
 
