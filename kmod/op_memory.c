@@ -85,14 +85,40 @@ void ferry_move(struct ferry_request *target, struct ferry_request *source, u64 
 			     min_t(size_t, length - done, FPU_SLICE));
 }
 
+/* Copy the next @length bytes of a COPY that has pieces. */
+static noinline void copy_pieces(struct ferry_request *request, size_t length)
+{
+	const void *src = ferry_src_address(request) + request->done;
+	void *dst = ferry_dst_address(request) + request->done;
+	const struct ferry_op *op = &request->op;
+	u64 piece = op->value, part = piece - request->done % piece;
+	size_t done;
+
+	for (done = 0; done < length; done += part, part = piece) {
+		part = min_t(u64, part, length - done);
+		/* A peer may take what this piece writes as a sign that the last one is done. */
+		smp_rmb();
+		smp_wmb(); /* pairs with that peer's acquire load */
+		memcpy(dst + done, src + done, part);
+	}
+	/* The request itself counts as one transfer when it is retired. */
+	if (length && request->done + length == op->length && op->link != FERRY_LINK_NONE)
+		this_cpu_add(ferry_link_counts.ops[op->link], (op->length - 1) / piece);
+}
+
 static int run_memory(struct ferry_request *request, struct ferry_pass *pass)
 {
 	size_t length = min_t(u64, request->op.length - request->done, FERRY_CHUNK);
+	void *dst = ferry_dst_address(request) + request->done;
 
-	if (request->src)
+	if (request->op.opcode == FERRY_OP_FILL)
+		memset(dst, request->op.value, length);
+	else if (request->op.opcode == FERRY_OP_REDUCE)
 		ferry_move(request, request, request->done, length);
+	else if (request->op.value)
+		copy_pieces(request, length);
 	else
-		memset(ferry_dst_address(request) + request->done, request->op.value, length);
+		memcpy(dst, ferry_src_address(request) + request->done, length);
 	pass->spent += length;
 	request->done += length;
 	return request->done < request->op.length ? FERRY_READY : 0;
@@ -133,7 +159,7 @@ const struct ferry_op_type ferry_nop = {
 };
 
 const struct ferry_op_type ferry_copy = {
-	.fields = FERRY_USES_TRANSFER,
+	.fields = FERRY_USES_TRANSFER | FERRY_USES_VALUE,
 	.dst_types = FERRY_BUFFER,
 	.src_types = FERRY_BUFFER,
 	.short_bytes = INLINE_BYTES,

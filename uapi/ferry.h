@@ -81,6 +81,7 @@ enum ferry_link {
 #define FERRY_FEATURE_DEVICE_MEMORY	(1U << 8) /* DEVICE_CONFIG, and the flags of LIST */
 #define FERRY_FEATURE_MMAP_PAGE		(1U << 9) /* FERRY_MMAP_PAGE() */
 #define FERRY_FEATURE_UNUSED_SHARES	(1U << 10) /* FERRY_SHARE_IF_UNUSED */
+#define FERRY_FEATURE_COPY_PIECES	(1U << 12) /* the value of a COPY */
 
 /**
  * struct ferry_info - FERRY_IOCTL_INFO: version, features, limits and memory
@@ -371,7 +372,7 @@ struct ferry_counter_wait {
  * Opcode    dst          src          Other fields
  * ========= ============ ============ =========================================
  * NOP
- * COPY      buffer       buffer       length, link
+ * COPY      buffer       buffer       length, link, value (bytes of a piece)
  * FILL      buffer                    length, link, value (a byte)
  * REDUCE    buffer       buffer       length, link, mode (operator), element
  * SEND      group, rank  buffer       length, link, lane, value, timeout_ns
@@ -389,6 +390,10 @@ struct ferry_counter_wait {
  *
  * A word is 8 aligned bytes. TIMESTAMP stores CLOCK_MONOTONIC in nanoseconds.
  * Where the two ranges of a COPY or REDUCE overlap, the result is unspecified.
+ *
+ * A COPY with a ``value`` is made in pieces of that length, of which the last may
+ * be shorter. They land in order, as steps do, and only the two ranges of each
+ * piece need be apart. If the COPY succeeds, each counts as a transfer on the link.
  *
  * WAIT watches a counter, a buffer word, or a queue's completed position (with
  * FERRY_WAIT_GEQ only). A STORE to a watched word is seen at once, and any other

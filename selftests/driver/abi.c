@@ -201,7 +201,7 @@ TEST_F(ferry, info)
 			  FERRY_FEATURE_REDUCE | FERRY_FEATURE_APPEND | FERRY_FEATURE_TYPED_WORDS |
 			  FERRY_FEATURE_HOST | FERRY_FEATURE_PRIVATE_GROUPS |
 			  FERRY_FEATURE_DEVICE_MEMORY | FERRY_FEATURE_MMAP_PAGE |
-			  FERRY_FEATURE_UNUSED_SHARES,
+			  FERRY_FEATURE_UNUSED_SHARES | FERRY_FEATURE_COPY_PIECES,
 		  info.out_features);
 	EXPECT_EQ(getpid(), info.out_host_pid);
 	EXPECT_GE(info.out_max_queued_ops, 1 << 20);
@@ -276,8 +276,8 @@ static const struct {
 	/* WAIT uses it only for a word, and the sample waits on a counter. */
 	FIELD(src_offset, (WITH_SRC & ~BIT(WAIT)) | BIT(AGREE)),
 	FIELD(length, TRANSFERS | BIT(AGREE)),
-	FIELD(value,
-	      BIT(FILL) | MESSAGES | BIT(AGREE) | BIT(SIGNAL) | BIT(WAIT) | BIT(STORE) | BIT(HOST)),
+	FIELD(value, BIT(COPY) | BIT(FILL) | MESSAGES | BIT(AGREE) | BIT(SIGNAL) | BIT(WAIT) |
+			     BIT(STORE) | BIT(HOST)),
 };
 
 static void expect_refusal(int error, const struct scene *scene, struct ferry_op op,

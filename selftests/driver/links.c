@@ -46,6 +46,43 @@ TEST_F(ferry, transfers_are_counted_on_their_link)
 	check_moved(HCCS, 7, 1);
 }
 
+/* The driver copies 256 KiB at a time, so some of these pieces straddle its chunks. */
+TEST_F(ferry, pieces_of_a_copy_are_counted)
+{
+	const __u64 length = 600000, pieces[] = { 7, PAGE, 300000, 300001, length, UINT64_MAX };
+	struct buffer from = new_pattern(dev, length, 1), to = new_buffer(dev, length + 1);
+	struct queue queue = new_queue(dev);
+
+	last = self->before;
+	for (size_t i = 0; i < ARRAY_SIZE(pieces); i++) {
+		memset(to.bytes, 0, length);
+		RUN(queue, COPY(to.handle, from.handle, length, .value = pieces[i], .link = HCCS));
+		EXPECT_EQ(0, memcmp(to.bytes, from.bytes, length));
+		EXPECT_EQ(0, to.bytes[length]);
+		check_moved(HCCS, length, length / pieces[i] + !!(length % pieces[i]));
+	}
+	RUN(queue, COPY(to.handle, from.handle, 0, .value = 1, .link = HCCS));
+	check_moved(HCCS, 0, 1);
+	RUN(queue, COPY(to.handle, from.handle, 64, .value = 8));
+	check_moved(FERRY_LINK_NONE, 0, 0);
+}
+
+/* Each piece reads what the one before it wrote, so the first spreads over all. */
+TEST_F(ferry, pieces_of_a_copy_land_in_order)
+{
+	const __u64 piece = 24, lengths[] = { 1000, 600000 };
+	struct queue queue = new_queue(dev);
+
+	for (size_t i = 0; i < ARRAY_SIZE(lengths); i++) {
+		struct buffer buffer = new_buffer(dev, piece + lengths[i]);
+
+		memset(buffer.bytes, 7, piece);
+		RUN(queue, COPY(buffer.handle, buffer.handle, lengths[i], .dst_offset = piece,
+				.value = piece));
+		EXPECT_TRUE(is_filled(buffer.bytes, piece + lengths[i], 7));
+	}
+}
+
 TEST_F(ferry, message_is_counted_once_on_the_senders_link)
 {
 	struct rank rank = new_rank(1, 0, PAGE);

@@ -57,6 +57,7 @@ static struct ferry_op any_op(struct open_file *file)
 	op.opcode = below(OPCODES);
 	switch (op.opcode) {
 	case FERRY_OP_COPY:
+		op.value = one_in(2) ? 0 : any_length(2 * length + 1);
 		return op;
 	case FERRY_OP_FILL:
 		return FILL(op.dst, below(3), length, .dst_offset = op.dst_offset, .link = op.link);
