@@ -298,6 +298,26 @@ TEST_F(ferry, revocation_fails_queued_and_new_operations)
 	DESTROY(loan.fd, borrowed);
 }
 
+/* Short steps run as one row, in which those with the same operands share a hold on the pages. */
+TEST_F(ferry, revocation_stops_a_row_of_short_steps)
+{
+	for (int written = 0; written < 2; written++) {
+		struct loan loan = new_loan(PAGE);
+		__u32 gate = new_counter(loan.fd), borrowed = loan.borrowed.handle;
+		__u32 to = new_unmapped(loan.fd, PAGE), from = new_unmapped(loan.fd, PAGE);
+		struct ferry_op own = COPY(to, from, 8, .flags = STEP);
+		struct ferry_op lost =
+			COPY(written ? borrowed : to, written ? from : borrowed, 8, .flags = STEP);
+		struct queue queue = new_queue(loan.fd);
+
+		SUBMIT(queue, WAIT(gate, 1), own, own, lost, lost);
+		DESTROY(dev, loan.lent.handle);
+		add_to_counter(loan.fd, gate, 1);
+		EXPECT_EQ(3, FINISH_FAILS(EKEYREVOKED, queue).out_index);
+		EXPECT_TRUE(has_pattern(loan.lent.bytes, PAGE, 0));
+	}
+}
+
 TEST_F(ferry, revocation_is_reported_at_the_end_that_lost_its_buffer)
 {
 	struct loan loan = new_loan(PAGE);
