@@ -45,18 +45,10 @@ static void publish_progress(struct ferry_queue *queue, struct list_head *reache
 	}
 }
 
-/*
- * Drop a reference to @batch, and retire it with the last. The WAITs for its position go to
- * @ready, because finishing them here would recurse along a chain of queues. The queue may be
- * gone as soon as its lock is dropped.
- */
-static void put_batch(struct ferry_batch *batch, struct list_head *ready)
+static noinline void retire_batch(struct ferry_batch *batch, struct list_head *ready)
 {
 	struct ferry_queue *queue = batch->queue;
 
-	lockdep_assert_held(&queue->watchers.lock);
-	if (--batch->refs)
-		return;
 	list_del(&batch->node);
 	queue->queued_ops -= batch->count;
 	/* Release it first, so that whoever sees it finished can free its buffers for good. */
@@ -64,6 +56,18 @@ static void put_batch(struct ferry_batch *batch, struct list_head *ready)
 	publish_progress(queue, ready);
 	if (list_empty(&queue->batches))
 		ferry_object_put_atomic(&queue->object);
+}
+
+/*
+ * Drop a reference to @batch, and retire it with the last. The WAITs for its position go to
+ * @ready, because finishing them here would recurse along a chain of queues. The queue may be
+ * gone as soon as its lock is dropped.
+ */
+static __always_inline void put_batch(struct ferry_batch *batch, struct list_head *ready)
+{
+	lockdep_assert_held(&batch->queue->watchers.lock);
+	if (!--batch->refs)
+		retire_batch(batch, ready);
 }
 
 void ferry_request_ranks(struct ferry_request *request, u32 *rank, u32 *peer)
