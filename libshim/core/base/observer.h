@@ -28,7 +28,7 @@ struct shim_task;
 struct shim_wait;
 struct shim_work;
 
-#define SHIM_MAX_OBSERVERS 7
+#define SHIM_MAX_OBSERVERS 8
 #define SHIM_EVENT(result, name, ...) result (*name[SHIM_MAX_OBSERVERS + 1])(__VA_ARGS__)
 
 struct shim_observers {

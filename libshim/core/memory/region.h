@@ -46,6 +46,8 @@ struct shim_span {
 	uint64_t offset;
 	enum shim_memory_kind kind;
 	enum ferry_link link;
+	/* Until the region is freed, any range below this offset is as good. It may be zero. */
+	uint64_t limit;
 };
 
 enum shim_access {

@@ -14,6 +14,8 @@ static int resolve_in(const struct shim_region *region, const void *address, siz
 		.offset = (const char *)address - (const char *)region->base,
 		.kind = region->kind,
 		.link = region->link,
+		/* A mapping's access can change. */
+		.limit = region->kind == SHIM_MEMORY_MAPPING ? 0 : region->length,
 	};
 	if (unlikely(length > region->length - span->offset)) {
 		if (region->kind == SHIM_MEMORY_MAPPING)
