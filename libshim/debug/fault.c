@@ -10,6 +10,7 @@
 #include "core/base/parse.h"
 #include "core/base/product.h"
 #include "core/device/ioctl.h"
+#include "core/stream/batch.h"
 #include "debug/private.h"
 
 #define GRAMMAR                                                                                  \
@@ -198,6 +199,7 @@ static void attach(void)
 {
 	if (!shim_env("FERRY_FAULT"))
 		return;
+	shim_keep_copies_apart();
 	shim_observe(device_opening, impair_links);
 	shim_observe(device_allocating, fail_allocation);
 	if (faults.io)

@@ -6,6 +6,7 @@
 #include "core/device/wait.h"
 #include "core/memory/alloc.h"
 #include "core/memory/copy.h"
+#include "core/stream/batch.h"
 #include "native/private.h"
 
 const char *ferry_last_error(void)
@@ -48,6 +49,7 @@ int ferry_link_impair(enum ferry_link link, int down, __u64 bytes_per_second)
 		return native_result(shim_fail(-EINVAL, "%d is not a link", link));
 	/* Work that was queued earlier must meet the link as it was. */
 	shim_host_polls();
+	shim_keep_copies_apart();
 	return native_result(shim_sys_link_config(&args));
 }
 

@@ -1,10 +1,19 @@
 // SPDX-License-Identifier: MIT
-/* Moves a batch that has outgrown its inline array to the heap. */
+/* Grows a batch beyond its inline array, and shortens one by merging its copies. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/base/error.h"
+#include "core/base/fork.h"
+#include "core/base/settings.h"
+#include "core/device/open.h"
 #include "core/stream/batch.h"
+#include "core/stream/stream.h"
+
+/* A longer copy would gain nothing, so it keeps its own name in a failure. */
+#define MAX_MERGED_BYTES 65536
+
+static SHIM_PER_PROCESS bool copies_kept_apart;
 
 void shim_batch_release(struct shim_batch *batch)
 {
@@ -33,4 +42,68 @@ int shim_batch_reserve(struct shim_batch *batch, size_t more)
 	batch->ops = ops;
 	batch->capacity = capacity;
 	return 0;
+}
+
+void shim_keep_copies_apart(void)
+{
+	__atomic_store_n(&copies_kept_apart, true, __ATOMIC_RELAXED);
+}
+
+/* A schedule is a sink, and a trace observes the submits. */
+static bool may_merge(const struct shim_stream *stream)
+{
+	return shim_limits()->out_features & FERRY_FEATURE_COPY_PIECES && !stream->sink &&
+	       !shim_is_observed(batch_submitting) && !shim_settings()->checks &&
+	       !__atomic_load_n(&copies_kept_apart, __ATOMIC_RELAXED);
+}
+
+static bool is_plain_copy(const struct ferry_op *op)
+{
+	return op->opcode == FERRY_OP_COPY && op->flags == FERRY_OP_STEP && !op->value;
+}
+
+/* Tells whether @op continues @first by @distance. The offsets tell scattered copies soonest. */
+static bool continues(const struct ferry_op *op, const struct ferry_op *first, uint64_t distance)
+{
+	return op->dst_offset == first->dst_offset + distance &&
+	       op->src_offset == first->src_offset + distance && op->length == first->length &&
+	       op->dst == first->dst && op->src == first->src && op->link == first->link &&
+	       is_plain_copy(op);
+}
+
+/* Within one buffer, the two ranges of a run could overlap although those of no copy do. */
+static bool may_begin_run(const struct ferry_op *op)
+{
+	return is_plain_copy(op) && op->dst != op->src && op->length <= MAX_MERGED_BYTES;
+}
+
+/* Returns how many of the @count operations at @ops form the first run. */
+static uint32_t measure_run(const struct ferry_op *ops, uint32_t count)
+{
+	uint32_t run = 1;
+
+	if (count == 1 || !continues(&ops[1], ops, ops->length) || !may_begin_run(ops))
+		return 1;
+	while (run < count && continues(&ops[run], ops, run * ops->length))
+		run++;
+	return run;
+}
+
+void shim_batch_merge_copies(struct shim_batch *batch, const struct shim_stream *stream)
+{
+	struct ferry_op *ops = batch->ops;
+	uint32_t count = batch->count, kept = 0;
+
+	if (!may_merge(stream))
+		return;
+	for (uint32_t first = 0, run; first < count; first += run, kept++) {
+		run = measure_run(&ops[first], count - first);
+		if (kept != first)
+			ops[kept] = ops[first];
+		if (run > 1) {
+			ops[kept].value = ops[kept].length;
+			ops[kept].length *= run;
+		}
+	}
+	batch->count = kept;
 }

@@ -7,6 +7,8 @@
 
 #define SHIM_BATCH_INLINE 128
 
+struct shim_stream;
+
 /* It points into itself up to SHIM_BATCH_INLINE operations, so it must not be copied. */
 struct shim_batch {
 	struct ferry_op *ops;
@@ -46,5 +48,15 @@ static inline struct ferry_op *shim_batch_add(struct shim_batch *batch, enum fer
 	*op = (struct ferry_op){ .opcode = opcode, .flags = flags, .cookie = cookie };
 	return op;
 }
+
+/*
+ * Makes one operation of each run of copies that are steps of one length, where each continues both
+ * ranges of the one before. The driver still copies and counts them one by one, but a failure has
+ * the cookie of the first. Nothing is merged while a debugging aid follows @stream's operations.
+ */
+void shim_batch_merge_copies(struct shim_batch *batch, const struct shim_stream *stream);
+
+/* Ends that merging for the process, which is about to inject faults into single transfers. */
+void shim_keep_copies_apart(void);
 
 #endif
