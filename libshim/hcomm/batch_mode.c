@@ -3,17 +3,20 @@
  * Batch mode. An OS thread defers operations for any number of streams, and submits them together
  * when it ends the batch.
  */
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "core/base/fork.h"
 #include "core/base/settings.h"
 #include "core/device/open.h"
 #include "core/stream/batch.h"
-#include "hcomm/private.h"
+#include "hcomm/precedent.h"
 
 /* What a batch defers for one stream. */
 struct part {
 	struct shim_stream *stream; /* referenced */
+	uint32_t operations; /* Merging shortens the batch, but not this. */
+	uint32_t room; /* This many more fit both the array and the limit. */
 	uint64_t bytes;
 	TAILQ_ENTRY(part) link;
 	struct shim_batch batch;
@@ -23,6 +26,7 @@ struct part {
 struct thread_batch {
 	TAILQ_HEAD(, part) parts, spare;
 	struct part *latest; /* The last call was added to this part. */
+	struct hcomm_precedent precedent;
 	uint32_t calls;
 	struct ferry_tag_stats done;
 	pid_t thread;
@@ -66,6 +70,7 @@ static void retire_part(struct part *part)
 	TAILQ_REMOVE(&self->parts, part, link);
 	TAILQ_INSERT_HEAD(&self->spare, part, link);
 	self->latest = NULL;
+	self->precedent.stream = NULL;
 }
 
 int hcomm_batch_abandon(void)
@@ -170,6 +175,11 @@ const char *hcomm_batch_tag(void)
 	return self && self->open ? tag_name(self) : NULL;
 }
 
+struct hcomm_precedent *hcomm_batch_precedent(void)
+{
+	return self && self->open ? &self->precedent : NULL;
+}
+
 static SHIM_RARE struct part *part_for(struct shim_stream *stream)
 {
 	struct part *part;
@@ -186,6 +196,8 @@ static SHIM_RARE struct part *part_for(struct shim_stream *stream)
 	if (!part)
 		return NULL;
 	part->stream = shim_object_ref(stream);
+	part->operations = 0;
+	part->room = SHIM_BATCH_INLINE;
 	part->bytes = 0;
 	shim_batch_init(&part->batch);
 	TAILQ_INSERT_TAIL(&self->parts, part, link);
@@ -195,47 +207,71 @@ static SHIM_RARE struct part *part_for(struct shim_stream *stream)
 static SHIM_RARE int make_room(struct part *part, uint32_t count)
 {
 	uint32_t limit = shim_limits()->out_max_queued_ops;
+	int err;
 
-	if (count > limit - part->batch.count)
+	if (count > limit - part->operations)
 		return shim_fail(-E2BIG, "a batch holds at most %u operations for one queue",
 				 limit);
-	return shim_batch_reserve(&part->batch, count);
+	err = shim_batch_reserve(&part->batch, count);
+	part->room = MIN(part->batch.capacity - part->batch.count, limit - part->operations);
+	return err;
 }
 
-/* Adds all operations of a call, or none. Their cookies get the tag, and the call's index. */
-static int defer(struct shim_stream *stream, const struct ferry_op *ops, uint32_t count)
+/* Makes the stream's part the latest, with room for the @count operations of a call. */
+static int begin_call(struct thread_batch *batch, struct shim_stream *stream, uint32_t count)
 {
-	struct thread_batch *batch = self;
+	if (unlikely(!batch->latest || batch->latest->stream != stream)) {
+		batch->latest = part_for(stream);
+		if (!batch->latest)
+			return shim_no_memory();
+	}
+	return likely(count <= batch->latest->room) ? 0 : make_room(batch->latest, count);
+}
+
+/* The cookie gets the tag, and the call's index. */
+static void add_op(struct thread_batch *batch, struct ferry_op op)
+{
 	struct part *part = batch->latest;
-	uint32_t tag = batch->tag ? batch->tag->number : 0;
 
-	if (!part || part->stream != stream)
-		part = batch->latest = part_for(stream);
-	if (!part)
-		return shim_no_memory();
-	if (count > SHIM_BATCH_INLINE || part->batch.count > SHIM_BATCH_INLINE - count) {
-		int err = make_room(part, count);
+	op.cookie = shim_cookie_with_extra(shim_cookie_with_item(op.cookie, batch->calls),
+					   batch->tag ? batch->tag->number : 0);
+	part->operations++;
+	part->room--;
+	part->bytes += op.length;
+	part->batch.ops[part->batch.count++] = op;
+}
 
-		if (err)
-			return err;
-	}
-	for (uint32_t i = 0; i < count; i++) {
-		struct ferry_op *op = &part->batch.ops[part->batch.count++];
+static void end_call(struct thread_batch *batch)
+{
+	uint32_t index = batch->calls++;
 
-		*op = ops[i];
-		op->cookie = shim_cookie_with_extra(shim_cookie_with_item(op->cookie, batch->calls),
-						    tag);
-		part->bytes += op->length;
-	}
-	shim_tell(work_deferred, batch->calls);
-	batch->calls++;
+	shim_tell(work_deferred, index);
+}
+
+/* Adds all operations of a call, or none. */
+static int defer(struct thread_batch *batch, struct shim_stream *stream, const struct ferry_op *ops,
+		 uint32_t count)
+{
+	int err = begin_call(batch, stream, count);
+
+	if (err)
+		return err;
+	for (uint32_t i = 0; i < count; i++)
+		add_op(batch, ops[i]);
+	end_call(batch);
 	return 0;
+}
+
+int hcomm_defer_copy(struct hcomm_precedent *precedent, struct ferry_op op)
+{
+	return defer(container_of(precedent, struct thread_batch, precedent), precedent->stream,
+		     &op, 1);
 }
 
 int hcomm_issue(struct shim_stream *stream, struct ferry_op *ops, uint32_t count, bool transfer)
 {
 	if (hcomm_batch_tag())
-		return defer(stream, ops, count);
+		return defer(self, stream, ops, count);
 	if (transfer && shim_require(SHIM_FEATURE_BATCH_MODE, "an HCOMM transfer"))
 		return -EOPNOTSUPP;
 	if (transfer && shim_require(SHIM_FEATURE_IMMEDIATE_MODE, "a transfer outside a batch"))
@@ -265,10 +301,12 @@ static int fail_without_start(const char *name)
 /* After -EAGAIN the part is still deferred. Any other error drops it, and fails its signals. */
 static int submit_part(struct part *part)
 {
-	uint32_t count = part->batch.count;
+	uint32_t count = part->operations;
 	SHIM_AUTO struct shim_stream *alive = shim_stream_get(part->stream->object.handle);
-	int err = alive ? shim_stream_submit(alive, part->batch.ops, count, NULL) : -ENOENT;
+	int err;
 
+	shim_batch_merge_copies(&part->batch, part->stream);
+	err = alive ? shim_stream_submit(alive, part->batch.ops, part->batch.count, NULL) : -ENOENT;
 	if (err == -ENOSPC)
 		return shim_fail(-EAGAIN,
 				 "batch \"%s\" stays open, as stream %u has no room for %u more "

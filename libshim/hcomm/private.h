@@ -9,7 +9,8 @@
  * opens a *window*, whose addresses stand for that memory in its calls.
  *
  * A data call looks up its *route*, makes operations, and submits them. Between
- * HcommBatchModeStart() and HcommBatchModeEnd() the operations are *deferred* instead.
+ * HcommBatchModeStart() and HcommBatchModeEnd() the operations are *deferred* instead. There a
+ * copy leaves a *precedent*, which spares the next on the same route and memory its lookups.
  *
  * -SHIM_ENULL becomes HCCL_E_PTR, and an errno that is not in the table of diagnostics.c becomes
  * HCCL_E_PARA.
@@ -260,6 +261,12 @@ void hcomm_tag_put(struct hcomm_tag *tag, const struct ferry_tag_stats *done);
 const char *hcomm_tag_of_cookie(uint64_t cookie);
 
 /* batch_mode.c */
+
+/* Returns the precedent of this thread's open batch, or NULL if none is open. */
+struct hcomm_precedent *hcomm_batch_precedent(void);
+
+/* Does hcomm_issue() for a copy that follows that precedent. */
+int hcomm_defer_copy(struct hcomm_precedent *precedent, struct ferry_op op);
 
 /* Returns the tag of this thread's open batch, "" if that has none, or NULL if none is open. */
 const char *hcomm_batch_tag(void);

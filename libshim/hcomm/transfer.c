@@ -2,7 +2,7 @@
 /* Copies, reductions and fences. Each transfer is a step, so a Thread runs them in order. */
 #include "core/stream/batch.h"
 #include "core/stream/shared_counter.h"
-#include "hcomm/private.h"
+#include "hcomm/precedent.h"
 
 #define OPS_PER_TRANSFER 2
 
@@ -23,6 +23,7 @@ struct transfer {
 	HcommDataType type;
 	HcommReduceOp op;
 	uint32_t notify;
+	struct hcomm_precedent *found; /* Unless it is NULL, this gets what the lookups find. */
 };
 
 static int check_type(const struct transfer *transfer, const struct hccl_type *type)
@@ -125,6 +126,12 @@ static int set_operands(const struct hcomm_route *route, const struct transfer *
 	op->src = src.handle;
 	op->src_offset = src.offset;
 	op->link = channel ? channel->link : shim_transfer_link(&dst, &src);
+	if (transfer->found) {
+		transfer->found->dst = hcomm_extent_of(transfer->dst, &dst);
+		transfer->found->src = hcomm_extent_of(transfer->src, &src);
+		transfer->found->link = op->link;
+		transfer->found->stream = route->stream;
+	}
 	return 0;
 }
 
@@ -139,6 +146,16 @@ static int add_record(const struct hcomm_channel *channel, uint32_t index, uint6
 	return err;
 }
 
+static struct ferry_op copy_op(uint64_t cookie, uint64_t length)
+{
+	return (struct ferry_op){
+		.opcode = FERRY_OP_COPY,
+		.flags = FERRY_OP_STEP,
+		.cookie = cookie,
+		.length = length,
+	};
+}
+
 /* Appends at most OPS_PER_TRANSFER operations. */
 static int add_transfer(const struct hcomm_route *route, const struct transfer *transfer,
 			uint64_t cookie, struct ferry_op *ops, uint32_t *count)
@@ -149,12 +166,7 @@ static int add_transfer(const struct hcomm_route *route, const struct transfer *
 
 	if (shim_need_as(transfer->dst, "dst") || shim_need_as(transfer->src, "src"))
 		return -SHIM_ENULL;
-	*op = (struct ferry_op){
-		.opcode = FERRY_OP_COPY,
-		.flags = FERRY_OP_STEP,
-		.cookie = cookie,
-		.length = transfer->count,
-	};
+	*op = copy_op(cookie, transfer->count);
 	if (transfer->kind & REDUCE)
 		err = set_reduction(transfer, op, &alignment);
 	if (!err && op->length) {
@@ -193,19 +205,58 @@ static SHIM_HOT int run(enum hcomm_call call, ThreadHandle thread, ChannelHandle
 	return err ?: hcomm_issue(route.stream, ops, count, true);
 }
 
+/* Runs a plain copy with all its lookups. In a batch, they become the @precedent. */
+static int look_up_copy(enum hcomm_call call, struct hcomm_way way, void *dst, const void *src,
+			uint64_t length, struct hcomm_precedent *precedent)
+{
+	const struct transfer transfer = { way.kind, dst, src, length, .found = precedent };
+	int err;
+
+	if (precedent)
+		hcomm_precedent_begin(precedent, way);
+	err = run(call, way.thread, way.channel, &transfer);
+	if (err && precedent)
+		precedent->stream = NULL;
+	return err;
+}
+
+/* Runs a plain copy on a Thread. */
+static int copy(enum hcomm_call call, struct hcomm_way way, void *dst, const void *src,
+		uint64_t length)
+{
+	struct hcomm_precedent *precedent = hcomm_batch_precedent();
+	struct ferry_op op = copy_op(hcomm_cookie(call), length);
+
+	if (unlikely(!precedent || !length ||
+		     !hcomm_precedent_covers(precedent, way, dst, src, length)))
+		return look_up_copy(call, way, dst, src, length, precedent);
+	op.dst = precedent->dst.handle;
+	op.dst_offset = (uintptr_t)dst - precedent->dst.base;
+	op.src = precedent->src.handle;
+	op.src_offset = (uintptr_t)src - precedent->src.base;
+	op.link = precedent->link;
+	return hcomm_defer_copy(precedent, op);
+}
+
+/* Runs such a copy and reports it. */
+#define COPY(call, thread, channel, kind, ...) \
+	hcomm_result(                          \
+		copy(HCOMM_CALL_##call, (struct hcomm_way){ thread, channel, kind }, __VA_ARGS__))
+
 /* Runs a call and reports it. The last arguments are the members of struct transfer. */
 #define TRANSFER(call, thread, channel, ...)                 \
 	hcomm_result(run(HCOMM_CALL_##call, thread, channel, \
 			 &(struct transfer){ .kind = __VA_ARGS__ }))
 
-int32_t HcommLocalCopyOnThread(ThreadHandle thread, void *dst, const void *src, uint64_t len)
+SHIM_HOT int32_t HcommLocalCopyOnThread(ThreadHandle thread, void *dst, const void *src,
+					uint64_t len)
 {
-	return TRANSFER(LOCAL_COPY, thread, 0, 0, dst, src, len);
+	return COPY(LOCAL_COPY, thread, 0, 0, dst, src, len);
 }
 
-int32_t HcommLocalCopy(ThreadHandle thread, void *dst, const void *src, uint64_t len)
+SHIM_HOT int32_t HcommLocalCopy(ThreadHandle thread, void *dst, const void *src, uint64_t len)
 {
-	return TRANSFER(LOCAL_COPY, thread, 0, 0, dst, src, len);
+	return COPY(LOCAL_COPY, thread, 0, 0, dst, src, len);
 }
 
 int32_t HcommLocalReduceOnThread(ThreadHandle thread, void *dst, const void *src, uint64_t count,
@@ -214,22 +265,22 @@ int32_t HcommLocalReduceOnThread(ThreadHandle thread, void *dst, const void *src
 	return TRANSFER(LOCAL_REDUCE, thread, 0, REDUCE, dst, src, count, dataType, reduceOp);
 }
 
-int32_t HcommWriteOnThread(ThreadHandle thread, ChannelHandle channel, void *dst, const void *src,
-			   uint64_t len)
+SHIM_HOT int32_t HcommWriteOnThread(ThreadHandle thread, ChannelHandle channel, void *dst,
+				    const void *src, uint64_t len)
 {
-	return TRANSFER(WRITE, thread, channel, WRITE, dst, src, len);
+	return COPY(WRITE, thread, channel, WRITE, dst, src, len);
 }
 
-int32_t HcommWrite(ThreadHandle thread, ChannelHandle channel, void *dst, const void *src,
-		   uint64_t len)
+SHIM_HOT int32_t HcommWrite(ThreadHandle thread, ChannelHandle channel, void *dst, const void *src,
+			    uint64_t len)
 {
-	return TRANSFER(WRITE, thread, channel, WRITE, dst, src, len);
+	return COPY(WRITE, thread, channel, WRITE, dst, src, len);
 }
 
-int32_t HcommReadOnThread(ThreadHandle thread, ChannelHandle channel, void *dst, const void *src,
-			  uint64_t len)
+SHIM_HOT int32_t HcommReadOnThread(ThreadHandle thread, ChannelHandle channel, void *dst,
+				   const void *src, uint64_t len)
 {
-	return TRANSFER(READ, thread, channel, READ, dst, src, len);
+	return COPY(READ, thread, channel, READ, dst, src, len);
 }
 
 int32_t HcommWriteReduceOnThread(ThreadHandle thread, ChannelHandle channel, void *dst,

@@ -233,6 +233,7 @@ static int resolve_in_window(const struct hcomm_window *window, const void *addr
 			     uint64_t length, uint32_t alignment, struct shim_span *span)
 {
 	span->handle = window->buffer;
+	span->limit = window->range.size;
 	span->offset = (uintptr_t)address - (uintptr_t)window->range.addr;
 	if (length > window->range.size - span->offset)
 		return shim_fail(-ERANGE,

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-HCOMM_TESTS := batch transfers reduce resources endpoints kernels
+HCOMM_TESTS := batch merging precedents transfers reduce resources endpoints kernels
 TEST_GEN_PROGS := $(HCOMM_TESTS) headers
 TEST_GEN_FILES := libtest_kernels.so custom_allgather
 TEST_SLOW_PROGS := batch
@@ -12,7 +12,7 @@ vpath ranks.c ../hccl
 vpath custom_allgather.c $(TOP)/Documentation/examples
 
 $(addprefix $(OUTPUT)/,$(HCOMM_TESTS)): $(OUTPUT)/party.o $(OUTPUT)/ranks.o
-$(OUTPUT)/batch $(OUTPUT)/endpoints: $(OUTPUT)/ioctls.o
+$(OUTPUT)/batch $(OUTPUT)/merging $(OUTPUT)/endpoints: $(OUTPUT)/ioctls.o
 $(OUTPUT)/custom_allgather: LDLIBS := -lhcomm -lascendcl
 
 $(OUTPUT)/test_kernels.o: CFLAGS += -fPIC

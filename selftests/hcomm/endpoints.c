@@ -237,6 +237,41 @@ TWO_TESTS(unregistered_memory_is_out_of_reach, "350", BARE, 2)
 	MUST(is_all(side.local, 0));
 }
 
+ONE_TEST(what_ends_in_the_middle_of_a_batch_is_refused_from_then_on, "350", BARE, 2)
+{
+	struct side side = open_side(rank, COMM_ENGINE_AICPU_TS);
+	const CommMem pageable = { COMM_MEM_TYPE_HOST, calloc(1, BYTES), BYTES };
+	const struct exported *theirs = noticeboard(PEER);
+	HcommMemHandle registered;
+	uint32_t notifies = 0;
+	ThreadHandle thread;
+
+	OK(HcommThreadAlloc(COMM_ENGINE_AICPU_TS, 1, &notifies, &thread));
+	OK(HcommMemReg(side.endpoint, "pageable", &pageable, &registered));
+	meet_all();
+	OK(HcommBatchModeStart(NULL));
+	OK(HcommWrite(thread, side.channel, side.remote, pageable.addr, BYTES));
+	OK(HcommMemUnreg(side.endpoint, registered));
+	FAILS(HcommWrite(thread, side.channel, side.remote, pageable.addr, BYTES), HCCL_E_PARA,
+	      "pinned or registered");
+
+	OK(HcommWrite(thread, side.channel, side.remote, side.local + BYTES, BYTES));
+	OK(HcommMemUnimport(side.endpoint, theirs->bytes, theirs->length));
+	FAILS(HcommWrite(thread, side.channel, side.remote, side.local + BYTES, BYTES), HCCL_E_PARA,
+	      "not in memory that");
+
+	side.remote = import_memory(side.endpoint, theirs);
+	OK(HcommWrite(thread, side.channel, side.remote, side.local + BYTES, BYTES));
+	OK(HcommChannelDestroy(&side.channel, 1));
+	FAILS(HcommWrite(thread, side.channel, side.remote, side.local + BYTES, BYTES), HCCL_E_PARA,
+	      "not a valid channel");
+	MUST(HcommBatchModeEnd(NULL) || HcommThreadJoin(thread, PATIENCE));
+	SAID("item 0 is refused");
+	meet_all();
+	MUST(holds(side.local, 0, BYTES));
+	free(pageable.addr);
+}
+
 static void unimport_busy_memory(struct party *rank)
 {
 	struct side side = open_side(rank, COMM_ENGINE_AICPU_TS);

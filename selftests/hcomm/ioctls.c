@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <ferry/uapi.h>
+
 #include "ioctls.h"
 
 __thread unsigned int ioctls;
+_Atomic unsigned int copies_submitted;
 static __thread unsigned long awaited_command;
 static __thread int awaited_error;
 
@@ -22,6 +26,14 @@ bool ioctl_was_intercepted(void)
 	return !awaited_command;
 }
 
+static void count_copies(const struct ferry_queue_submit *submit)
+{
+	const struct ferry_op *ops = (const void *)(uintptr_t)submit->ops;
+
+	for (uint32_t i = 0; i < submit->count; i++)
+		copies_submitted += ops[i].opcode == FERRY_OP_COPY;
+}
+
 /* Stands before the C library's. */
 int ioctl(int fd, unsigned long command, ...)
 {
@@ -32,6 +44,8 @@ int ioctl(int fd, unsigned long command, ...)
 	argument = va_arg(arguments, void *);
 	va_end(arguments);
 	ioctls++;
+	if (command == FERRY_IOCTL_QUEUE_SUBMIT)
+		count_copies(argument);
 	if (command == awaited_command) {
 		awaited_command = 0;
 		if (awaited_error) {

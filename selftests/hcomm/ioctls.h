@@ -6,6 +6,8 @@
 #include <stdbool.h>
 
 extern __thread unsigned int ioctls;
+/* The COPY operations that any thread of the process has offered to the driver. */
+extern _Atomic unsigned int copies_submitted;
 
 /* The next ioctl with @command fails with the errno @error, or with zero is only noted. */
 void intercept_ioctl(unsigned long command, int error);
