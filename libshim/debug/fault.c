@@ -9,8 +9,8 @@
 #include "core/base/fork.h"
 #include "core/base/parse.h"
 #include "core/base/product.h"
-#include "core/comm/mailbox.h"
 #include "core/device/ioctl.h"
+#include "core/stream/stream.h"
 #include "debug/private.h"
 
 #define GRAMMAR                                                                                  \
@@ -187,11 +187,8 @@ static int impair_links(int fd)
 	for (int link = 0; link < FERRY_LINKS; link++) {
 		struct ferry_link_config config = faults.links[link];
 
-		if (!config.link)
-			continue;
 		config.size = sizeof(config);
-		shim_mailboxes_disable();
-		if (shim_ioctl_on(fd, FERRY_IOCTL_LINK_CONFIG, &config))
+		if (config.link && shim_ioctl_on(fd, FERRY_IOCTL_LINK_CONFIG, &config))
 			return shim_fail(-EINVAL, "FERRY_FAULT: the driver refuses link.%s: %m",
 					 shim_link_name(link));
 	}
@@ -202,6 +199,7 @@ static void attach(void)
 {
 	if (!shim_env("FERRY_FAULT"))
 		return;
+	shim_forbid_shortcuts();
 	shim_observe(device_opening, impair_links);
 	shim_observe(device_allocating, fail_allocation);
 	if (faults.io)

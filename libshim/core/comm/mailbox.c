@@ -18,7 +18,6 @@
 #include <unistd.h>
 
 #include "core/base/clock.h"
-#include "core/base/fork.h"
 #include "core/base/settings.h"
 #include "core/comm/mailbox.h"
 #include "core/device/ioctl.h"
@@ -48,13 +47,6 @@ struct shim_mailboxes {
 	struct shim_mailbox at[SHIM_MAILBOX_PEERS];
 };
 
-static SHIM_PER_PROCESS _Atomic bool disabled;
-
-void shim_mailboxes_disable(void)
-{
-	disabled = true;
-}
-
 static SHIM_RARE bool make_mailboxes(struct shim_group *group)
 {
 	if (!shim_settings()->mailbox_wait_ns || ++group->short_calls < CALLS_TO_OPEN)
@@ -77,7 +69,7 @@ size_t shim_letter_bytes(const struct shim_group *group, uint32_t peer)
 
 bool shim_mailboxes_take(struct shim_group *group)
 {
-	if (disabled || __atomic_exchange_n(&group->mailboxes_taken, true, __ATOMIC_ACQUIRE))
+	if (__atomic_exchange_n(&group->mailboxes_taken, true, __ATOMIC_ACQUIRE))
 		return false;
 	if ((likely(group->mailboxes) || make_mailboxes(group)) && shim_aliases_hold())
 		return true;

@@ -63,9 +63,6 @@ void shim_mailboxes_give_back(struct shim_group *group);
 /* Unmaps a group's mailboxes, which nobody has taken. */
 void shim_mailboxes_free(struct shim_group *group);
 
-/* Turns this process's mailboxes off for good, because only the driver can impair a link. */
-void shim_mailboxes_disable(void);
-
 /* Tells whether the ranks of a group, whose mailboxes the caller has, outnumber the CPUs. */
 bool shim_mailboxes_crowded(const struct shim_group *group);
 

@@ -99,9 +99,18 @@ int shim_stream_submit(struct shim_stream *stream, struct ferry_op *ops, uint32_
 		       struct shim_mark *mark);
 
 /*
+ * Tells whether work may reach the driver otherwise than as it was asked for, or not at all. That is
+ * not so while a debugging aid follows each operation, or after shim_forbid_shortcuts().
+ */
+bool shim_stream_allows_shortcuts(const struct shim_stream *stream);
+
+/* Ends all shortcuts in this process, which is about to inject faults into single transfers. */
+void shim_forbid_shortcuts(void);
+
+/*
  * Makes the caller the only one who works for an idle stream, so that it can do a batch, or part of
- * one, by itself. Returns false if the stream has work, may be stopped, or is watched by a
- * debugging aid. Otherwise shim_stream_submit_seized() must follow soon.
+ * one, by itself. Returns false if the stream has work, may be stopped, or allows no
+ * shortcuts. Otherwise shim_stream_submit_seized() must follow soon.
  */
 bool shim_stream_seize(struct shim_stream *stream);
 

@@ -4,6 +4,7 @@
  * then the observers.
  */
 #include "core/base/error.h"
+#include "core/base/fork.h"
 #include "core/base/product.h"
 #include "core/device/ioctl.h"
 #include "core/device/open.h"
@@ -11,6 +12,7 @@
 
 /* The streams whose hooks this thread is running. What a hook queues must not call it again. */
 static __thread struct shim_stream *flushing, *preparing;
+static SHIM_PER_PROCESS _Atomic bool shortcuts_forbidden;
 
 static void flush(struct shim_stream *stream)
 {
@@ -165,6 +167,18 @@ SHIM_HOT int shim_stream_submit(struct shim_stream *stream, struct ferry_op *ops
 	return shim_stream_prepare(stream) ?: shim_stream_enqueue(stream, &work, mark);
 }
 
+void shim_forbid_shortcuts(void)
+{
+	shortcuts_forbidden = true;
+}
+
+/* A schedule is a sink, the checker and ThreadSanitizer observe the offers, and a trace the submits. */
+bool shim_stream_allows_shortcuts(const struct shim_stream *stream)
+{
+	return likely(!stream->sink && !shim_is_observed(work_offered) &&
+		      !shim_is_observed(batch_submitting) && !shortcuts_forbidden);
+}
+
 static bool is_idle(struct shim_stream *stream)
 {
 	return shim_stream_reached(stream, shim_stream_last_position(stream));
@@ -174,7 +188,7 @@ bool shim_stream_seize(struct shim_stream *stream)
 {
 	struct shim_turnstile *lock = &shim_state(stream)->submit_lock;
 
-	if (stream->sink || shim_is_observed(work_offered) || shim_is_observed(batch_submitting))
+	if (!shim_stream_allows_shortcuts(stream))
 		return false;
 	/* A hook that refuses the work does so again in the ordinary submit. */
 	if (shim_stream_prepare(stream) || !is_idle(stream) || !shim_turnstile_try_own(lock))
