@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* FERRY_CHECK: loads the checker, which is in check/. */
 #include "core/base/plugin.h"
+#include "core/stream/stream.h"
 #include "debug/private.h"
 
 static const struct shim_checker *checker;
@@ -20,8 +21,10 @@ static int parse(void)
 
 static void attach(void)
 {
-	if (aid_settings->checks)
-		checker->attach();
+	if (!aid_settings->checks)
+		return;
+	shim_forbid_shortcuts();
+	checker->attach();
 }
 
 const struct aid checker_aid = { parse, attach };

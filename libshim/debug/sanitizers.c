@@ -69,6 +69,8 @@ static void after_wait(const struct shim_wait *wait SHIM_UNUSED, int err)
 static void attach_tsan(void)
 {
 	shim_observe(work_offered, before_work);
+	shim_observe(stream_seized, acquire);
+	shim_observe(stream_let_go, release);
 	shim_observe(counter_signalling, before_signal);
 	shim_observe(task_starting, before_task);
 	shim_observe(task_ended, after_task);

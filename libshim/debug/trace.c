@@ -252,6 +252,7 @@ static void attach(void)
 	tracing = path[0];
 	if (!tracing)
 		return;
+	shim_forbid_shortcuts();
 	shim_observe(device_opening, open_file);
 	shim_observe(stream_creating, add_trace);
 	shim_observe(stream_freeing, free_slots);

@@ -31,8 +31,8 @@ static int check_arguments(enum shim_collective_kind kind, const struct hccl_com
 }
 
 /* Queues or defers a collective. @collective has only what the program has passed. */
-static SHIM_HOT int run(enum shim_collective_kind kind, struct shim_collective *collective, HcclComm comm,
-	       aclrtStream stream)
+static SHIM_HOT int run(enum shim_collective_kind kind, struct shim_collective *collective,
+			HcclComm comm, aclrtStream stream)
 {
 	bool has_fixed_count = kind >= SHIM_ALL_REDUCE && kind <= SHIM_ALL_TO_ALL;
 	struct shim_buffer *send = &collective->send, *receive = &collective->receive;

@@ -138,8 +138,7 @@ static SHIM_RARE int submit_within_limit(const struct hccl_call *call, struct sh
 	return err;
 }
 
-int hccl_submit_items(const struct hccl_call *call, const HcclSendRecvItem *items,
-			       uint32_t count)
+int hccl_submit_items(const struct hccl_call *call, const HcclSendRecvItem *items, uint32_t count)
 {
 	const struct hccl_comm *comm = call->comm;
 	struct shim_region regions[2];
@@ -175,7 +174,7 @@ int hccl_submit_items(const struct hccl_call *call, const HcclSendRecvItem *item
 }
 
 static int batch_send_recv(const HcclSendRecvItem *items, uint32_t count, HcclComm comm,
-				    aclrtStream stream)
+			   aclrtStream stream)
 {
 	HCCL_CALL(call, HCCL_CALL_BATCH_SEND_RECV);
 	int err;
@@ -192,14 +191,14 @@ static int batch_send_recv(const HcclSendRecvItem *items, uint32_t count, HcclCo
 	return err ?: hccl_submit_items(&call, items, count);
 }
 
-SHIM_HOT HcclResult HcclBatchSendRecv(HcclSendRecvItem *sendRecvInfo, uint32_t itemNum, HcclComm comm,
-			     aclrtStream stream)
+SHIM_HOT HcclResult HcclBatchSendRecv(HcclSendRecvItem *sendRecvInfo, uint32_t itemNum,
+				      HcclComm comm, aclrtStream stream)
 {
 	return hccl_result(batch_send_recv(sendRecvInfo, itemNum, comm, stream));
 }
 
 static SHIM_HOT int transfer(enum hccl_call_id id, const HcclSendRecvItem *item, HcclComm comm,
-		    aclrtStream stream)
+			     aclrtStream stream)
 {
 	struct shim_region regions[2];
 	HCCL_CALL(call, id);

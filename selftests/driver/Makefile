@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 TEST_GEN_PROGS := abi buffers counters queues groups messages reductions files shares links lists \
-	ports machines
+	ports machines mailboxes
 TEST_HOST_PROGS := layout.sh
 
 include ../common.mk

@@ -71,7 +71,7 @@ static void spoil_flags_and_reserved(const struct scene *scene,
 		RESERVED(counter_signal), RESERVED(counter_wait), RESERVED(queue_submit),
 		RESERVED(queue_wait),	  RESERVED(group_join),	  RESERVED(share_create),
 		RESERVED(peer_access),	  RESERVED(link_config),  RESERVED(device_config),
-		RESERVED(port_take),	  RESERVED(port_finish),
+		RESERVED(port_take),	  RESERVED(port_finish),  RESERVED(mailbox_open),
 	};
 	static const int known_flags[ARRAY_SIZE(ioctls)] = {
 		[_IOC_NR(command_buffer_pin)] = 1,   [_IOC_NR(command_buffer_copy)] = 1,
@@ -104,7 +104,8 @@ static void spoil_handle(const struct scene *scene, const struct ioctl_descripti
 	__u32 handle = argument->handle;
 
 	if (handle != scene->from && handle != scene->to && handle != scene->counter &&
-	    handle != scene->queue.handle && handle != scene->rank[0] && handle != scene->busy_port)
+	    handle != scene->queue.handle && handle != scene->rank[0] &&
+	    handle != scene->busy_port && handle != scene->mailbox)
 		return;
 	/* These have another field in that place, which may hold the same number. */
 	if (ioctl->command == command_file_register || ioctl->command == command_link_config ||
@@ -201,7 +202,8 @@ TEST_F(ferry, info)
 			  FERRY_FEATURE_REDUCE | FERRY_FEATURE_APPEND | FERRY_FEATURE_TYPED_WORDS |
 			  FERRY_FEATURE_HOST | FERRY_FEATURE_PRIVATE_GROUPS |
 			  FERRY_FEATURE_DEVICE_MEMORY | FERRY_FEATURE_MMAP_PAGE |
-			  FERRY_FEATURE_UNUSED_SHARES | FERRY_FEATURE_COPY_PIECES,
+			  FERRY_FEATURE_UNUSED_SHARES | FERRY_FEATURE_MAILBOXES |
+			  FERRY_FEATURE_COPY_PIECES,
 		  info.out_features);
 	EXPECT_EQ(getpid(), info.out_host_pid);
 	EXPECT_GE(info.out_max_queued_ops, 1 << 20);

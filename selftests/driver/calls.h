@@ -31,7 +31,8 @@
 	X(share_import, SHARE_IMPORT) X(peer_access, PEER_ACCESS)			\
 	X(link_config, LINK_CONFIG) X(stats, STATS) X(list, LIST)			\
 	X(device_config, DEVICE_CONFIG) X(port_create, PORT_CREATE)			\
-	X(port_take, PORT_TAKE) X(port_finish, PORT_FINISH)
+	X(port_take, PORT_TAKE) X(port_finish, PORT_FINISH)				\
+	X(mailbox_open, MAILBOX_OPEN) X(mailbox_withdraw, MAILBOX_WITHDRAW)
 /* clang-format on */
 
 #define AS_COMMAND(name, NAME) command_##name = FERRY_IOCTL_##NAME,

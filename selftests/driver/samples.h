@@ -8,7 +8,7 @@
 /* One object of each kind, in a file of their own, and the memory that arguments point to. */
 struct scene {
 	int fd, file_fd;
-	__u32 from, to, counter, file, rank[2];
+	__u32 from, to, counter, file, rank[2], mailbox;
 	struct queue queue;
 	/* One HOST has been taken from @busy_port, and another is there to take. */
 	__u32 port, busy_port;
@@ -42,6 +42,9 @@ static inline void open_scene(struct scene *scene, int file_fd)
 		.op = OP(NOP),
 		.memory = map_memory(SCENE_BYTES, MAP_PRIVATE),
 	};
+	scene->mailbox = CALL(fd, mailbox_open, .handle = scene->rank[0], .peer = FERRY_NO_RANK,
+			      .length = PAGE)
+				 .out_handle;
 	scene->parts[0] = scene->from;
 	scene->parts[1] = scene->to;
 	scene->share = CALL(fd, share_create, .handle = scene->from, .length = PAGE);
@@ -103,6 +106,8 @@ static inline void sample_argument(const struct scene *scene, unsigned int comma
 		SAMPLE(port_create, .eventfd = -1);
 		SAMPLE(port_take, .handle = scene->busy_port, .entries = memory, .capacity = 1);
 		SAMPLE(port_finish, .handle = scene->busy_port, .ticket = scene->ticket);
+		SAMPLE(mailbox_open, .handle = scene->rank[0], .peer = 1, .length = 2 * PAGE);
+		SAMPLE(mailbox_withdraw, .handle = scene->mailbox);
 	default:
 		ASSERT_TRUE(false) TH_LOG("no sample of ioctl %#x", command);
 	}

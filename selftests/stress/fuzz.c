@@ -146,6 +146,11 @@ static void make_argument(struct open_file *file, unsigned int command, union ar
 		     .capacity = 1 + below(MAX_BATCH), .deadline_ns = any_deadline());
 		MAKE(port_finish, .handle = port->handle, .ticket = port->extent - below(2),
 		     .error = one_in(4) ? below(EHWPOISON) : 0);
+		MAKE(mailbox_open, .handle = any_object(file, MEMBER)->handle, .lane = one_in(4),
+		     .peer = ONE_OF(0, 1, 2, FERRY_NO_RANK),
+		     .length = ONE_OF(1, 1, 1, 1, 3) * PAGE);
+		MAKE(mailbox_withdraw, .handle = any_object(file, MAILBOX)->handle,
+		     .meeting = below(8));
 	default:
 		make_share_argument(file, command, to);
 	}
@@ -223,11 +228,32 @@ static void map_into_window(int fd, off_t offset, size_t length)
 		touch_window();
 }
 
+/* Fills a box with garbage, which the driver reads in a withdrawal, a close and the statistics. */
+static void scribble(int fd, __u32 mailbox, __u64 length)
+{
+	size_t words = length / sizeof(__u64);
+	__u64 *box = try_map(fd, mailbox, length, PROT_READ | PROT_WRITE);
+
+	if (box == MAP_FAILED)
+		return;
+	touching = true;
+	/* The handle may have come to name something else, which can be revoked. */
+	if (!sigsetjmp(after_bad_access, 1)) {
+		for (size_t i = words - sizeof(struct ferry_mailbox_counts) / 8; i < words; i++)
+			box[i] = edge_value();
+		box[below(2) * words / 2] = one_in(2) ? below(9) : edge_value();
+	}
+	touching = false;
+	munmap(box, length);
+}
+
 static void use_mappings(struct open_file *file)
 {
-	struct object *object = any_object(file, one_in(8) ? QUEUE : BUFFER);
+	struct object *object = any_object(file, one_in(6) ? ONE_OF(QUEUE, MAILBOX) : BUFFER);
+	struct object mailbox = *any_object(file, MAILBOX);
 	__u8 *piece = window + below(4) * PAGE;
 
+	scribble(file->fd, mailbox.handle, mailbox.extent);
 	if (one_in(2))
 		map_into_window(file->fd, (off_t)FERRY_MMAP_OFFSET(object->handle), object->extent);
 	else if (one_in(3))
@@ -330,6 +356,10 @@ static void remember(struct open_file *file, unsigned int command, const union a
 		keep(file, MEMBER, done->group_join.out_handle, done->group_join.ranks,
 		     done->group_join.rank);
 		break;
+	case command_mailbox_open:
+		keep(file, MAILBOX, done->mailbox_open.out_handle, done->mailbox_open.length, 0);
+		scribble(file->fd, done->mailbox_open.out_handle, done->mailbox_open.length);
+		break;
 	case command_file_register:
 		keep(file, STORED_FILE, done->file_register.out_handle, 0, 0);
 		break;
@@ -403,7 +433,8 @@ static void fill_slots(struct open_file *file)
 {
 	static const unsigned int makers[] = { command_buffer_alloc,  command_counter_create,
 					       command_queue_create,  command_group_join,
-					       command_file_register, command_port_create };
+					       command_file_register, command_port_create,
+					       command_mailbox_open };
 
 	for (size_t i = 0; i < SLOTS * ARRAY_SIZE(makers); i++)
 		fuzz_ioctl(file, makers[i % ARRAY_SIZE(makers)]);

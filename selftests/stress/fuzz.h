@@ -24,13 +24,14 @@ enum kind {
 	STORED_FILE,
 	SHARE,
 	PORT,
+	MAILBOX,
 	KINDS
 };
 
 struct object {
 	__u32 handle;
 	__u32 rank;
-	/* A buffer's length, a group's ranks, a queue's last position, or a port's last ticket. */
+	/* A buffer's or a box's length, a group's ranks, a queue's last position, or a port's last ticket. */
 	__u64 extent;
 };
 

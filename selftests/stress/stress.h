@@ -1,61 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What the stress tests have in common: their settings, and seeded random numbers. */
+/* What the stress tests have in common: their seed, and running and awaiting children. */
 #ifndef SELFTESTS_STRESS_H
 #define SELFTESTS_STRESS_H
 
 #include "../driver/system.h"
+#include "random.h"
 
 #include <stdatomic.h>
 
 /* Seconds for a test that is slow on the debug kernel. */
 #define SLOW_TEST 170
 
-static inline __u64 setting(const char *name, __u64 fallback)
-{
-	const char *text = getenv(name);
-	__u64 value;
-	char *end;
-
-	if (!text)
-		return fallback;
-	value = strtoull(text, &end, 10);
-	if (!isdigit(*text) || *end)
-		ksft_exit_fail_msg("%s must be a whole number, not '%s'\n", name, text);
-	return value;
-}
-
 static inline bool on_debug_kernel(void)
 {
 	return !access("/proc/self/fail-nth", F_OK);
 }
-
-static __thread __u64 random_state;
-
-/* SplitMix64, for which any seed is good. */
-static inline __u64 random_bits(void)
-{
-	__u64 bits = random_state += 0x9e3779b97f4a7c15;
-
-	bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-	bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-	return bits ^ bits >> 31;
-}
-
-static inline __u64 below(__u64 limit)
-{
-	return limit ? random_bits() % limit : 0;
-}
-
-static inline bool one_in(__u64 chances)
-{
-	return !below(chances);
-}
-
-#define ONE_OF(...)                                       \
-	({                                                \
-		const __u64 choices_[] = { __VA_ARGS__ }; \
-		choices_[below(ARRAY_SIZE(choices_))];    \
-	})
 
 /* The seed fixes each thread's choices, though not how threads interleave. */
 static inline void seed_from_environment(void)

@@ -118,6 +118,9 @@ struct shim_observers {
 
 	/* A stream's queue is about to be made, with *records record slots, which may be raised. */
 	SHIM_EVENT(int, stream_creating, struct shim_stream *stream, uint32_t *records);
+	/* This thread is about to do work of an idle stream by itself, or has done with that. */
+	SHIM_EVENT(void, stream_seized, void);
+	SHIM_EVENT(void, stream_let_go, void);
 	/* A stream's work has been cancelled. */
 	SHIM_EVENT(void, stream_aborted, struct shim_stream *stream);
 	/* A stream is being destroyed with a failure that no synchronise has reported. */

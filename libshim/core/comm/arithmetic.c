@@ -21,13 +21,13 @@ static bool floats_are_standard(void)
 }
 
 /* Which of two NaNs survives a sum depends on the order that a compiler gives its operands. */
-#define HAS_NAN(type)                                             \
-	({                                                        \
-		bool found = false;                               \
-                                                                  \
-		for (size_t i = 0; i < bytes / sizeof(type); i++) \
+#define HAS_NAN(type)                                                     \
+	({                                                                \
+		bool found = false;                                       \
+                                                                          \
+		for (size_t i = 0; i < bytes / sizeof(type); i++)         \
 			found |= isnan(((const type *)elements)[i]) != 0; \
-		found;                                            \
+		found;                                                    \
 	})
 
 bool shim_can_reduce(const void *elements, size_t bytes, enum ferry_element element)
@@ -39,24 +39,24 @@ bool shim_can_reduce(const void *elements, size_t bytes, enum ferry_element elem
 	return element != FERRY_ELEMENT_F16 && element != FERRY_ELEMENT_BF16;
 }
 
-#define COMBINE(type, result)                                           \
-	for (size_t i = 0; i < bytes / sizeof(type); i++) {             \
-		type a = ((type *)dst)[i], b = ((const type *)src)[i];  \
-                                                                        \
-		((type *)dst)[i] = (type)(result);                      \
+#define COMBINE(type, result)                                          \
+	for (size_t i = 0; i < bytes / sizeof(type); i++) {            \
+		type a = ((type *)dst)[i], b = ((const type *)src)[i]; \
+                                                                       \
+		((type *)dst)[i] = (type)(result);                     \
 	}
 
 /* Sums and products are made in @wide, in which integers wrap. @below orders a and b. */
-#define REDUCE(type, wide, below)                       \
-	do {                                            \
-		if (mode == FERRY_REDUCE_SUM)           \
+#define REDUCE(type, wide, below)                        \
+	do {                                             \
+		if (mode == FERRY_REDUCE_SUM)            \
 			COMBINE(type, (wide)a + (wide)b) \
-		else if (mode == FERRY_REDUCE_PROD)     \
-			COMBINE(type, (wide)a * (wide)b) \
-		else if (mode == FERRY_REDUCE_MAX)      \
-			COMBINE(type, (below) ? b : a)  \
-		else                                    \
-			COMBINE(type, (below) ? a : b)  \
+		else if (mode == FERRY_REDUCE_PROD)      \
+			COMBINE(type, (wide)a *(wide)b)  \
+		else if (mode == FERRY_REDUCE_MAX)       \
+			COMBINE(type, (below) ? b : a)   \
+		else                                     \
+			COMBINE(type, (below) ? a : b)   \
 	} while (0)
 
 #define REDUCE_INTEGERS(type) REDUCE(type, uint64_t, a < b)

@@ -89,7 +89,8 @@ void shim_for_each_group(void (*visit)(const struct shim_group *group, void *con
 		visit(group, context);
 }
 
-SHIM_RARE int shim_group_wait(const struct shim_group *group, uint64_t deadline, struct ferry_rank **ranks)
+SHIM_RARE int shim_group_wait(const struct shim_group *group, uint64_t deadline,
+			      struct ferry_rank **ranks)
 {
 	struct ferry_group_wait args = { .handle = group->handle, .deadline_ns = deadline };
 

@@ -37,7 +37,7 @@
 #define load(place) __atomic_load_n(&(place), __ATOMIC_SEQ_CST)
 
 /* Visits the parties other than the caller, without a branch to skip that one. */
-#define for_each_other(other, mailbox)                                  \
+#define for_each_other(other, mailbox)                                       \
 	for (uint32_t other = !(mailbox)->party; other < (mailbox)->parties; \
 	     other += 1 + (other + 1 == (mailbox)->party))
 
@@ -64,7 +64,8 @@ bool shim_mailboxes_crowded(const struct shim_group *group)
 
 size_t shim_letter_bytes(const struct shim_group *group, uint32_t peer)
 {
-	return peer == FERRY_NO_RANK && shim_mailboxes_crowded(group) ? SHIM_CROWDED_LETTER_BYTES : SHIM_LETTER_BYTES;
+	return peer == FERRY_NO_RANK && shim_mailboxes_crowded(group) ? SHIM_CROWDED_LETTER_BYTES :
+									SHIM_LETTER_BYTES;
 }
 
 bool shim_mailboxes_take(struct shim_group *group)
@@ -164,7 +165,8 @@ static bool driver_is_even(const struct shim_mailbox *mailbox)
 	uint64_t sends = load(started[mailbox->party][0]);
 	uint64_t receives = load(started[mailbox->party][1]);
 
-	for_each_other(party, mailbox) {
+	for_each_other(party, mailbox)
+	{
 		if (load(started[party][1]) != sends || load(started[party][0]) != receives)
 			return false;
 	}
@@ -183,7 +185,8 @@ struct shim_mailbox *shim_mailbox_ready(struct shim_group *group, uint32_t peer)
 {
 	struct shim_mailbox *mailbox = find_mailbox(group, peer);
 
-	if (!mailbox || (unlikely(mailbox->misses) && driver_progress(mailbox) < mailbox->rest_until) ||
+	if (!mailbox ||
+	    (unlikely(mailbox->misses) && driver_progress(mailbox) < mailbox->rest_until) ||
 	    load(mailbox->state->decided) == FERRY_MAILBOX_CLOSED || !driver_is_even(mailbox))
 		return NULL;
 	return mailbox;
@@ -222,7 +225,8 @@ static bool is_decided(const struct shim_mailbox *mailbox)
 
 static bool has_overstayed(const struct shim_patience *patience)
 {
-	return patience->last_look - patience->began > MAX_STRETCH * shim_settings()->mailbox_wait_ns;
+	return patience->last_look - patience->began >
+	       MAX_STRETCH * shim_settings()->mailbox_wait_ns;
 }
 
 /* A missing rank may need this very CPU. Returns false if the wait must end. */
@@ -239,7 +243,8 @@ static SHIM_RARE bool yield_cpu(struct shim_patience *patience)
 	return patience->spent < budget && !has_overstayed(patience);
 }
 
-static bool await_post(const struct shim_mailbox *mailbox, uint32_t party, struct shim_patience *patience)
+static bool await_post(const struct shim_mailbox *mailbox, uint32_t party,
+		       struct shim_patience *patience)
 {
 	const uint64_t *stamp = &awaited_from(mailbox, party)->stamp, own = mailbox->stamp;
 
@@ -264,7 +269,8 @@ static SHIM_RARE bool met_after_all(const struct shim_mailbox *mailbox)
 
 static bool await_all(const struct shim_mailbox *mailbox, struct shim_patience *patience)
 {
-	for_each_other(party, mailbox) {
+	for_each_other(party, mailbox)
+	{
 		if (unlikely(!await_post(mailbox, party, patience)))
 			return false;
 	}
@@ -286,7 +292,8 @@ bool shim_mailbox_meet(struct shim_mailbox *mailbox, struct shim_patience *patie
 }
 
 /* A rest ends at a multiple of its length, so that the parties come back at the same operation. */
-void shim_mailbox_judge(struct shim_mailbox *mailbox, bool useful, const struct shim_patience *patience)
+void shim_mailbox_judge(struct shim_mailbox *mailbox, bool useful,
+			const struct shim_patience *patience)
 {
 	if (likely(useful && (!patience->began || !has_overstayed(patience)))) {
 		mailbox->misses -= mailbox->misses > 0;
@@ -298,7 +305,8 @@ void shim_mailbox_judge(struct shim_mailbox *mailbox, bool useful, const struct 
 
 void shim_mailbox_count(const struct shim_mailbox *mailbox, const struct ferry_op *op)
 {
-	__u64 *bytes = &mailbox->counts->link_bytes[op->link], *ops = &mailbox->counts->link_ops[op->link];
+	__u64 *bytes = &mailbox->counts->link_bytes[op->link],
+	      *ops = &mailbox->counts->link_ops[op->link];
 
 	if (op->opcode == FERRY_OP_RECEIVE)
 		return;

@@ -27,13 +27,15 @@ struct letter {
 
 #define DATA_BYTES (SHIM_LETTER_BYTES - sizeof(struct letter))
 
-/* What a batch has for one peer. */
+/* What a batch has for one peer. Each peer is settled by itself, so one's rest spreads to no other. */
 struct correspondence {
+	uint32_t peer;
 	struct shim_mailbox *mailbox;
-	struct letter *draft;
+	struct letter *draft; /* It is NULL if these messages are not to be posted. */
 	uint64_t digests[2];
 	uint64_t bytes[2];
-	const char *unread; /* It is in the peer's letter, or NULL unless the two mirror each other. */
+	const char
+		*unread; /* It is in the peer's letter, or NULL unless the two mirror each other. */
 };
 
 struct exchange {
@@ -41,7 +43,7 @@ struct exchange {
 	struct correspondence with[SHIM_MAILBOX_PEERS];
 	struct {
 		struct correspondence *with;
-		void *target; /* A send has none. */
+		void *memory;
 	} messages[MAX_MESSAGES];
 };
 
@@ -61,63 +63,63 @@ static struct correspondence *find_peer(struct exchange *exchange, struct shim_g
 					uint32_t peer)
 {
 	struct correspondence *with = exchange->with;
-	struct shim_mailbox *mailbox;
 
 	for (; with < exchange->end; with++) {
-		if (with->mailbox->peer == peer)
+		if (with->peer == peer)
 			return with;
 	}
-	mailbox = shim_mailbox_ready(group, peer);
-	if (!mailbox)
+	if (unlikely(with == exchange->with + ARRAY_SIZE(exchange->with)))
 		return NULL;
-	*with = (struct correspondence){ .mailbox = mailbox, .draft = shim_mailbox_draft(mailbox) };
+	*with = (struct correspondence){ .peer = peer, .mailbox = shim_mailbox_ready(group, peer) };
+	if (likely(with->mailbox))
+		with->draft = shim_mailbox_draft(with->mailbox);
 	exchange->end++;
 	return with;
 }
 
-/* Counts a message into its letter, and returns its memory, or NULL if it cannot be posted. */
-static void *admit(struct correspondence *with, enum side side, const struct ferry_op *op)
+/* Adds a message to its letter, or gives that letter up. Returns the message's memory. */
+static void *add_message(struct correspondence *with, enum side side, const struct ferry_op *op)
 {
+	void *memory = side == SENDS ? shim_alias(op->src, op->src_offset) :
+				       shim_alias(op->dst, op->dst_offset);
+	uint64_t offset = with->bytes[side];
+
 	with->bytes[side] += op->length;
 	with->digests[side] = digest(with->digests[side], op);
-	if (unlikely(with->bytes[side] > DATA_BYTES))
-		return NULL;
-	return side == SENDS ? shim_alias(op->src, op->src_offset) :
-			       shim_alias(op->dst, op->dst_offset);
+	if (unlikely(!memory || with->bytes[side] > DATA_BYTES))
+		with->draft = NULL;
+	if (side == SENDS && likely(with->draft))
+		memcpy(with->draft->data + offset, memory, op->length);
+	return memory;
 }
 
-/* Writes a letter for each peer. Returns false unless every message can be posted. */
+/* Returns false if the batch has too many peers, or anything but messages. */
 static bool write_letters(struct exchange *exchange, struct shim_group *group,
 			  const struct ferry_op *ops, uint32_t count)
 {
-	bool complete = true;
-
 	exchange->end = exchange->with;
 	for (uint32_t i = 0; i < count; i++) {
 		const struct ferry_op *op = &ops[i];
 		struct correspondence *with = NULL;
-		void *memory;
 
 		if (likely(op->opcode == FERRY_OP_SEND || op->opcode == FERRY_OP_RECEIVE))
 			with = find_peer(exchange, group, shim_message_peer(op));
 		if (unlikely(!with))
 			return false;
 		exchange->messages[i].with = with;
-		if (op->opcode == FERRY_OP_RECEIVE) {
-			memory = exchange->messages[i].target = admit(with, RECEIVES, op);
-		} else {
-			char *place = with->draft->data + with->bytes[SENDS];
-
-			exchange->messages[i].target = NULL;
-			memory = admit(with, SENDS, op);
-			if (likely(memory))
-				memcpy(place, memory, op->length);
-		}
-		/* It goes on, so that all the buffers get their aliases at the same time. */
-		if (unlikely(!memory))
-			complete = false;
+		exchange->messages[i].memory = op->opcode == FERRY_OP_SEND ?
+						       add_message(with, SENDS, op) :
+						       add_message(with, RECEIVES, op);
 	}
-	return complete;
+	return true;
+}
+
+static void post(const struct correspondence *with)
+{
+	with->draft->envelope.format = SHIM_LETTER_FORMAT;
+	with->draft->digests[SENDS] = with->digests[SENDS];
+	with->draft->digests[RECEIVES] = with->digests[RECEIVES];
+	shim_mailbox_post(with->mailbox);
 }
 
 static void meet(struct correspondence *with, struct shim_patience *patience)
@@ -128,7 +130,7 @@ static void meet(struct correspondence *with, struct shim_patience *patience)
 		const struct letter *theirs = shim_mailbox_letter(mailbox, !mailbox->party);
 
 		if (likely(theirs->envelope.format == SHIM_LETTER_FORMAT &&
- theirs->digests[SENDS] == with->digests[RECEIVES] &&
+			   theirs->digests[SENDS] == with->digests[RECEIVES] &&
 			   theirs->digests[RECEIVES] == with->digests[SENDS]))
 			with->unread = theirs->data;
 	}
@@ -143,19 +145,19 @@ static uint32_t post_and_deliver(struct exchange *exchange, struct ferry_op *ops
 	uint32_t left = 0;
 
 	for (with = exchange->with; with < exchange->end; with++) {
-		with->draft->envelope.format = SHIM_LETTER_FORMAT;
-		with->draft->digests[SENDS] = with->digests[SENDS];
-		with->draft->digests[RECEIVES] = with->digests[RECEIVES];
-		shim_mailbox_post(with->mailbox);
+		if (likely(with->draft))
+			post(with);
 	}
-	for (with = exchange->with; with < exchange->end; with++)
-		meet(with, &patience);
+	for (with = exchange->with; with < exchange->end; with++) {
+		if (likely(with->draft))
+			meet(with, &patience);
+	}
 	for (uint32_t i = 0; i < count; i++) {
 		with = exchange->messages[i].with;
 		if (unlikely(!with->unread)) {
 			ops[left++] = ops[i];
-		} else if (exchange->messages[i].target) {
-			memcpy(exchange->messages[i].target, with->unread, ops[i].length);
+		} else if (ops[i].opcode == FERRY_OP_RECEIVE) {
+			memcpy(exchange->messages[i].memory, with->unread, ops[i].length);
 			with->unread += ops[i].length;
 		} else {
 			shim_mailbox_count(with->mailbox, &ops[i]);

@@ -43,7 +43,8 @@ int shim_submit_collective(enum shim_collective_kind kind, const struct shim_col
 			done = shim_collective_meet(kind, collective);
 			shim_mailboxes_give_back(group);
 		}
-		err = shim_finish_in_driver(group, stream, ops + done, count - done, count, &queued);
+		err = shim_finish_in_driver(group, stream, ops + done, count - done, count,
+					    &queued);
 	} else {
 		err = shim_stream_submit(stream, ops, count, &queued);
 	}

@@ -49,7 +49,8 @@ static bool enclose(const struct shim_collective *collective, struct letter *let
 		return false;
 	if (input)
 		memcpy(letter->input, input, in.bytes);
-	return !collective->element || shim_can_reduce(letter->input, in.bytes, collective->element);
+	return !collective->element ||
+	       shim_can_reduce(letter->input, in.bytes, collective->element);
 }
 
 /* Reduces the inputs at @offset in the order in which @owner would have; see steps.c. */
@@ -124,7 +125,8 @@ uint32_t shim_collective_meet(enum shim_collective_kind kind,
 	for (uint32_t rank = 0; agreed && rank < mailbox->parties; rank++) {
 		const struct letter *letter = letter_of(mailbox, rank);
 
-		agreed = letter->envelope.format == SHIM_LETTER_FORMAT && !memcmp(letter->descriptor.words, collective->descriptor.words,
+		agreed = letter->envelope.format == SHIM_LETTER_FORMAT &&
+			 !memcmp(letter->descriptor.words, collective->descriptor.words,
 				 sizeof(letter->descriptor.words));
 		complete &= letter->envelope.note != 0;
 	}

@@ -77,7 +77,8 @@ void shim_batch_merge_copies(struct shim_batch *batch, const struct shim_stream 
 	struct ferry_op *ops = batch->ops;
 	uint32_t count = batch->count, kept = 0;
 
-	if (!(shim_limits()->out_features & FERRY_FEATURE_COPY_PIECES) || !shim_stream_allows_shortcuts(stream))
+	if (!(shim_limits()->out_features & FERRY_FEATURE_COPY_PIECES) ||
+	    !shim_stream_allows_shortcuts(stream))
 		return;
 	for (uint32_t first = 0, run; first < count; first += run, kept++) {
 		run = measure_run(&ops[first], count - first);

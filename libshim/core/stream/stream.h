@@ -100,11 +100,11 @@ int shim_stream_submit(struct shim_stream *stream, struct ferry_op *ops, uint32_
 
 /*
  * Tells whether work may reach the driver otherwise than as it was asked for, or not at all. That is
- * not so while a debugging aid follows each operation, or after shim_forbid_shortcuts().
+ * not so if the stream has a sink, or after shim_forbid_shortcuts().
  */
 bool shim_stream_allows_shortcuts(const struct shim_stream *stream);
 
-/* Ends all shortcuts in this process, which is about to inject faults into single transfers. */
+/* Ends all shortcuts in this process, for a debugging aid that needs every single operation. */
 void shim_forbid_shortcuts(void);
 
 /*

@@ -172,11 +172,9 @@ void shim_forbid_shortcuts(void)
 	shortcuts_forbidden = true;
 }
 
-/* A schedule is a sink, the checker and ThreadSanitizer observe the offers, and a trace the submits. */
 bool shim_stream_allows_shortcuts(const struct shim_stream *stream)
 {
-	return likely(!stream->sink && !shim_is_observed(work_offered) &&
-		      !shim_is_observed(batch_submitting) && !shortcuts_forbidden);
+	return likely(!stream->sink && !shortcuts_forbidden);
 }
 
 static bool is_idle(struct shim_stream *stream)
@@ -193,10 +191,12 @@ bool shim_stream_seize(struct shim_stream *stream)
 	/* A hook that refuses the work does so again in the ordinary submit. */
 	if (shim_stream_prepare(stream) || !is_idle(stream) || !shim_turnstile_try_own(lock))
 		return false;
-	if (likely(is_idle(stream) && !shim_stream_may_be_stopped(stream)))
-		return true;
-	shim_turnstile_disown(lock);
-	return false;
+	if (unlikely(!is_idle(stream) || shim_stream_may_be_stopped(stream))) {
+		shim_turnstile_disown(lock);
+		return false;
+	}
+	shim_tell(stream_seized);
+	return true;
 }
 
 static SHIM_HOT int issue_and_let_go(struct ferry_op *ops, uint32_t count, struct shim_mark *mark)
@@ -221,6 +221,7 @@ int shim_stream_submit_seized(struct shim_stream *stream, struct ferry_op *ops, 
 	struct shim_mark queued = { stream, shim_stream_last_position(stream) };
 	int err = 0;
 
+	shim_tell(stream_let_go);
 	if (unlikely(count))
 		err = issue_and_let_go(ops, count, &queued);
 	else

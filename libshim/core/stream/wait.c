@@ -45,8 +45,7 @@ int shim_stream_wait(struct shim_stream *stream, uint64_t deadline)
 	return shim_mark_wait(shim_stream_mark(stream), deadline);
 }
 
-int shim_stream_sync(struct shim_stream *stream, uint64_t deadline,
-			      enum shim_failure_kind *kind)
+int shim_stream_sync(struct shim_stream *stream, uint64_t deadline, enum shim_failure_kind *kind)
 {
 	struct shim_mark mark = shim_stream_mark(stream);
 	int err;

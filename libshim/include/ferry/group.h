@@ -79,7 +79,8 @@ int ferry_group_close(ferry_group_t group);
  * length both get %-EMSGSIZE, and nothing is written. A peer that has left or died gives %-EPIPE.
  *
  * Return: 0, or %-EINVAL if a direction or a peer does not exist. A call that fails queues
- * nothing.
+ * nothing. If memory runs out after some short messages have been exchanged, the rank leaves the
+ * group.
  */
 int ferry_group_exchange(ferry_group_t group, const struct ferry_message *messages, uint32_t count,
 			 ferry_stream_t stream);
