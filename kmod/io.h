@@ -2,9 +2,9 @@
 /*
  * File I/O, straight into a buffer's pages.
  *
- * A READ or WRITE goes in pieces, usually one. op_io.c decides who issues each piece, and
- * io_piece.c issues it. Direct I/O is asynchronous, and finishes from its completion, in any
- * context.
+ * A READ or WRITE goes in pieces, usually one. op_io.c decides whether each piece is allowed and
+ * who issues it, and io_piece.c issues it. Direct I/O is asynchronous, and finishes from its
+ * completion, in any context.
  */
 #ifndef FERRY_IO_H
 #define FERRY_IO_H
@@ -28,6 +28,11 @@ struct ferry_file {
 static inline bool ferry_io_writes(struct ferry_request *request)
 {
 	return request->op.opcode == FERRY_OP_WRITE;
+}
+
+static inline int ferry_io_direction(struct ferry_request *request)
+{
+	return ferry_io_writes(request) ? WRITE : READ;
 }
 
 static inline struct ferry_file *ferry_io_operand(struct ferry_request *request)
@@ -66,6 +71,17 @@ static inline bool ferry_io_orphaned(struct ferry_request *request)
 }
 
 /*
+ * Return where in its file the next piece begins. For an append this is only a forecast: the file
+ * system finds the end under the inode's lock.
+ */
+static inline loff_t ferry_piece_position(struct ferry_request *request)
+{
+	if (ferry_io_appends(request))
+		return i_size_read(file_inode(ferry_io_file(request)));
+	return ferry_io_offset(request) + request->done;
+}
+
+/*
  * Return true if a next piece of @length would bypass the page cache. One that was cut short by an
  * end of file or a limit may have lost its alignment, and that of an append is not known.
  */
@@ -90,16 +106,10 @@ int ferry_io_defer(struct ferry_request *request);
 
 /* io_piece.c */
 
-/* These set up and tear down file I/O for the module. The first returns zero or -ENOMEM. */
-int ferry_io_init(void);
-void ferry_io_exit(void);
-
-/* Return the length of @request's next piece, or a negative errno. */
-ssize_t ferry_piece_length(struct ferry_request *request);
-
 /*
- * Issue the next piece, with the submitter's credentials. With @nowait, what would sleep is left to
- * a worker. Return as an opcode's start() does, but never FERRY_READY.
+ * Issue the next piece. The caller has the submitter's credentials, and has had rw_verify_area()
+ * allow the piece. With @nowait, what would sleep is left to a worker. Return as an opcode's
+ * start() does, but never FERRY_READY.
  */
 int ferry_piece_issue(struct ferry_request *request, size_t length, bool nowait);
 

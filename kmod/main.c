@@ -309,12 +309,9 @@ static int __init ferry_init(void)
 	ferry_workqueue = alloc_workqueue("ferry", WQ_UNBOUND | WQ_FREEZABLE, 0);
 	if (!ferry_workqueue)
 		return -ENOMEM;
-	ret = ferry_io_init();
-	if (ret)
-		goto destroy_workqueue;
 	ret = ferry_mapping_init();
 	if (ret)
-		goto exit_io;
+		goto destroy_workqueue;
 	ret = misc_register(&ferry_device);
 	if (ret)
 		goto exit_mapping;
@@ -322,8 +319,6 @@ static int __init ferry_init(void)
 
 exit_mapping:
 	ferry_mapping_exit();
-exit_io:
-	ferry_io_exit();
 destroy_workqueue:
 	destroy_workqueue(ferry_workqueue);
 	return ret;
@@ -337,7 +332,6 @@ static void __exit ferry_exit(void)
 	ferry_wait_for_no_objects();
 	ferry_wait_for_no_pools();
 	destroy_workqueue(ferry_workqueue);
-	ferry_io_exit();
 	ferry_mapping_exit();
 }
 module_exit(ferry_exit);

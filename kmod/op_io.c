@@ -11,8 +11,11 @@
 #include "compat.h"
 #include "io.h"
 
+#define PIECE_BYTES	SZ_16M
 /* Direct I/O costs a pass little, but not nothing: a disk in memory copies as it is issued. */
-#define DIRECT_DISCOUNT 8
+#define DIRECT_DISCOUNT	8
+/* The most requests for which the security hooks are asked at once. */
+#define SERIES_REQUESTS	128U
 
 static struct ferry_pool *pool_of(struct ferry_request *request)
 {
@@ -36,6 +39,79 @@ int ferry_io_defer(struct ferry_request *request)
 	return FERRY_HANDED_OFF;
 }
 
+static ssize_t limit_write(struct ferry_request *request, u64 length)
+{
+	u64 limit = request->batch->submitter.file_size_limit;
+	struct file *file = ferry_io_file(request);
+	loff_t position;
+
+	if (!file->f_op->write_iter)
+		return -EINVAL;
+	/* Ignoring O_APPEND must not open up an append-only file. */
+	if (IS_APPEND(file_inode(file)) && !ferry_io_appends(request))
+		return -EPERM;
+	if (!S_ISREG(file_inode(file)->i_mode))
+		return length;
+	position = ferry_piece_position(request);
+	return position < limit ? min(length, limit - position) : -EFBIG;
+}
+
+/* Return the length of @request's next piece, or a negative errno. */
+static __always_inline ssize_t piece_length(struct ferry_request *request)
+{
+	u64 length = min_t(u64, request->op.length - request->done, PIECE_BYTES);
+	bool writes = ferry_io_writes(request);
+
+	if (!(ferry_io_file(request)->f_mode & (writes ? FMODE_WRITE : FMODE_READ)))
+		return -EBADF;
+	return writes && length ? limit_write(request, length) : length;
+}
+
+static int verify_range(struct ferry_request *request, loff_t start, size_t length)
+{
+	return rw_verify_area(ferry_io_direction(request), ferry_io_file(request), &start, length);
+}
+
+static bool continues_series(struct ferry_request *first, struct ferry_request *request)
+{
+	return request->op.opcode == first->op.opcode && !(request->op.flags & FERRY_OP_STEP) &&
+	       ferry_io_operand(request) == ferry_io_operand(first);
+}
+
+/*
+ * A series is a row of requests in one step that have the same file and direction. Ask the security
+ * hooks and fanotify once, for a range that covers the series which @first begins. A refusal fails
+ * only @first, so the next request asks again.
+ */
+static noinline int verify_series(struct ferry_request *first)
+{
+	struct ferry_batch *batch = first->batch;
+	u32 index = ferry_request_index(first), limit = min(batch->count, index + SERIES_REQUESTS);
+	u64 start = ferry_io_offset(first), end = start + first->op.length;
+	struct ferry_request *request = first + 1;
+	int ret;
+
+	for (; request < batch->requests + limit && continues_series(first, request); request++) {
+		start = min(start, ferry_io_offset(request));
+		end = max(end, ferry_io_offset(request) + request->op.length);
+	}
+	ret = verify_range(first, start, end - start);
+	if (!ret) {
+		batch->verified = first;
+		batch->verified_end = request;
+	}
+	return ret;
+}
+
+static int verify_once(struct ferry_request *request)
+{
+	struct ferry_batch *batch = request->batch;
+
+	if (request >= batch->verified && request < batch->verified_end)
+		return 0;
+	return verify_series(request);
+}
+
 static int issue_as_submitter(struct ferry_request *request)
 {
 	struct ferry_impersonation state;
@@ -46,9 +122,10 @@ static int issue_as_submitter(struct ferry_request *request)
 	if (ferry_request_revoked(request))
 		return -EKEYREVOKED;
 	state = ferry_submitter_enter(&request->batch->submitter);
-	ret = ferry_piece_length(request);
+	ret = piece_length(request);
 	if (ret > 0)
-		ret = ferry_piece_issue(request, ret, false);
+		ret = verify_range(request, ferry_piece_position(request), ret) ?:
+		      ferry_piece_issue(request, ret, false);
 	ferry_submitter_leave(&state);
 	return ret;
 }
@@ -97,7 +174,7 @@ static bool caller_is_submitter(struct ferry_request *request)
 
 static __always_inline int begin_io(struct ferry_request *request, struct ferry_pass *pass)
 {
-	ssize_t length = ferry_piece_length(request);
+	ssize_t length = piece_length(request);
 	struct file *file = ferry_io_file(request);
 	size_t cost = length;
 
@@ -120,7 +197,7 @@ static __always_inline int begin_io(struct ferry_request *request, struct ferry_
 		return ferry_io_defer(request);
 	}
 	pass->spent += cost;
-	return ferry_piece_issue(request, length, true);
+	return verify_once(request) ?: ferry_piece_issue(request, length, true);
 }
 
 static int start_io(struct ferry_request *request, struct ferry_pass *pass)
@@ -138,7 +215,7 @@ static int run_io(struct ferry_request *request, struct ferry_pass *pass)
 /* A transfer that has moved bytes must not be reported as cancelled, so it goes on. */
 static void abort_io(struct ferry_request *request, int error)
 {
-	if (request->unannounced)
+	if (request->piece.unannounced)
 		error = ferry_piece_announce(request);
 	else if (request->done && error != -EKEYREVOKED)
 		error = ferry_io_defer(request);

@@ -23,6 +23,8 @@
 #ifndef FERRY_QUEUE_H
 #define FERRY_QUEUE_H
 
+#include <linux/bvec.h>
+#include <linux/fs.h>
 #include <linux/hrtimer.h>
 #include <linux/mutex.h>
 
@@ -37,6 +39,27 @@
 #define FERRY_PASS_BUDGET	(2 * FERRY_CHUNK)
 /* A pass may spend this much in order to start the rest of a step. */
 #define FERRY_STEP_BUDGET	(32 * FERRY_PASS_BUDGET)
+
+/* The part of a READ or WRITE that is in flight; see io.h. */
+struct ferry_piece {
+	struct kiocb iocb;
+	/* Adjacent frames need only @vec. For others @vecs is allocated, and @scattered is set. */
+	union {
+		struct bio_vec vec;
+		struct bio_vec *vecs;
+	};
+	u32 length;
+	/* The bytes moved, or a negative errno. */
+	int result;
+	/* The completion may come before the issuing call returns, so each has a reference. */
+	atomic_t refs;
+	bool scattered;
+	bool direct;
+	/* An error says only that the piece must be issued again. */
+	bool refused;
+	/* It has ended, and the file's watchers have yet to hear of that. */
+	bool unannounced;
+};
 
 /* One operation of a batch, with its operands and its progress. */
 struct ferry_request {
@@ -68,10 +91,7 @@ struct ferry_request {
 		struct {
 			/* How many bytes a memory or file operation has moved. */
 			u64 done;
-			/* The result of the last piece of file I/O. After -EAGAIN more follow. */
-			int piece_result;
-			/* The file's watchers have yet to hear of that piece. */
-			bool unannounced;
+			struct ferry_piece piece;
 		};
 		struct {
 			/* The pool whose poller lists this WAIT on a word, or NULL. */
@@ -132,6 +152,12 @@ struct ferry_batch {
 	/* One of its AGREEs failed, so the messages that it skips take no place in their FIFOs. */
 	bool disagreed;
 	struct ferry_submitter submitter;
+	/*
+	 * The security hooks have allowed the requests from @verified up to, but not including,
+	 * @verified_end. Only the attendant that has set the queue's @starting touches these.
+	 */
+	struct ferry_request *verified;
+	struct ferry_request *verified_end;
 	/* Frees a batch that came from vmalloc, because a batch may finish in an interrupt. */
 	struct work_struct free_work;
 

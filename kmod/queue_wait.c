@@ -37,6 +37,16 @@ static bool spin(struct ferry_queue *queue, struct ferry_sleeper *sleeper, ktime
 	return false;
 }
 
+/* A disk takes longer over a large batch than a wake-up does, so spinning would waste the CPU. */
+static bool awaits_disk(struct ferry_queue *queue)
+{
+	struct ferry_batch *oldest;
+
+	lockdep_assert_held(&queue->watchers.lock);
+	oldest = list_first_entry_or_null(&queue->batches, struct ferry_batch, node);
+	return oldest && oldest->submitter.cred && oldest->bytes > FERRY_CHUNK;
+}
+
 static void doze(struct ferry_queue *queue, struct ferry_sleeper *sleeper, ktime_t deadline)
 	__must_hold(&queue->watchers.lock)
 {
@@ -87,7 +97,7 @@ static int attend_until(struct ferry_queue *queue, struct ferry_sleeper *sleeper
 	}
 
 	while (!ferry_sleeper_satisfied(queue, sleeper)) {
-		bool stirred = ferry_queue_advance(queue);
+		bool stirred = ferry_queue_advance(queue), spins;
 
 		if (ferry_sleeper_satisfied(queue, sleeper))
 			break;
@@ -100,9 +110,11 @@ static int attend_until(struct ferry_queue *queue, struct ferry_sleeper *sleeper
 		if (ret)
 			break;
 
+		spins = !stirred && !awaits_disk(queue);
 		spin_unlock_irq(&queue->watchers.lock);
 		cond_resched();
-		stirred = stirred || spin(queue, sleeper, now, deadline);
+		if (spins)
+			stirred = spin(queue, sleeper, now, deadline);
 		spin_lock_irq(&queue->watchers.lock);
 		if (!stirred && !queue->kicked && !ferry_sleeper_satisfied(queue, sleeper))
 			doze(queue, sleeper, deadline);
