@@ -16,17 +16,18 @@ struct ferry_disk ferry_disk_below(struct file *file)
 {
 	struct inode *inode = file->f_mapping->host;
 	struct block_device *device = S_ISBLK(inode->i_mode) ? I_BDEV(inode) : inode->i_sb->s_bdev;
-	struct ferry_disk disk = {};
 
-	if (device)
-		disk.load = &loads[hash_ptr(bdev_get_queue(device), LOAD_BITS)];
-	if (device && !S_ISBLK(inode->i_mode))
-		disk.queue = bdev_get_queue(device);
-	return disk;
+	if (!device)
+		return (struct ferry_disk){};
+	return (struct ferry_disk){
+		.load = &loads[hash_ptr(bdev_get_queue(device), LOAD_BITS)],
+		.device = device,
+		.raw = S_ISBLK(inode->i_mode),
+	};
 }
 
-void ferry_disk_congested(const struct ferry_disk *disk, unsigned long slept)
+void ferry_disk_congested(struct ferry_disk_load *load, unsigned long slept)
 {
-	WRITE_ONCE(disk->load->congested_until,
+	WRITE_ONCE(load->congested_until,
 		   get_jiffies_64() + clamp_t(unsigned long, BACKOFF * slept, 2, 60 * HZ));
 }

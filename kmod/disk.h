@@ -19,10 +19,11 @@ struct ferry_disk_load {
 
 /* The disk below an open file, which keeps it alive. */
 struct ferry_disk {
-	/* NULL if there is no disk. */
+	/* These two are NULL if there is no disk. */
 	struct ferry_disk_load *load;
-	/* NULL unless the file is in a file system, so that its I/O must be counted. */
-	struct request_queue *queue;
+	struct block_device *device;
+	/* The file is the device itself. The I/O of a file in a file system must be counted. */
+	bool raw;
 };
 
 struct ferry_disk ferry_disk_below(struct file *file);
@@ -33,29 +34,35 @@ static inline int ferry_disk_units(size_t length)
 	return DIV_ROUND_UP(length, SZ_128K);
 }
 
+/* Return how many requests the queue of a disk holds. */
+static inline unsigned int ferry_disk_depth(const struct ferry_disk *disk)
+{
+	return READ_ONCE(bdev_get_queue(disk->device)->nr_requests);
+}
+
 /* Return true if direct I/O of @length bytes can be expected not to sleep. */
 static inline bool ferry_disk_has_room(const struct ferry_disk *disk, size_t length)
 {
 	if (!disk->load || time_is_after_jiffies64(READ_ONCE(disk->load->congested_until)))
 		return false;
-	return !disk->queue || atomic_read(&disk->load->units) + ferry_disk_units(length) <=
-				       READ_ONCE(disk->queue->nr_requests) / 2;
+	return disk->raw || atomic_read(&disk->load->units) + ferry_disk_units(length) <=
+				    ferry_disk_depth(disk) / 2;
 }
 
 /* These two count such I/O as in flight, and then as finished. Any context. */
 static inline void ferry_disk_begin(const struct ferry_disk *disk, size_t length)
 {
-	if (disk->queue)
+	if (disk->load && !disk->raw)
 		atomic_add(ferry_disk_units(length), &disk->load->units);
 }
 
 static inline void ferry_disk_end(const struct ferry_disk *disk, size_t length)
 {
-	if (disk->queue)
+	if (disk->load && !disk->raw)
 		atomic_sub(ferry_disk_units(length), &disk->load->units);
 }
 
 /* Record that direct I/O for which there seemed to be room has slept for @slept jiffies. */
-void ferry_disk_congested(const struct ferry_disk *disk, unsigned long slept);
+void ferry_disk_congested(struct ferry_disk_load *load, unsigned long slept);
 
 #endif /* FERRY_DISK_H */

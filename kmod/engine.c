@@ -295,6 +295,24 @@ static bool run_short_steps(struct ferry_queue *queue, struct ferry_pass *pass)
 	return true;
 }
 
+static void begin_issuing(struct ferry_queue *queue, struct blk_plug *plug)
+{
+	WRITE_ONCE(queue->io_issuer, current);
+	blk_start_plug(plug);
+}
+
+static void end_issuing(struct ferry_queue *queue, struct blk_plug *plug, struct ferry_pass *pass)
+{
+	int i;
+
+	blk_finish_plug(plug);
+	WRITE_ONCE(queue->io_issuer, NULL);
+	/* From here on, no interrupt adds to the lists. */
+	barrier();
+	for (i = 0; i < FERRY_IO_CONTEXTS; i++)
+		list_splice_tail_init(&queue->io_succeeded[i], &pass->succeeded);
+}
+
 static void start_requests(struct ferry_queue *queue, struct ferry_pass *pass)
 	__must_hold(&queue->watchers.lock)
 {
@@ -313,18 +331,13 @@ static void start_requests(struct ferry_queue *queue, struct ferry_pass *pass)
 
 	if (batch->timed)
 		pass->now = ktime_get();
-	if (plugged) {
-		WRITE_ONCE(queue->io_issuer, current);
-		blk_start_plug(&plug);
-	}
+	if (plugged)
+		begin_issuing(queue, &plug);
 	/* The batch may be gone as soon as the last of them has started. */
 	for (; count; count--, request++)
 		settle(request, start_request(request, error, pass), pass, &ready);
-	if (plugged) {
-		blk_finish_plug(&plug);
-		WRITE_ONCE(queue->io_issuer, NULL);
-		list_splice_tail_init(&queue->io_succeeded, &pass->succeeded);
-	}
+	if (plugged)
+		end_issuing(queue, &plug, pass);
 
 	relock_queue(queue, pass);
 	queue->starting = false;

@@ -3,6 +3,7 @@
 
 #include <linux/bvec.h>
 #include <linux/moduleparam.h>
+#include <linux/pagemap.h>
 #include <linux/uio.h>
 #include <linux/wait_bit.h>
 
@@ -146,40 +147,61 @@ static __always_inline int end_piece(struct ferry_request *request)
 	return unlikely(piece->unannounced) ? announce_later(request) : account_piece(request);
 }
 
+/* Take the result of an asynchronous piece, and drop the completion's reference. */
 static __always_inline int complete_piece(struct ferry_request *request, long result)
 {
 	struct ferry_piece *piece = &request->piece;
+	struct file *file = piece->iocb.ki_filp;
 
 	if (ferry_io_writes(request))
 		end_write(request);
 	piece->result = result;
 	if (likely(result > 0))
-		piece->unannounced = fsnotify_sb_has_watchers(file_inode(piece->iocb.ki_filp)->i_sb);
+		piece->unannounced = fsnotify_sb_has_watchers(file_inode(file)->i_sb);
 	else if (result == -EAGAIN || result == -EOPNOTSUPP)
 		piece->refused = piece->iocb.ki_flags & IOCB_NOWAIT;
-	/* Pairs with the decrement in ferry_piece_issue(), which has usually come by now. */
+	/* Pairs with the decrement in issue_to_file(), which has usually come by now. */
 	if (atomic_read_acquire(&piece->refs) > 1 && !atomic_dec_and_test(&piece->refs))
 		return FERRY_HANDED_OFF;
 	return end_piece(request);
 }
 
-static void io_completed(struct kiocb *iocb, long result)
+static __always_inline void piece_completed(struct ferry_request *request, long result)
 {
-	struct ferry_request *request = container_of(iocb, struct ferry_request, piece.iocb);
 	struct ferry_queue *queue = ferry_request_queue(request);
-	bool by_issuer = READ_ONCE(queue->io_issuer) == current && in_task();
 	int outcome;
 
+	if (READ_ONCE(queue->io_issuer) == current) {
+		outcome = complete_piece(request, result);
+		if (!outcome)
+			list_add_tail(&request->node,
+				      &queue->io_succeeded[interrupt_context_level()]);
+		else if (outcome != FERRY_HANDED_OFF)
+			ferry_request_finish(request, outcome, NULL);
+		return;
+	}
 	/* This may drop the module's last reference; unloading waits for a grace period. */
-	if (!by_issuer)
-		rcu_read_lock();
+	rcu_read_lock();
 	outcome = complete_piece(request, result);
-	if (!outcome && by_issuer)
-		list_add_tail(&request->node, &queue->io_succeeded);
-	else if (outcome != FERRY_HANDED_OFF)
+	if (outcome != FERRY_HANDED_OFF)
 		ferry_request_finish(request, outcome, NULL);
-	if (!by_issuer)
-		rcu_read_unlock();
+	rcu_read_unlock();
+}
+
+static void io_completed(struct kiocb *iocb, long result)
+{
+	piece_completed(container_of(iocb, struct ferry_request, piece.iocb), result);
+}
+
+static void bio_completed(struct bio *bio)
+{
+	struct ferry_request *request = bio->bi_private;
+	long result = request->piece.length;
+
+	if (unlikely(bio->bi_status))
+		result = blk_status_to_errno(bio->bi_status);
+	bio_put(bio);
+	piece_completed(request, result);
 }
 
 /* Describe the adjacent frames that begin @skip bytes into the piece. */
@@ -197,8 +219,11 @@ static __always_inline struct bio_vec vec_at(struct ferry_request *request, size
 	};
 }
 
-/* Describe a piece whose frames are scattered, which may shorten it. Return zero or -ENOMEM. */
-static noinline int gather(struct ferry_request *request, struct iov_iter *iter)
+/*
+ * Describe a piece whose frames are scattered, which may shorten it. Return the number of vectors,
+ * or -ENOMEM.
+ */
+static noinline int gather(struct ferry_request *request)
 {
 	struct ferry_piece *piece = &request->piece;
 	unsigned int count, limit = min_t(u32, PFN_UP(piece->length) + 1, PIECE_VECS);
@@ -220,19 +245,44 @@ static noinline int gather(struct ferry_request *request, struct iov_iter *iter)
 	}
 	piece->vecs = vecs;
 	piece->scattered = true;
-	iov_iter_bvec(iter, ferry_io_direction(request), vecs, count, piece->length);
-	return 0;
+	return count;
 }
 
-static int build_iter(struct ferry_request *request, struct iov_iter *iter)
+/* Return true for a direct read of a block device that read_iter() would only turn into a bio. */
+static bool is_plain_read(struct ferry_request *request, const struct ferry_disk *disk)
 {
 	struct ferry_piece *piece = &request->piece;
+	loff_t start = piece->iocb.ki_pos, end = start + piece->length;
+	struct block_device *device = disk->device;
 
-	piece->vec = vec_at(request, 0);
-	if (piece->vec.bv_len < piece->length)
-		return gather(request, iter);
-	iov_iter_bvec(iter, ferry_io_direction(request), &piece->vec, 1, piece->length);
-	return 0;
+	if (!disk->raw || ferry_io_writes(request) || !piece->direct ||
+	    piece->vec.bv_len < piece->length)
+		return false;
+	return end <= bdev_nr_bytes(device) &&
+	       IS_ALIGNED(start | end, bdev_logical_block_size(device)) &&
+	       !((piece->vec.bv_offset | piece->length) & bdev_dma_alignment(device)) &&
+	       !filemap_range_needs_writeback(piece->iocb.ki_filp->f_mapping, start, end - 1);
+}
+
+/* Reads of 4 KiB from null_blk are 14% faster this way than through read_iter(). */
+static int read_by_bio(struct ferry_request *request, struct block_device *device)
+{
+	blk_opf_t flags = REQ_OP_READ | REQ_NOWAIT | FERRY_REQ_BIO_CACHE;
+	struct ferry_piece *piece = &request->piece;
+	struct bio *bio;
+
+	/* One access time serves a whole series. */
+	if (request == request->batch->verified)
+		file_accessed(piece->iocb.ki_filp);
+	bio = bio_alloc(device, 1, flags, GFP_KERNEL);
+	__bio_add_page(bio, piece->vec.bv_page, piece->vec.bv_len, piece->vec.bv_offset);
+	bio->bi_iter.bi_sector = piece->iocb.ki_pos >> SECTOR_SHIFT;
+	bio->bi_ioprio = piece->iocb.ki_ioprio;
+	bio->bi_end_io = bio_completed;
+	bio->bi_private = request;
+	atomic_set(&piece->refs, 1);
+	submit_bio(bio);
+	return FERRY_HANDED_OFF;
 }
 
 static ssize_t read_piece(struct ferry_request *request, struct iov_iter *iter)
@@ -298,17 +348,24 @@ static void init_piece(struct ferry_request *request, size_t length, bool nowait
 		.ki_ioprio = request->batch->submitter.io_priority,
 	};
 	piece->length = length;
-	atomic_set(&piece->refs, 2);
+	piece->vec = vec_at(request, 0);
 	piece->scattered = false;
 	piece->direct = direct;
 	piece->refused = false;
 }
 
-static ssize_t transfer(struct ferry_request *request, struct iov_iter *iter)
+static ssize_t transfer(struct ferry_request *request, unsigned int nr_vecs)
 {
+	struct ferry_piece *piece = &request->piece;
+	struct iov_iter iter;
+
+	iov_iter_bvec(&iter, ferry_io_direction(request),
+		      piece->scattered ? piece->vecs : &piece->vec, nr_vecs, piece->length);
 	if (!ferry_io_writes(request))
-		return read_piece(request, iter);
-	return ferry_io_appends(request) ? append_piece(request, iter) : write_piece(request, iter);
+		return read_piece(request, &iter);
+	if (ferry_io_appends(request))
+		return append_piece(request, &iter);
+	return write_piece(request, &iter);
 }
 
 /* A worker gets a signal when its process is to stop, freeze or die. */
@@ -317,28 +374,32 @@ static bool interrupted(ssize_t result)
 	return (result == -EINTR || result <= -ERESTARTSYS) && signal_pending(current);
 }
 
-int ferry_piece_issue(struct ferry_request *request, size_t length, bool nowait)
+static int issue_to_file(struct ferry_request *request, bool nowait)
 {
-	const struct ferry_disk *disk = &ferry_io_operand(request)->disk;
-	unsigned long sleeps = current->nvcsw, start = jiffies;
 	struct ferry_piece *piece = &request->piece;
-	struct iov_iter iter;
+	int nr_vecs = piece->vec.bv_len == piece->length ? 1 : gather(request);
 	ssize_t ret;
 
-	init_piece(request, length, nowait);
-	ret = build_iter(request, &iter);
-	if (ret)
-		return ret;
+	if (nr_vecs < 0)
+		return nr_vecs;
 	if (piece->direct)
-		ferry_disk_begin(disk, piece->length);
-	ret = transfer(request, &iter);
-	if (unlikely(current->nvcsw != sleeps) && nowait && piece->direct)
-		ferry_disk_congested(disk, jiffies - start);
-
+		ferry_disk_begin(&ferry_io_operand(request)->disk, piece->length);
+	atomic_set(&piece->refs, 2);
+	ret = transfer(request, nr_vecs);
 	if (ret == -EIOCBQUEUED)
 		return atomic_dec_and_test(&piece->refs) ? end_piece(request) : FERRY_HANDED_OFF;
 	piece->result = ret;
 	/* File systems refuse an attempt that must not wait with several errnos. */
 	piece->refused |= nowait || interrupted(ret);
 	return end_piece(request);
+}
+
+int ferry_piece_issue(struct ferry_request *request, size_t length, bool nowait)
+{
+	const struct ferry_disk *disk = &ferry_io_operand(request)->disk;
+
+	init_piece(request, length, nowait);
+	if (nowait && is_plain_read(request, disk))
+		return read_by_bio(request, disk->device);
+	return issue_to_file(request, nowait);
 }

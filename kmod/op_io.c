@@ -14,6 +14,11 @@
 #define PIECE_BYTES	SZ_16M
 /* Direct I/O costs a pass little, but not nothing: a disk in memory copies as it is issued. */
 #define DIRECT_DISCOUNT	8
+/*
+ * Tags that are taken together must lie in one word of the disk's bitmap, and a word may hold as
+ * little as a quarter of them. Asking for half of that still succeeds while others are in use.
+ */
+#define TAG_SHARE	8
 /* The most requests for which the security hooks are asked at once. */
 #define SERIES_REQUESTS	128U
 
@@ -67,9 +72,14 @@ static __always_inline ssize_t piece_length(struct ferry_request *request)
 	return writes && length ? limit_write(request, length) : length;
 }
 
+/* Return zero if the hooks allow the range, and otherwise as an opcode's start() does. */
 static int verify_range(struct ferry_request *request, loff_t start, size_t length)
 {
-	return rw_verify_area(ferry_io_direction(request), ferry_io_file(request), &start, length);
+	struct file *file = ferry_io_file(request);
+	int ret = rw_verify_area(ferry_io_direction(request), file, &start, length);
+
+	/* A signal has ended the wait for fanotify's answer, which is no refusal. */
+	return ret == -ERESTARTSYS ? ferry_io_defer(request) : ret;
 }
 
 static bool continues_series(struct ferry_request *first, struct ferry_request *request)
@@ -172,11 +182,26 @@ static bool caller_is_submitter(struct ferry_request *request)
 	       task_tgid(current) == pool_of(request)->process;
 }
 
+/* The request and its file may be gone once it is issued, but the disk's load never is. */
+static __always_inline int issue_direct(struct ferry_request *request, size_t length)
+{
+	const struct ferry_disk *disk = &ferry_io_operand(request)->disk;
+	unsigned long sleeps = current->nvcsw, start = jiffies;
+	u32 in_series = request->batch->verified_end - request;
+	struct ferry_disk_load *load = disk->load;
+	int outcome;
+
+	ferry_plug_expect(min(in_series, ferry_disk_depth(disk) / TAG_SHARE));
+	outcome = ferry_piece_issue(request, length, true);
+	if (unlikely(current->nvcsw != sleeps))
+		ferry_disk_congested(load, jiffies - start);
+	return outcome;
+}
+
 static __always_inline int begin_io(struct ferry_request *request, struct ferry_pass *pass)
 {
 	ssize_t length = piece_length(request);
 	struct file *file = ferry_io_file(request);
-	size_t cost = length;
 
 	request->resume_at = 0;
 	if (length <= 0)
@@ -186,17 +211,17 @@ static __always_inline int begin_io(struct ferry_request *request, struct ferry_
 		return ferry_io_defer(request);
 
 	if (ferry_piece_goes_direct(request, length)) {
-		cost = length / DIRECT_DISCOUNT;
-		if (pass->spent + cost > FERRY_STEP_BUDGET ||
+		if (pass->spent + length / DIRECT_DISCOUNT > FERRY_STEP_BUDGET ||
 		    !ferry_disk_has_room(&ferry_io_operand(request)->disk, length))
 			return ferry_io_defer(request);
-		ferry_plug_expect(request->batch->count - ferry_request_index(request));
-	} else if (pass->spent + length > FERRY_PASS_BUDGET ||
-		   /* An attempt that must not wait may stop halfway, which would tear an append. */
-		   (request->op.mode & (FERRY_IO_SYNC | FERRY_IO_APPEND))) {
-		return ferry_io_defer(request);
+		pass->spent += length / DIRECT_DISCOUNT;
+		return verify_once(request) ?: issue_direct(request, length);
 	}
-	pass->spent += cost;
+	/* An attempt that must not wait may stop halfway, which would tear an append. */
+	if (pass->spent + length > FERRY_PASS_BUDGET ||
+	    (request->op.mode & (FERRY_IO_SYNC | FERRY_IO_APPEND)))
+		return ferry_io_defer(request);
+	pass->spent += length;
 	return verify_once(request) ?: ferry_piece_issue(request, length, true);
 }
 
@@ -240,7 +265,8 @@ void ferry_io_init_queue(struct ferry_queue *queue)
 {
 	int i;
 
-	INIT_LIST_HEAD(&queue->io_succeeded);
+	for (i = 0; i < FERRY_IO_CONTEXTS; i++)
+		INIT_LIST_HEAD(&queue->io_succeeded[i]);
 	ferry_waitlist_init(&queue->io_backlog);
 	for (i = 0; i < FERRY_IO_JOBS; i++) {
 		queue->io_jobs[i].job.kind = FERRY_JOB_BLOCKS;
