@@ -3,4 +3,9 @@ TEST_GEN_PROGS := abi buffers counters queues groups messages reductions files s
 	ports machines
 TEST_HOST_PROGS := layout.sh
 
+# The debug kernel has neither fanotify nor kprobes.
+ifndef DEBUG_KERNEL
+TEST_GEN_PROGS += file_hooks
+endif
+
 include ../common.mk

@@ -149,6 +149,30 @@ TEST_F(ferry, read_follows_the_runs_behind_an_import)
 	}
 }
 
+/* There are more runs than one piece takes, and the first piece ends inside a page. */
+TEST_F(ferry, read_fills_memory_that_is_scattered_page_by_page)
+{
+	const __u64 pages = 1500, length = (pages - 1) * PAGE;
+	__u32 file = register_file(dev, new_scratch_file(length, 3)), to;
+	__u8 *bytes = map_memory(pages * PAGE, MAP_PRIVATE);
+	int memory = MUST(memfd_create("memory", 0));
+
+	MUST(fallocate(memory, 0, 0, pages * PAGE));
+	for (__u64 i = 0; i < pages; i++)
+		mapped(mmap(bytes + i * PAGE, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+			    memory, i * 7 % pages * PAGE));
+	to = pin(dev, bytes, pages * PAGE).handle;
+
+	for (int mode = 0; mode <= FERRY_IO_DIRECT; mode += FERRY_IO_DIRECT) {
+		memset(bytes, 0, pages * PAGE);
+		EXPECT_EQ(length,
+			  result_of(READ(to, file, length, .dst_offset = 512, .mode = mode)));
+		EXPECT_TRUE(is_filled(bytes, 512, 0));
+		EXPECT_TRUE(has_pattern(bytes + 512, length, 3));
+		EXPECT_TRUE(is_filled(bytes + 512 + length, PAGE - 512, 0));
+	}
+}
+
 TEST_F(ferry, read_stops_at_the_end_of_the_file)
 {
 	__u32 file = register_file(dev, new_scratch_file(PAGE + 100, 0));

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 
 #define DISK "/dev/ferry-disk"
+#define DISK_BYTES (48 * MIB)
 #define DISK_SETTINGS "/sys/kernel/config/nullb/ferry-disk"
 
 static void remove_disk(void)
@@ -306,6 +307,51 @@ static void watch_a_write(void)
 TEST_F_TIMEOUT(ferry, inotify_tells_of_a_write_after_it_has_landed, SLOW_TEST)
 {
 	with_disk("300000000", watch_a_write);
+}
+
+static __s64 read_direct(__u32 file, __u64 offset, __u32 to, __u64 to_offset, __u64 length)
+{
+	struct queue queue = new_queue(dev);
+
+	SUBMIT(queue, READ(to, file, length, .src_offset = offset, .dst_offset = to_offset,
+			   .mode = FERRY_IO_DIRECT, .flags = RECORD));
+	return next_record(queue).result;
+}
+
+static void read_the_device(void)
+{
+	int disk = MUST(open(DISK, O_RDWR)), watcher = MUST(inotify_init1(IN_NONBLOCK));
+	struct buffer from = new_pattern(dev, PAGE, 9), to = new_buffer(dev, 2 * PAGE);
+	const __u64 last = DISK_BYTES - PAGE;
+	__u32 file = register_file(dev, disk);
+	struct inotify_event event;
+
+	/* The data is only in the page cache at first. */
+	ASSERT_EQ(PAGE, pwrite(disk, from.bytes, PAGE, last));
+	EXPECT_EQ(PAGE, read_direct(file, last, to.handle, 0, PAGE));
+	EXPECT_TRUE(has_pattern(to.bytes, PAGE, 9));
+	EXPECT_EQ(512, read_direct(file, last + 1024, to.handle, PAGE + 512, 512));
+	EXPECT_TRUE(is_filled(to.bytes + PAGE, 512, 0));
+	EXPECT_TRUE(has_pattern(to.bytes + PAGE + 512, 512, 9 + 1024));
+	EXPECT_TRUE(is_filled(to.bytes + PAGE + 1024, PAGE - 1024, 0));
+
+	EXPECT_EQ(512, read_direct(file, DISK_BYTES - 512, to.handle, 0, PAGE));
+	EXPECT_EQ(0, read_direct(file, DISK_BYTES, to.handle, 0, PAGE));
+	EXPECT_EQ(-EINVAL, read_direct(file, 1, to.handle, 0, 512));
+	EXPECT_EQ(-EINVAL, read_direct(file, 0, to.handle, 0, 100));
+	EXPECT_EQ(-EINVAL, read_direct(file, 0, to.handle, 1, 512));
+
+	write_text(DISK_SETTINGS "/badblocks", "+8-15");
+	EXPECT_EQ(-EIO, read_direct(file, PAGE, to.handle, 0, PAGE));
+
+	MUST(inotify_add_watch(watcher, DISK, IN_ACCESS));
+	EXPECT_EQ(PAGE, read_direct(file, 0, to.handle, 0, PAGE));
+	EXPECT_EQ(sizeof(event), read(watcher, &event, sizeof(event)));
+}
+
+TEST_F_TIMEOUT(ferry, direct_read_of_a_block_device_acts_as_pread_does, SLOW_TEST)
+{
+	with_disk("1000", read_the_device);
 }
 
 TEST_HARNESS_MAIN
