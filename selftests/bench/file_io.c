@@ -20,9 +20,21 @@
 #define MAX_THREADS 32
 #define HUGE_PAGE (2L << 20)
 #define MIB (1L << 20)
-#define FILE_BLOCKS 128
+#define FILE_MIBS 128
+/* io_uring takes the tags of this many requests at once, and only once in each system call. */
+#define URING_BURST 32
 
 struct job;
+
+/* The speeds that a row must reach and aims for, as multiples of its peers'. Zero means none. */
+struct bounds {
+	double must;
+	double aim;
+	double pool_must;
+};
+
+static const struct bounds null_disk_bounds = { .must = 1.05, .aim = 1.25, .pool_must = 1 };
+static const struct bounds nvme_bounds = { .must = 0.98, .aim = 1.05 };
 
 /* A transfer is named by its slot: the block of memory that it uses, and its entry in offsets[]. */
 struct engine {
@@ -94,8 +106,11 @@ static int ferry_reap(struct job *job, int *slots)
 static void uring_submit(struct job *job, const int *slots, int count)
 {
 	for (int i = 0; i < count; i++) {
-		struct io_uring_sqe *sqe = io_uring_get_sqe(&job->ring);
+		struct io_uring_sqe *sqe;
 
+		if (i && !(i % URING_BURST))
+			BENCH_CHECK(io_uring_submit(&job->ring) == URING_BURST);
+		sqe = io_uring_get_sqe(&job->ring);
 		io_uring_prep_rw(job->write ? IORING_OP_WRITE_FIXED : IORING_OP_READ_FIXED, sqe, 0,
 				 job->host_memory + slots[i] * job->block, job->block,
 				 job->offsets[slots[i]]);
@@ -104,7 +119,7 @@ static void uring_submit(struct job *job, const int *slots, int count)
 	}
 }
 
-/* One system call both submits and waits. */
+/* One system call both submits the last burst and waits. */
 static int uring_reap(struct job *job, int *slots)
 {
 	struct io_uring_cqe *cqes[MAX_DEPTH];
@@ -217,7 +232,7 @@ static void run_pool(void *job, long transfers)
 	drive(job, &(struct engine){ pool_submit, pool_reap }, transfers);
 }
 
-/* Each page of a block begins with a mark: for reads the block's number, for writes the run's. */
+/* Each page of a block begins with a mark: for reads its MiB's number, for writes the run's. */
 static void mark(const struct job *job, char *block, char value)
 {
 	for (long at = 0; at < job->block; at += 4096)
@@ -251,7 +266,7 @@ static void verify(const struct job *job, char *memory)
 					  job->offsets[slot]) == job->block);
 			check_marks(job, job->host_memory, job->generation);
 		} else {
-			check_marks(job, block, (char)(job->offsets[slot] / job->block));
+			check_marks(job, block, (char)(job->offsets[slot] / MIB));
 		}
 	}
 }
@@ -292,6 +307,7 @@ static void start_job(struct job *job, int threads)
 	job->host_memory = buffer.iov_base;
 	BENCH_CHECK(!io_uring_queue_init(job->depth, &job->ring,
 					 IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN));
+	BENCH_CHECK(io_uring_register_ring_fd(&job->ring) == 1);
 	BENCH_CHECK(!io_uring_register_buffers(&job->ring, &buffer, 1));
 	BENCH_CHECK(!io_uring_register_files(&job->ring, &job->fd, 1));
 
@@ -322,7 +338,7 @@ static void end_job(struct job *job)
 	close(job->fd);
 }
 
-static void compare(struct job *job, const char *work, long transfers, double aim, double pool_must)
+static void compare(struct job *job, const char *work, long transfers, const struct bounds *bounds)
 {
 	struct bench bench = {
 		.work = work,
@@ -332,20 +348,20 @@ static void compare(struct job *job, const char *work, long transfers, double ai
 		.context = job,
 		.iterations = transfers,
 		.bytes = (double)job->block,
-		.must = 0.9,
-		.aim = aim,
+		.must = bounds->must,
+		.aim = bounds->aim,
 	};
 
 	bench_compare(&bench);
 	bench.peer_name = "thread pool";
 	bench.peer.run = run_pool;
-	bench.must = pool_must;
+	bench.must = bounds->pool_must;
 	bench.aim = 0;
 	bench_compare(&bench);
 }
 
 /* This disk never blocks, so more threads than CPUs would only slow the pool down. */
-static void small_reads(const char *disk)
+static void null_disk_reads(const char *disk)
 {
 	struct job job = { .fd = open(disk, O_RDONLY | O_DIRECT), .depth = 128, .block = 4096 };
 	long cpus = sysconf(_SC_NPROCESSORS_ONLN);
@@ -353,31 +369,54 @@ static void small_reads(const char *disk)
 	BENCH_CHECK(job.fd >= 0);
 	job.blocks = lseek(job.fd, 0, SEEK_END) / job.block;
 	start_job(&job, cpus < MAX_THREADS ? (int)cpus : MAX_THREADS);
-	compare(&job, "4 KiB random reads, depth 128, null_blk", 8192, 1.2, 1);
+	compare(&job, "4 KiB random reads, depth 128, null_blk", 8192, &null_disk_bounds);
+	end_job(&job);
+}
+
+static int marked_file(const char *folder)
+{
+	int fd = open_scratch_file(folder, O_DIRECT);
+	char *block = host_memory(MIB);
+
+	BENCH_CHECK(fd >= 0);
+	for (int i = 0; i < FILE_MIBS; i++) {
+		memset(block, i, MIB);
+		BENCH_CHECK(write(fd, block, MIB) == MIB);
+	}
+	BENCH_CHECK(!fsync(fd));
+	free(block);
+	return fd;
+}
+
+static void start_file_job(struct job *job, const char *folder, int depth, long block)
+{
+	*job = (struct job){
+		.fd = marked_file(folder),
+		.depth = depth,
+		.block = block,
+		.blocks = FILE_MIBS * MIB / block,
+		.stores_data = true,
+	};
+	start_job(job, MAX_THREADS);
+}
+
+static void small_reads(const char *folder)
+{
+	struct job job;
+
+	start_file_job(&job, folder, 128, 4096);
+	compare(&job, "4 KiB random reads, depth 128, ext4 on NVMe", 4096, &nvme_bounds);
 	end_job(&job);
 }
 
 static void large_transfers(const char *folder)
 {
-	struct job job = {
-		.fd = open_scratch_file(folder, O_DIRECT),
-		.depth = 32,
-		.block = MIB,
-		.blocks = FILE_BLOCKS,
-		.stores_data = true,
-	};
+	struct job job;
 
-	BENCH_CHECK(job.fd >= 0);
-	start_job(&job, job.depth);
-	for (int i = 0; i < FILE_BLOCKS; i++) {
-		mark(&job, job.host_memory, (char)i);
-		BENCH_CHECK(write(job.fd, job.host_memory, MIB) == MIB);
-	}
-	BENCH_CHECK(!fsync(job.fd));
-
-	compare(&job, "1 MiB reads, depth 32, ext4 on NVMe", FILE_BLOCKS, 1, 0);
+	start_file_job(&job, folder, 32, MIB);
+	compare(&job, "1 MiB reads, depth 32, ext4 on NVMe", 512, &nvme_bounds);
 	job.write = true;
-	compare(&job, "1 MiB overwrites, depth 32, ext4 on NVMe", FILE_BLOCKS, 1, 0);
+	compare(&job, "1 MiB overwrites, depth 32, ext4 on NVMe", 512, &nvme_bounds);
 	end_job(&job);
 }
 
@@ -385,7 +424,8 @@ int main(int argc, char **argv)
 {
 	BENCH_CHECK(argc == 3);
 	bench_pin(0);
-	small_reads(argv[1]);
+	null_disk_reads(argv[1]);
+	small_reads(argv[2]);
 	large_transfers(argv[2]);
 	return 0;
 }
