@@ -13,19 +13,25 @@ MPI_LIBS = $(shell mpicc --showme:link)
 
 FLAGS = -O2 -g -pthread -Wall -Wextra -Wno-unused-parameter -Werror -MMD -MP -D_GNU_SOURCE \
 	-I$(SDK)/include -I$(TOP)/selftests/include $($*_FLAGS)
-LIBS = -L$(SDK)/lib64 -Wl,-rpath,$(SDK)/lib64 -lshim $($*_LIBS)
+COUNTERS := $(patsubst %.c,$(OUTPUT)/%.o,$(wildcard count/*.c))
+LIBS = $(COUNTERS) -L$(SDK)/lib64 -Wl,-rpath,$(SDK)/lib64 -lshim $($*_LIBS)
 
 all: $(addprefix $(OUTPUT)/,$(basename $(wildcard *.c *.cpp)))
 
 include $(wildcard *.mk)
 
-$(OUTPUT)/%: %.c Makefile $(wildcard *.mk) | $(OUTPUT)
+$(OUTPUT)/%: %.c Makefile $(wildcard *.mk) $(COUNTERS) | $(OUTPUT)
 	@echo '  CC       bench/$*'
 	@$(CC) -std=gnu11 $(FLAGS) $< $(LIBS) -o $@
 
-$(OUTPUT)/%: %.cpp Makefile $(wildcard *.mk) | $(OUTPUT)
+$(OUTPUT)/%: %.cpp Makefile $(wildcard *.mk) $(COUNTERS) | $(OUTPUT)
 	@echo '  CXX      bench/$*'
 	@$(CXX) -std=gnu++17 $(FLAGS) $< $(LIBS) -o $@
+
+$(COUNTERS): $(OUTPUT)/%.o: %.c Makefile
+	@echo '  CC       bench/$<'
+	@mkdir -p $(@D)
+	@$(CC) -std=gnu11 $(FLAGS) -c $< -o $@
 
 $(OUTPUT):
 	@mkdir -p $@
@@ -33,6 +39,6 @@ $(OUTPUT):
 clean:
 	$(call remove,$(OUTPUT))
 
--include $(wildcard $(OUTPUT)/*.d)
+-include $(wildcard $(OUTPUT)/*.d $(OUTPUT)/count/*.d)
 
 .PHONY: all clean

@@ -5,9 +5,11 @@
 /*
  * The method of every benchmark. An emulated machine's speed drifts by a factor of two within a
  * minute, so Ferry and its peer take turns in short runs, on pinned CPUs, and the result is the
- * median of the ratios of neighbouring runs. Rows go to stdout, and run.sh makes the table.
+ * median of the ratios of neighbouring runs. Further runs, which are not timed, count system calls
+ * and copies. Rows go to stdout, and run.sh makes the table.
  */
 
+#include <math.h>
 #include <sched.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -15,10 +17,10 @@
 #include <time.h>
 #include <unistd.h>
 
-#define BENCH_PAIRS 11
+#include "check.h"
+#include "count/count.h"
 
-/* Ends the program unless @condition holds. Use it for every call, and to verify data. */
-#define BENCH_CHECK(condition) bench_check(condition, #condition, __FILE__, __LINE__)
+#define BENCH_PAIRS 11
 
 /* Only run() is timed. The other two may be NULL, and surround every run. */
 struct bench_side {
@@ -39,6 +41,8 @@ struct bench {
 	double aim; /* zero for none */
 	bool cost; /* the ratio is of times and is bounded above, not of speeds and bounded below */
 	bool silent; /* print no row: for all ranks but one */
+	bool counted; /* count system calls and copies, as a row that has bytes always does */
+	double payload; /* the bytes that one iteration brings a rank, for a row that shows time */
 };
 
 /* One line of the table, for a result that bench_compare() does not fit. */
@@ -54,13 +58,14 @@ struct bench_row {
 	bool cost;
 };
 
-static inline void bench_check(bool holds, const char *text, const char *file, int line)
-{
-	if (holds)
-		return;
-	fprintf(stderr, "%s:%d: failed: %s\n", file, line, text);
-	exit(1);
-}
+/* The system calls of Ferry and of the peer, and then their copies, as far as a row has them. */
+struct bench_counts {
+	double values[4];
+	int size;
+};
+
+/* A job of several ranks sets this. It waits for all, and returns the sum of their values. */
+static double (*bench_sum_over_ranks)(double value);
 
 static inline double bench_clock(clockid_t clock)
 {
@@ -98,11 +103,24 @@ static inline double bench_median(double *values, size_t count)
 	return values[count / 2];
 }
 
+static inline void bench_print_counted(const struct bench_row *row,
+				       const struct bench_counts *counts)
+{
+	printf("row\t%s\t%s\t%g\t%s\t%g\t%g\t%s\t%g\t%g", row->work, row->unit, row->ferry,
+	       row->peer_name, row->peer, row->ratio, row->cost ? "<=" : ">=", row->must, row->aim);
+	for (int i = 0; counts && i < counts->size; i++) {
+		if (isnan(counts->values[i]))
+			printf("\t?");
+		else
+			printf("\t%g", counts->values[i]);
+	}
+	putchar('\n');
+	fflush(stdout);
+}
+
 static inline void bench_print(const struct bench_row *row)
 {
-	printf("row\t%s\t%s\t%g\t%s\t%g\t%g\t%s\t%g\t%g\n", row->work, row->unit, row->ferry,
-	       row->peer_name, row->peer, row->ratio, row->cost ? "<=" : ">=", row->must, row->aim);
-	fflush(stdout);
+	bench_print_counted(row, NULL);
 }
 
 /* The seconds that one iteration of @side takes. */
@@ -120,6 +138,70 @@ static inline double bench_time(const struct bench *bench, const struct bench_si
 	return elapsed / (double)bench->iterations;
 }
 
+static inline double bench_sum(double value)
+{
+	return bench_sum_over_ranks ? bench_sum_over_ranks(value) : value;
+}
+
+/* The system calls of one rank in one iteration of @side. */
+static inline double bench_count_syscalls(const struct bench *bench, const struct bench_side *side)
+{
+	double ranks, calls;
+
+	if (side->prepare)
+		side->prepare(bench->context);
+	count_syscalls_open();
+	ranks = bench_sum(1);
+	count_syscalls_start();
+	side->run(bench->context, bench->iterations);
+	calls = bench_sum(count_syscalls_stop());
+	if (side->verify)
+		side->verify(bench->context);
+	return calls / ranks / (double)bench->iterations;
+}
+
+/* The rank that prints counts the kernel's copies for all. */
+static inline double bench_kernel_copies(const struct bench *bench)
+{
+	return bench->silent ? 0 : count_kernel_copies_so_far();
+}
+
+/* The bytes that all ranks and the kernel copy for @side, for each byte of @payload. */
+static inline double bench_count_copies(const struct bench *bench, const struct bench_side *side,
+					double payload)
+{
+	double before, delivered, copied;
+
+	if (side->prepare)
+		side->prepare(bench->context);
+	before = bench_kernel_copies(bench);
+	delivered = bench_sum(payload) * (double)bench->iterations;
+	count_user_copies_start();
+	side->run(bench->context, bench->iterations);
+	copied = bench_sum(count_user_copies_stop());
+	copied += bench_sum(bench_kernel_copies(bench) - before);
+	if (side->verify)
+		side->verify(bench->context);
+	return copied / delivered;
+}
+
+/* Each count has a run of its own, because a probe slows a rank, and its peer may then sleep. */
+static inline void bench_count(const struct bench *bench, struct bench_counts *counts)
+{
+	double payload = bench->bytes > 0 ? bench->bytes : bench->payload;
+
+	counts->values[counts->size++] = bench_count_syscalls(bench, &bench->ferry);
+	counts->values[counts->size++] = bench_count_syscalls(bench, &bench->peer);
+	if (payload == 0)
+		return;
+	if (!bench->silent)
+		count_kernel_copies_start();
+	counts->values[counts->size++] = bench_count_copies(bench, &bench->ferry, payload);
+	counts->values[counts->size++] = bench_count_copies(bench, &bench->peer, payload);
+	if (!bench->silent)
+		count_kernel_copies_stop();
+}
+
 static inline double bench_figure(const struct bench *bench, double *times)
 {
 	double seconds = bench_median(times, BENCH_PAIRS);
@@ -131,6 +213,7 @@ static inline double bench_figure(const struct bench *bench, double *times)
 static inline void bench_compare(const struct bench *bench)
 {
 	double ferry[BENCH_PAIRS], peer[BENCH_PAIRS], ratios[BENCH_PAIRS];
+	struct bench_counts counts = { { 0 }, 0 };
 	struct bench_row row;
 
 	/* The first runs fault pages in, and have the emulator translate the code. */
@@ -142,6 +225,9 @@ static inline void bench_compare(const struct bench *bench)
 		ratios[pair] = bench->cost ? ferry[pair] / peer[pair] : peer[pair] / ferry[pair];
 	}
 
+	if (bench->counted || bench->bytes > 0)
+		bench_count(bench, &counts);
+
 	row.work = bench->work;
 	row.peer_name = bench->peer_name;
 	row.unit = bench->bytes > 0 ? "MB/s" : "us";
@@ -152,7 +238,7 @@ static inline void bench_compare(const struct bench *bench)
 	row.aim = bench->aim;
 	row.cost = bench->cost;
 	if (!bench->silent)
-		bench_print(&row);
+		bench_print_counted(&row, &counts);
 }
 
 #endif

@@ -52,6 +52,12 @@ static inline void job_free(char *buffer)
 	free(buffer - (uintptr_t)buffer % JOB_HUGE_PAGE);
 }
 
+static inline double job_sum(double value)
+{
+	MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+	return value;
+}
+
 static inline void job_start(struct job *job, size_t capacity)
 {
 	HcclRootInfo root_info;
@@ -61,6 +67,7 @@ static inline void job_start(struct job *job, size_t capacity)
 	MPI_Comm_rank(MPI_COMM_WORLD, &job->rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &job->size);
 	bench_pin(job->rank);
+	bench_sum_over_ranks = job_sum;
 
 	BENCH_CHECK(!aclInit(NULL));
 	BENCH_CHECK(!aclrtSetDevice(job->rank));
@@ -169,6 +176,8 @@ static inline void job_compare(struct job *job, struct bench *bench)
 	bench->peer.verify = job_verify_mpi;
 	bench->context = job;
 	bench->silent = job->rank != 0;
+	bench->counted = true;
+	bench->payload = (double)job->receive_bytes;
 	bench_compare(bench);
 }
 
