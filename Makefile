@@ -15,7 +15,9 @@ COMPAT_TESTS := $(API_TESTS) products debugging smi driver
 BENCHES = $(or $(BENCH),$(sort $(basename $(notdir $(wildcard $(addprefix selftests/bench/*.,c cpp))))))
 # This one needs no driver, and an emulator would distort the vector instructions that it measures.
 HOST_BENCHES := kernels
-GUEST_BENCHES = $(filter-out $(HOST_BENCHES),$(BENCHES))
+DRIVER_BENCHES = $(filter-out $(HOST_BENCHES),$(BENCHES))
+# Asking for root would send a user to a guest even where the module is loaded.
+BENCH_GUEST = $(shell test -r /dev/ferry -a -w /dev/ferry || echo --kernel 6.12 --root)
 FRESH_SEED = $(or $(FERRY_SEED),$(shell shuf -i 2-999999999 -n 1))
 PREFIX ?= /usr/local
 export FERRY_VERSION := 0.1.0
@@ -55,7 +57,7 @@ make check-asan       the API tests with ASan and UBSan; check-tsan, with TSan
 make check-debug      the selftests on a kernel with KASAN, UBSAN, lockdep and kmemleak
 make coverage         the share of the driver's lines that the selftests reach
 make fuzz             fuzz the ioctls for FERRY_FUZZ_SECONDS (1800)
-make bench            the benchmarks, or the one in BENCH=...
+make bench            the benchmarks, or those in BENCH=..., in a guest if the module is not loaded
 make lint             all static checks
 make format           reformat the C and C++ sources
 make docs             the manual, in build/docs/html
@@ -144,8 +146,8 @@ bench: sdk
 	@$(if $(filter checker,$(BENCHES)), \
 		released=$$(scripts/unpack-release) && env -u MAKEFLAGS make -s -C $$released sdk)
 	@$(if $(filter $(HOST_BENCHES),$(BENCHES)),selftests/bench/run.sh $(HOST_BENCHES))
-	@$(if $(GUEST_BENCHES), \
-		scripts/ferry-run --kernel 6.12 --root -- selftests/bench/run.sh $(GUEST_BENCHES))
+	@$(if $(DRIVER_BENCHES), \
+		scripts/ferry-run $(BENCH_GUEST) -- selftests/bench/run.sh $(DRIVER_BENCHES))
 
 docs:
 	@scripts/build-docs html

@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 # Usage: run.sh [NAME...]
-# Runs the benchmarks, or those named, against the loaded module, and prints one table.
+# Runs the benchmarks, or those named, against the loaded module, and prints one table. The rows of
+# each are kept in build/bench/NAME/, for publish.sh.
 #
 # A benchmark is run as it is, unless there is a NAME.sh. That is then run in its place by
 # "bash -e", with the program's path as $1, and can call "mpi RANKS PROGRAM [ARGUMENT...]".
@@ -9,52 +10,50 @@
 set -uo pipefail
 
 here=$(dirname "$(readlink -f "$0")")
-programs=${BUILD:-$here/../../build}/selftests/bench
-
+build=${BUILD:-$here/../../build}
 . "$here/machine.sh"
 . "$here/open_mpi.sh"
+. "$here/count/probes.sh"
+
+# Prints what keeps a benchmark from running here. A guest has all that it needs.
+obstacle() {
+	[[ $1 == file_io ]] || return 0
+	if ((EUID)); then
+		echo "it needs root, to load null_blk"
+	elif [[ ! -d ${FERRY_SCRATCH-} ]]; then
+		echo "it writes a large file, so FERRY_SCRATCH must name a folder on a scratch disk"
+	elif [[ -d /sys/module/null_blk ]]; then
+		echo "it needs null_blk to itself, and that is loaded already"
+	elif ! modprobe -qn null_blk; then
+		echo "this kernel has no null_blk"
+	fi
+}
 
 run() {
 	echo "running $1" >&2
 	if [[ -f $here/$1.sh ]]; then
-		bash -e "$here/$1.sh" "$programs/$1"
+		bash -e "$here/$1.sh" "$build/selftests/bench/$1"
 	else
-		"$programs/$1"
-	fi
+		"$build/selftests/bench/$1"
+	fi | awk '/^row\t/ { print; next } { print >"/dev/stderr" }'
 }
 
-# Lines up the rows that bench.h prints, and passes anything else on to stderr.
-tabulate() {
-	awk -F '\t' '
-	function figure(value) { return sprintf(value >= 100 ? "%.0f" : "%.3g", value) }
-	function bound(value) { return value > 0 ? $8 " " value : "-" }
-	function meets(value) { return value > 0 && ($8 == "<=" ? $7 <= value : $7 >= value) }
-	function add(line,    count, field, i) {
-		count = split(line, field, "\t")
-		for (i = 1; i <= count; i++) {
-			cell[rows, i] = field[i]
-			if (length(field[i]) > width[i])
-				width[i] = length(field[i])
-		}
-		rows++
-	}
-	BEGIN {
-		rows = 0
-		add("Work\tFerry\tPeer\tIts figure\tRatio\tMust reach\tAim\tResult")
-	}
-	$1 != "row" { print > "/dev/stderr"; next }
-	{
-		result = $9 > 0 && !meets($9) ? "MISSED" : meets($10) ? "aim met" : $9 > 0 ? "met" : "-"
-		add($2 "\t" figure($4) " " $3 "\t" $5 "\t" figure($6) " " $3 "\t" figure($7) "\t" \
-		    bound($9) "\t" bound($10) "\t" result)
-	}
-	END {
-		for (row = 0; row < rows; row++) {
-			for (i = 1; i < 8; i++)
-				printf "%-" width[i] "s  ", cell[row, i]
-			print cell[row, 8]
-		}
-	}'
+# Only the rows of a benchmark that succeeds are kept.
+measure() {
+	local reason rows status=0
+
+	reason=$(obstacle "$1")
+	if [[ -n $reason ]]; then
+		printf 'note\t%s did not run: %s\n' "$1" "$reason"
+		return
+	fi
+	rows=$(printf 'machine\t%s\n' "$(describe_machine)" && run "$1") || status=$?
+	echo "$rows"
+	if ((status)); then
+		echo "$1 failed" >&2
+		return 1
+	fi
+	mkdir -p "$build/bench/$1" && echo "$rows" >"$build/bench/$1/$(date -u +%FT%T).tsv"
 }
 
 known=()
@@ -69,10 +68,12 @@ for name; do
 	fi
 done
 
+define_probes
 {
 	status=0
 	for name; do
-		run "$name" || { echo "$name failed" >&2; status=1; }
+		measure "$name" || status=1
 	done
 	exit $status
-} | awk -f "$here/faster_peer.awk" | tabulate
+} | awk -f "$here/report/faster_peer.awk" |
+	awk -f "$here/report/format.awk" -f "$here/report/table.awk"
