@@ -70,8 +70,9 @@ static void reduce_slice(struct ferry_request *target, u64 offset, const void *s
 	kernel_fpu_end();
 }
 
-void ferry_move(struct ferry_request *target, struct ferry_request *source, u64 offset,
-		size_t length)
+/* The benchmarks count copies by probing this and copy_pieces(), so neither may be inlined. */
+noinline void ferry_move(struct ferry_request *target, struct ferry_request *source, u64 offset,
+			 size_t length)
 {
 	const void *src = ferry_src_address(source) + offset;
 	size_t done;
@@ -109,16 +110,13 @@ static noinline void copy_pieces(struct ferry_request *request, size_t length)
 static int run_memory(struct ferry_request *request, struct ferry_pass *pass)
 {
 	size_t length = min_t(u64, request->op.length - request->done, FERRY_CHUNK);
-	void *dst = ferry_dst_address(request) + request->done;
 
 	if (request->op.opcode == FERRY_OP_FILL)
-		memset(dst, request->op.value, length);
-	else if (request->op.opcode == FERRY_OP_REDUCE)
-		ferry_move(request, request, request->done, length);
+		memset(ferry_dst_address(request) + request->done, request->op.value, length);
 	else if (request->op.value)
 		copy_pieces(request, length);
 	else
-		memcpy(dst, ferry_src_address(request) + request->done, length);
+		ferry_move(request, request, request->done, length);
 	pass->spent += length;
 	request->done += length;
 	return request->done < request->op.length ? FERRY_READY : 0;

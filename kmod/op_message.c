@@ -325,7 +325,7 @@ static int check_message(struct ferry_request *request)
 	u64 peer = peer_of(request);
 	int ret;
 
-	if (op->lane >= FERRY_LANES)
+	if (op->lane >= FERRY_LANES && op->lane != FERRY_MAILBOX_LANE)
 		return -EINVAL;
 	if (peer >= member->group->size)
 		return -ERANGE;

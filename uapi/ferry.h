@@ -596,7 +596,8 @@ enum ferry_host_mode {
  * @mode: by opcode, an enum ferry_signal_mode, ferry_wait_mode or
  *	ferry_reduce_mode, or enum ferry_io_mode or ferry_host_mode bits
  * @element: an enum ferry_element
- * @lane: below FERRY_LANES; messages on different lanes never pair
+ * @lane: below FERRY_LANES, or FERRY_MAILBOX_LANE; messages on different lanes
+ *	never pair
  * @reserved: zero
  * @cookie: comes back in records, failures and lists
  * @timeout_ns: how long it may wait, from its start; zero for no limit
@@ -1007,6 +1008,8 @@ struct ferry_group_wait {
 #define FERRY_MAILBOX_MAX_LENGTH	(1U << 20)
 #define FERRY_MAILBOXES_PER_RANK	64
 #define FERRY_MAILBOX_CLOSED		(~(__u64)0)
+/* One more lane, for the messages that parties arrange in a meeting. It has no mailbox. */
+#define FERRY_MAILBOX_LANE		255
 
 /**
  * struct ferry_mailbox_state - The first page of a mailbox, which only the driver writes

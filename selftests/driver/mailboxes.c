@@ -133,7 +133,7 @@ TEST_F(ferry, it_shows_what_has_started_in_the_driver)
 	const volatile struct ferry_mailbox_state *pair, *all;
 
 	SUBMIT(high.queue, SEND(high.group, 0, high.out.handle, 8), OP(AGREE, .dst = high.group),
-	       SEND(high.group, 0, high.out.handle, 8, .lane = 1));
+	       SEND(high.group, 0, high.out.handle, 8, .lane = FERRY_MAILBOX_LANE));
 	pair = open_party(low, 1, 2).state;
 	all = open_party(low, ALL, 2).state;
 	EXPECT_EQ(1, pair->started[1][0]);

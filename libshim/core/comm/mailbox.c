@@ -303,13 +303,11 @@ void shim_mailbox_judge(struct shim_mailbox *mailbox, bool useful,
 	mailbox->misses = MIN(mailbox->misses + 1, MAX_MISSES);
 }
 
-void shim_mailbox_count(const struct shim_mailbox *mailbox, const struct ferry_op *op)
+void shim_mailbox_count(const struct shim_mailbox *mailbox, enum ferry_link link, uint64_t bytes,
+			uint64_t transfers)
 {
-	__u64 *bytes = &mailbox->counts->link_bytes[op->link],
-	      *ops = &mailbox->counts->link_ops[op->link];
+	struct ferry_mailbox_counts *counts = mailbox->counts;
 
-	if (op->opcode == FERRY_OP_RECEIVE)
-		return;
-	__atomic_store_n(bytes, *bytes + op->length, __ATOMIC_RELAXED);
-	__atomic_store_n(ops, *ops + 1, __ATOMIC_RELEASE);
+	__atomic_store_n(&counts->link_bytes[link], counts->link_bytes[link] + bytes, __ATOMIC_RELAXED);
+	__atomic_store_n(&counts->link_ops[link], counts->link_ops[link] + transfers, __ATOMIC_RELEASE);
 }

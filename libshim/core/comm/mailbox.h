@@ -91,7 +91,8 @@ const void *shim_mailbox_letter(const struct shim_mailbox *mailbox, uint32_t par
 void shim_mailbox_judge(struct shim_mailbox *mailbox, bool useful,
 			const struct shim_patience *patience);
 
-/* Counts an operation on its link, as the driver would have. */
-void shim_mailbox_count(const struct shim_mailbox *mailbox, const struct ferry_op *op);
+/* Counts transfers on a link, as the driver would have. */
+void shim_mailbox_count(const struct shim_mailbox *mailbox, enum ferry_link link, uint64_t bytes,
+			uint64_t transfers);
 
 #endif

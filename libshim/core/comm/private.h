@@ -54,6 +54,12 @@ int shim_finish_in_driver(struct shim_group *group, struct shim_stream *stream,
 			  struct shim_mark *mark);
 
 /*
+ * Merges the runs of messages on which the peers agree, in the group's mailboxes, which the caller
+ * has taken. Returns how many operations are left at @ops.
+ */
+uint32_t shim_merge_runs(struct shim_group *group, struct ferry_op *ops, uint32_t count);
+
+/*
  * Tries a planned collective in the group's mailbox, which the caller has taken. Returns how many of
  * its operations are done: none, the agreement, or all.
  */

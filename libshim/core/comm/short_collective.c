@@ -136,7 +136,9 @@ uint32_t shim_collective_meet(enum shim_collective_kind kind,
 
 	if (output)
 		write_result(kind, collective, mailbox, output);
-	for (uint32_t i = 1; i < batch->count; i++)
-		shim_mailbox_count(mailbox, &batch->ops[i]);
+	for (const struct ferry_op *op = batch->ops; op < batch->ops + batch->count; op++) {
+		if (op->opcode == FERRY_OP_SEND)
+			shim_mailbox_count(mailbox, op->link, op->length, 1);
+	}
 	return batch->count;
 }

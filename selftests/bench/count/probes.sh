@@ -10,6 +10,7 @@ tracing=/sys/kernel/tracing
 # shellcheck disable=SC2016 # these are the kernel's variables
 probes=(
 	'p:ferry_bench/driver ferry:ferry_move bytes=$arg4:s64'
+	'p:ferry_bench/driver ferry:copy_pieces bytes=$arg2:s64'
 	'r64:ferry_bench/kernel process_vm_rw bytes=$retval:s64'
 	'r64:ferry_bench/kernel filemap_read bytes=$retval:s64'
 	'r64:ferry_bench/kernel generic_perform_write bytes=$retval:s64'
