@@ -307,8 +307,10 @@ static bool run_short_steps(struct ferry_queue *queue, struct ferry_pass *pass)
 	return true;
 }
 
-static void begin_issuing(struct ferry_queue *queue, struct blk_plug *plug)
+static void begin_issuing(struct ferry_queue *queue, struct ferry_batch *batch,
+			  struct blk_plug *plug)
 {
+	WRITE_ONCE(queue->io_batch, batch);
 	WRITE_ONCE(queue->io_issuer, current);
 	blk_start_plug(plug);
 }
@@ -344,7 +346,7 @@ static void start_requests(struct ferry_queue *queue, struct ferry_pass *pass)
 	if (batch->timed)
 		pass->now = ktime_get();
 	if (plugged)
-		begin_issuing(queue, &plug);
+		begin_issuing(queue, batch, &plug);
 	/* The batch may be gone as soon as the last of them has started. */
 	for (; count; count--, request++)
 		settle(request, start_request(request, error, pass), pass, &ready);

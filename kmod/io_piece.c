@@ -160,7 +160,7 @@ static __always_inline int complete_piece(struct ferry_request *request, long re
 		piece->unannounced = fsnotify_sb_has_watchers(file_inode(file)->i_sb);
 	else if (result == -EAGAIN || result == -EOPNOTSUPP)
 		piece->refused = piece->iocb.ki_flags & IOCB_NOWAIT;
-	/* Pairs with the decrement in issue_to_file(), which has usually come by now. */
+	/* Pairs with the issuer's decrement, which has usually come by now. */
 	if (atomic_read_acquire(&piece->refs) > 1 && !atomic_dec_and_test(&piece->refs))
 		return FERRY_HANDED_OFF;
 	return end_piece(request);
@@ -171,7 +171,7 @@ static __always_inline void piece_completed(struct ferry_request *request, long 
 	struct ferry_queue *queue = ferry_request_queue(request);
 	int outcome;
 
-	if (READ_ONCE(queue->io_issuer) == current) {
+	if (READ_ONCE(queue->io_issuer) == current && queue->io_batch == request->batch) {
 		outcome = complete_piece(request, result);
 		if (!outcome)
 			list_add_tail(&request->node,
@@ -280,9 +280,10 @@ static int read_by_bio(struct ferry_request *request, struct block_device *devic
 	bio->bi_ioprio = piece->iocb.ki_ioprio;
 	bio->bi_end_io = bio_completed;
 	bio->bi_private = request;
-	atomic_set(&piece->refs, 1);
+	/* The second reference keeps the file, and so the disk, until submit_bio() has returned. */
+	atomic_set(&piece->refs, 2);
 	submit_bio(bio);
-	return FERRY_HANDED_OFF;
+	return atomic_dec_and_test(&piece->refs) ? end_piece(request) : FERRY_HANDED_OFF;
 }
 
 static ssize_t read_piece(struct ferry_request *request, struct iov_iter *iter)

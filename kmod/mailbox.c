@@ -22,8 +22,8 @@ struct ferry_party {
 	u32 index;
 };
 
-static DEFINE_MUTEX(mailboxes_lock);
-static LIST_HEAD(mailboxes);
+/* All mailboxes of the machine. Its lock guards their tallies. */
+static DEFINE_XARRAY_ALLOC1(mailboxes);
 
 static struct ferry_party *to_party(struct ferry_object *object)
 {
@@ -109,8 +109,8 @@ int ferry_ioctl_mailbox_withdraw(struct ferry_call *call)
 }
 
 /*
- * All users share the totals, so garbage must not reach them. No party makes a transfer in less
- * than a nanosecond, or one that is longer than its box.
+ * All users share the totals, so they must never fall or wrap. No party makes a transfer in less
+ * than a nanosecond, or one that is longer than its box. A smaller lie only inflates a statistic.
  */
 static void count_link(struct ferry_mailbox *mailbox, u32 party, enum ferry_link link)
 {
@@ -122,7 +122,7 @@ static void count_link(struct ferry_mailbox *mailbox, u32 party, enum ferry_link
 	u64 bytes = READ_ONCE(shown->link_bytes[link]) - tally->counts.bytes[link];
 	ktime_t now = ktime_get();
 
-	lockdep_assert_held(&mailboxes_lock);
+	lockdep_assert_held(&mailboxes.xa_lock);
 	if (!ops || ops > now - tally->since[link] || bytes / box_bytes > ops)
 		return;
 	tally->counts.bytes[link] += bytes;
@@ -145,13 +145,16 @@ static void count_links(struct ferry_mailbox *mailbox)
 void ferry_mailboxes_count_links(void)
 {
 	struct ferry_mailbox *mailbox;
+	unsigned long id;
 
-	mutex_lock(&mailboxes_lock);
-	list_for_each_entry(mailbox, &mailboxes, node) {
+	xa_lock(&mailboxes);
+	xa_for_each(&mailboxes, id, mailbox) {
 		count_links(mailbox);
+		xa_unlock(&mailboxes);
 		cond_resched();
+		xa_lock(&mailboxes);
 	}
-	mutex_unlock(&mailboxes_lock);
+	xa_unlock(&mailboxes);
 }
 
 static void free_mailbox(struct ferry_mailbox *mailbox)
@@ -169,10 +172,10 @@ void ferry_mailboxes_free(struct ferry_group *group)
 	struct ferry_mailbox *mailbox, *next;
 
 	list_for_each_entry_safe(mailbox, next, &group->mailboxes, group_node) {
-		mutex_lock(&mailboxes_lock);
+		xa_lock(&mailboxes);
 		count_links(mailbox);
-		list_del(&mailbox->node);
-		mutex_unlock(&mailboxes_lock);
+		__xa_erase(&mailboxes, mailbox->id);
+		xa_unlock(&mailboxes);
 		free_mailbox(mailbox);
 		cond_resched();
 	}
@@ -215,16 +218,14 @@ static struct ferry_mailbox *create_mailbox(struct ferry_member *member, u32 par
 	for (party = 0; party < parties; party++)
 		for (link = 0; link < FERRY_LINKS; link++)
 			mailbox->tallies[party].since[link] = now;
-	if (alloc_pages_of(mailbox)) {
+	if (alloc_pages_of(mailbox) ||
+	    xa_alloc(&mailboxes, &mailbox->id, mailbox, xa_limit_32b, GFP_KERNEL)) {
 		free_mailbox(mailbox);
 		return ERR_PTR(-ENOMEM);
 	}
 
 	maker->mailboxes++;
 	list_add(&mailbox->group_node, &member->group->mailboxes);
-	mutex_lock(&mailboxes_lock);
-	list_add(&mailbox->node, &mailboxes);
-	mutex_unlock(&mailboxes_lock);
 	return mailbox;
 }
 

@@ -32,8 +32,8 @@ struct ferry_mailbox {
 	u64 void_from;
 	u64 decided;
 
-	/* mailboxes_lock guards the rest. */
-	struct list_head node;
+	/* Its index among all mailboxes. The lock of that array guards @tallies. */
+	u32 id;
 	struct ferry_mailbox_tally tallies[];
 };
 

@@ -12,6 +12,8 @@
 #define INLINE_BYTES	SZ_4K
 /* The most bytes that are reduced in one stretch with preemption off. */
 #define FPU_SLICE	SZ_64K
+/* What a piece takes from a pass's budget, besides its bytes. */
+#define PIECE_COST	(FERRY_CHUNK / INLINE_BYTES)
 #define PAGE_LOCK_BITS	8
 
 /* Reductions lock the target's page frame, which is the same through every import or pin. */
@@ -110,13 +112,18 @@ static noinline void copy_pieces(struct ferry_request *request, size_t length)
 static int run_memory(struct ferry_request *request, struct ferry_pass *pass)
 {
 	size_t length = min_t(u64, request->op.length - request->done, FERRY_CHUNK);
+	u64 piece = request->op.value;
 
-	if (request->op.opcode == FERRY_OP_FILL)
+	if (request->op.opcode == FERRY_OP_FILL) {
 		memset(ferry_dst_address(request) + request->done, request->op.value, length);
-	else if (request->op.value)
+	} else if (piece) {
+		if (piece < PIECE_COST)
+			length = min_t(size_t, length, piece * INLINE_BYTES);
 		copy_pieces(request, length);
-	else
+		pass->spent += length / piece * PIECE_COST;
+	} else {
 		ferry_move(request, request, request->done, length);
+	}
 	pass->spent += length;
 	request->done += length;
 	return request->done < request->op.length ? FERRY_READY : 0;

@@ -14,7 +14,7 @@
  * Locks nest in these orders, outermost first:
  *
  *   queue->collect_lock or port->take_lock, mmap lock, one share's lock, one import's map_lock
- *   forming_lock, one group->lock, mailboxes_lock
+ *   forming_lock, one group->lock
  *   one file's append_lock, the locks of its file system
  *
  * A waitlist's spinlock, which includes a queue's lock, may be taken under any of those, but

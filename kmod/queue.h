@@ -290,11 +290,13 @@ struct ferry_queue {
 	struct ferry_waitlist paced;
 
 	/*
-	 * The task that is starting file I/O, or NULL. What succeeds meanwhile in that task, or in
-	 * an interrupt of it, is gathered in @io_succeeded and finished together. Each context has
-	 * its own list, so none needs a lock. Reads of 4 KiB from null_blk gain 9% from this.
+	 * The task that is starting the file I/O of @io_batch, or NULL. What of that batch succeeds
+	 * meanwhile in that task, or in an interrupt of it, is gathered in @io_succeeded and
+	 * finished together. Each context has its own list, so none needs a lock. Reads of 4 KiB
+	 * from null_blk gain 9% from this.
 	 */
 	struct task_struct *io_issuer;
+	struct ferry_batch *io_batch;
 	struct list_head io_succeeded[FERRY_IO_CONTEXTS];
 	/* The READs and WRITEs that wait for a worker. */
 	struct ferry_waitlist io_backlog;

@@ -148,8 +148,8 @@ struct ferry_destroy {
  * @out_handle: the buffer
  *
  * The pages are charged to the caller's cgroup, and can be mapped. A mapping with
- * MAP_NORESERVE is filled only as it is touched. ENOSPC: the device would exceed
- * the capacity that this file gave it.
+ * MAP_NORESERVE is filled only as it is touched, unless overcommit is off. ENOSPC:
+ * the device would exceed the capacity that this file gave it.
  */
 struct ferry_buffer_alloc {
 	__u32 size;

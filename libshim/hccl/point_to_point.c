@@ -6,6 +6,7 @@
 #include "hccl/private.h"
 
 #define LARGE_COMM_RANKS 500
+#define LONG_BATCH_ITEMS 8
 
 static inline int check_item(const struct hccl_comm *comm, const HcclSendRecvItem *item)
 {
@@ -61,6 +62,78 @@ add_item(const struct hccl_call *call, const HcclSendRecvItem *item, uint32_t in
 	/* The driver fails a send and a receive whose values differ. */
 	op->value = item->dataType;
 	return 0;
+}
+
+/* The last item of one direction that add_item() has taken, and its message. */
+struct model {
+	const HcclSendRecvItem *item;
+	const struct ferry_op *op;
+};
+
+/* An item that crosses mappings has a buffer of its own, and is no model. */
+static inline struct model model_of(const HcclSendRecvItem *item, const struct shim_batch *batch,
+				    const struct shim_region *region)
+{
+	const struct ferry_op *op = &batch->ops[batch->count - 1];
+	uint32_t buffer = op->opcode == FERRY_OP_SEND ? op->src : op->dst;
+
+	return (struct model){ region->length && buffer == region->handle ? item : NULL, op };
+}
+
+/*
+ * Appends the message of an item that differs from its model only in its place in @region, and so
+ * needs no other check. Long batches are mostly such. Returns false for any other item.
+ */
+static inline bool add_like_item(const struct model *model, const struct shim_region *region,
+				 const HcclSendRecvItem *item, uint32_t index,
+				 struct shim_batch *batch)
+{
+	uint64_t offset = (uintptr_t)item->buf - (uintptr_t)region->base;
+	const HcclSendRecvItem *like = model->item;
+	struct ferry_op *op;
+
+	if (!like || item->sendRecvType != like->sendRecvType || item->count != like->count ||
+	    item->dataType != like->dataType || item->remoteRank != like->remoteRank ||
+	    offset >= region->length || model->op->length > region->length - offset)
+		return false;
+	op = &batch->ops[batch->count++];
+	*op = *model->op;
+	op->cookie = shim_cookie_with_item(op->cookie, index);
+	*(item->sendRecvType == HCCL_SEND ? &op->src_offset : &op->dst_offset) = offset;
+	return true;
+}
+
+/* Without @models it checks every item in full. It sets *has_own if one is for this rank itself. */
+static inline int add_items(const struct hccl_call *call, const HcclSendRecvItem *items,
+			    uint32_t count, struct model *models, struct shim_batch *batch,
+			    bool *has_own)
+{
+	struct shim_region regions[2];
+
+	forget_regions(regions);
+	for (uint32_t i = 0; i < count; i++) {
+		bool sending = items[i].sendRecvType == HCCL_SEND;
+		int err;
+
+		if (models &&
+		    add_like_item(&models[sending], &regions[sending], &items[i], i, batch))
+			continue;
+		err = add_item(call, &items[i], i, regions, batch);
+		if (unlikely(err))
+			return shim_fail(err, "item %u: %s", i, shim_cause());
+		*has_own |= items[i].remoteRank == call->comm->group.rank;
+		if (models && items[i].count)
+			models[sending] = model_of(&items[i], batch, &regions[sending]);
+	}
+	return 0;
+}
+
+static SHIM_HOT int add_many_items(const struct hccl_call *call, const HcclSendRecvItem *items,
+				   uint32_t count, struct shim_batch *batch, bool *has_own)
+{
+	struct model models[2] = { 0 };
+
+	return add_items(call, items, count, models, batch, has_own);
 }
 
 /* Returns the next message from *cursor on that has @opcode and is for this rank, or NULL. */
@@ -141,12 +214,10 @@ static SHIM_RARE int submit_within_limit(const struct hccl_call *call, struct sh
 int hccl_submit_items(const struct hccl_call *call, const HcclSendRecvItem *items, uint32_t count)
 {
 	const struct hccl_comm *comm = call->comm;
-	struct shim_region regions[2];
 	bool has_own = false;
 	int err;
 	SHIM_BATCH(batch);
 
-	forget_regions(regions);
 	if (unlikely(count > batch.capacity)) {
 		if (count > shim_limits()->out_max_queued_ops)
 			return shim_fail(-EINVAL, "a batch holds at most %u items, not %u",
@@ -154,12 +225,10 @@ int hccl_submit_items(const struct hccl_call *call, const HcclSendRecvItem *item
 		if (shim_batch_reserve(&batch, count))
 			return -ENOMEM;
 	}
-	for (uint32_t i = 0; i < count; i++) {
-		err = add_item(call, &items[i], i, regions, &batch);
-		if (unlikely(err))
-			return shim_fail(err, "item %u: %s", i, shim_cause());
-		has_own |= items[i].remoteRank == comm->group.rank;
-	}
+	err = count < LONG_BATCH_ITEMS ? add_items(call, items, count, NULL, &batch, &has_own) :
+					 add_many_items(call, items, count, &batch, &has_own);
+	if (unlikely(err))
+		return err;
 	if (unlikely(!batch.count))
 		return 0;
 	if (unlikely(shim_check_messages(batch.ops, batch.count)))

@@ -14,6 +14,7 @@ struct exchange {
 	int previous;
 	size_t messages; /* each way */
 	size_t bytes; /* of one message */
+	bool scattered; /* They are listed from the last to the first, so that none can be merged. */
 	HcclSendRecvItem items[EXCHANGE_MAX_ITEMS];
 	MPI_Request requests[EXCHANGE_MAX_ITEMS];
 };
@@ -27,6 +28,11 @@ static inline void exchange_start(struct exchange *exchange, size_t capacity)
 	exchange->previous = (job->rank + job->size - 1) % job->size;
 }
 
+static inline size_t exchange_offset(const struct exchange *exchange, size_t message)
+{
+	return (exchange->scattered ? exchange->messages - 1 - message : message) * exchange->bytes;
+}
+
 static inline void exchange_set_up(struct exchange *exchange, size_t messages, size_t bytes)
 {
 	struct job *job = &exchange->job;
@@ -37,12 +43,14 @@ static inline void exchange_set_up(struct exchange *exchange, size_t messages, s
 	for (size_t i = 0; i < messages * bytes / sizeof(float); i++)
 		((float *)job->expected)[i] = job_value(exchange->previous, i);
 	for (size_t i = 0; i < messages; i++) {
-		exchange->items[2 * i] = (HcclSendRecvItem){ HCCL_SEND,
-							     job->device_send + i * bytes, bytes,
-							     HCCL_DATA_TYPE_UINT8, exchange->next };
+		exchange->items[2 * i] =
+			(HcclSendRecvItem){ HCCL_SEND,
+					    job->device_send + exchange_offset(exchange, i), bytes,
+					    HCCL_DATA_TYPE_UINT8, exchange->next };
 		exchange->items[2 * i + 1] =
-			(HcclSendRecvItem){ HCCL_RECV, job->device_receive + i * bytes, bytes,
-					    HCCL_DATA_TYPE_UINT8, exchange->previous };
+			(HcclSendRecvItem){ HCCL_RECV,
+					    job->device_receive + exchange_offset(exchange, i),
+					    bytes, HCCL_DATA_TYPE_UINT8, exchange->previous };
 	}
 }
 
@@ -69,11 +77,12 @@ static inline void exchange_run_mpi(void *context, long iterations)
 
 	while (iterations--) {
 		for (size_t i = 0; i < messages; i++)
-			MPI_Irecv(exchange->job.host_receive + i * bytes, (int)bytes, MPI_BYTE,
-				  exchange->previous, 0, MPI_COMM_WORLD, &exchange->requests[i]);
+			MPI_Irecv(exchange->job.host_receive + exchange_offset(exchange, i),
+				  (int)bytes, MPI_BYTE, exchange->previous, 0, MPI_COMM_WORLD,
+				  &exchange->requests[i]);
 		for (size_t i = 0; i < messages; i++)
-			MPI_Isend(exchange->job.host_send + i * bytes, (int)bytes, MPI_BYTE,
-				  exchange->next, 0, MPI_COMM_WORLD,
+			MPI_Isend(exchange->job.host_send + exchange_offset(exchange, i),
+				  (int)bytes, MPI_BYTE, exchange->next, 0, MPI_COMM_WORLD,
 				  &exchange->requests[messages + i]);
 		MPI_Waitall((int)(2 * messages), exchange->requests, MPI_STATUSES_IGNORE);
 	}

@@ -65,6 +65,11 @@ static void measure_pair(struct exchange *exchange)
 		exchange, 64, 4 * KIB,
 		(struct bench){
 			.work = "exchange 64 x 4 KiB", .iterations = 60, .must = 3.5, .aim = 6 });
+	exchange->scattered = true;
+	exchange_compare(exchange, 64, 4 * KIB,
+			 (struct bench){ .work = "exchange 64 x 4 KiB, scattered",
+					 .iterations = 60,
+					 .aim = 2 });
 	exchange_compare(
 		exchange, 1, 4096 * KIB,
 		(struct bench){

@@ -229,7 +229,7 @@ static void claim(struct party party, __u64 bytes, __u64 ops)
 	counts_of(party)->link_ops[FERRY_LINK_PCIE] = ops;
 }
 
-TEST_F(ferry, counts_reach_the_totals_once_and_garbage_never)
+TEST_F(ferry, counts_reach_the_totals_once_and_impossible_ones_never)
 {
 	struct party pair[2];
 

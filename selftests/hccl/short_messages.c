@@ -294,6 +294,122 @@ MEETING_TEST(links_are_counted_and_can_be_taken_down, .size = 2)
 	SAID("link is down");
 }
 
+#define RUN_ITEMS 40
+#define RUN_BYTES 1000
+
+/* Lists a run to the next rank and one from the previous, in an array of twice RUN_ITEMS. */
+static void list_runs(const struct rank *rank, const struct pair *pair, HcclSendRecvItem *items)
+{
+	for (size_t i = 0; i < RUN_ITEMS; i++) {
+		items[2 * i] = send_item(pair->out + i * RUN_BYTES, RUN_BYTES,
+					 (rank->id + 1) % rank->size);
+		items[2 * i + 1] = receive_item(pair->in + i * RUN_BYTES, RUN_BYTES,
+						(rank->id + rank->size - 1) % rank->size);
+	}
+}
+
+/* Returns how many operations the driver was given. */
+static unsigned int operations_of(struct rank *rank, HcclSendRecvItem *items)
+{
+	ops_submitted = 0;
+	IOCTLS_OF(rank, HcclBatchSendRecv(items, 2 * RUN_ITEMS, ON(rank)));
+	return ops_submitted;
+}
+
+static struct pair warm_runs(struct rank *rank, HcclSendRecvItem *items)
+{
+	struct pair pair = cold_pair(rank, RUN_ITEMS * RUN_BYTES);
+
+	list_runs(rank, &pair, items);
+	for (int i = 0; i < WARM_UP; i++)
+		operations_of(rank, items);
+	MUST_EQ(2, operations_of(rank, items));
+	fill(pair.in, RUN_ITEMS * RUN_BYTES, 0);
+	return pair;
+}
+
+static uint64_t all_transfers(struct rank *rank)
+{
+	struct ferry_stats stats;
+	uint64_t sum = 0;
+
+	meet(rank);
+	OK(ferry_get_stats(&stats));
+	meet(rank);
+	for (int link = 0; link < FERRY_LINKS; link++)
+		sum += stats.out_link_ops[link];
+	return sum;
+}
+
+static void runs_around_a_ring(struct rank *rank)
+{
+	HcclSendRecvItem items[2 * RUN_ITEMS];
+	struct pair pair = warm_runs(rank, items);
+	uint64_t before = all_transfers(rank);
+
+	MUST_EQ(2, operations_of(rank, items));
+	MUST(holds_pattern(pair.in, RUN_ITEMS * RUN_BYTES, items[1].remoteRank + 1));
+	MUST_EQ(rank->size * RUN_ITEMS, all_transfers(rank) - before);
+}
+
+TEST(a_run_is_one_message_that_counts_as_many)
+{
+	make_meetings_certain();
+	ASSERT_TRUE(RUN_TOGETHER(runs_around_a_ring, .size = 2));
+	ASSERT_TRUE(RUN_TOGETHER(runs_around_a_ring, .size = 3));
+}
+
+/* Rank 1 swaps two blocks. The other two still merge what they exchange with each other. */
+MEETING_TEST(a_run_is_merged_only_if_both_ends_have_one, .size = 3)
+{
+	HcclSendRecvItem items[2 * RUN_ITEMS];
+	struct pair pair = warm_runs(rank, items);
+
+	if (rank->id == 1) {
+		items[1].buf = pair.in + RUN_BYTES;
+		items[3].buf = pair.in;
+	}
+	MUST_EQ(rank->id == 1 ? 2 * RUN_ITEMS : RUN_ITEMS + 1, operations_of(rank, items));
+	if (rank->id == 1)
+		MUST(holds_pattern(pair.in + RUN_BYTES, RUN_BYTES, 1));
+	else
+		MUST(holds_pattern(pair.in, RUN_ITEMS * RUN_BYTES, items[1].remoteRank + 1));
+}
+
+/* The two runs have the same bytes in all, so merging them unchecked would hide the mistake. */
+MEETING_TEST(runs_that_are_cut_differently_fail, .size = 2)
+{
+	HcclSendRecvItem items[2 * RUN_ITEMS];
+	struct pair pair = warm_runs(rank, items);
+
+	for (size_t i = 0; i < RUN_ITEMS; i++)
+		items[i] = rank->id ? receive_item(pair.in + 2 * i * RUN_BYTES, 2 * RUN_BYTES, 0) :
+				      send_item(pair.out + i * RUN_BYTES, RUN_BYTES, 1);
+	OK(HcclBatchSendRecv(items, RUN_ITEMS / (1 + rank->id), ON(rank)));
+	if (rank->id == 1) {
+		MUST_EQ(ACL_ERROR_RT_INTERNAL_ERROR, aclrtSynchronizeStream(rank->stream));
+		SAID("item 0", "EI0005", "1000 bytes", "2000 bytes");
+		MUST(holds_pattern(pair.in, RUN_ITEMS * RUN_BYTES, 0));
+	}
+	meet(rank);
+	OK(aclrtStreamAbort(rank->stream));
+	aclrtSynchronizeStream(rank->stream);
+}
+
+MEETING_TEST(a_bad_item_among_like_ones_is_refused, .size = 2)
+{
+	HcclSendRecvItem items[2 * RUN_ITEMS];
+	struct pair pair = warm_runs(rank, items);
+
+	items[61].buf = pair.in + (RUN_ITEMS - 1) * RUN_BYTES + 1;
+	MUST_EQ(HCCL_E_PARA, HcclBatchSendRecv(items, 2 * RUN_ITEMS, ON(rank)));
+	SAID("item 61", "past the end");
+	list_runs(rank, &pair, items);
+	items[61].sendRecvType = HCCL_SEND_RECV_RESERVED;
+	MUST_EQ(HCCL_E_PARA, HcclBatchSendRecv(items, 2 * RUN_ITEMS, ON(rank)));
+	SAID("item 61", "sendRecvType");
+}
+
 static size_t free_device_memory(void)
 {
 	size_t available, total;

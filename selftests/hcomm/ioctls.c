@@ -11,6 +11,7 @@
 #include "ioctls.h"
 
 __thread unsigned int ioctls;
+__thread unsigned int ops_submitted;
 _Atomic unsigned int copies_submitted;
 static __thread unsigned long awaited_command;
 static __thread int awaited_error;
@@ -26,10 +27,11 @@ bool ioctl_was_intercepted(void)
 	return !awaited_command;
 }
 
-static void count_copies(const struct ferry_queue_submit *submit)
+static void count_ops(const struct ferry_queue_submit *submit)
 {
 	const struct ferry_op *ops = (const void *)(uintptr_t)submit->ops;
 
+	ops_submitted += submit->count;
 	for (uint32_t i = 0; i < submit->count; i++)
 		copies_submitted += ops[i].opcode == FERRY_OP_COPY;
 }
@@ -45,7 +47,7 @@ int ioctl(int fd, unsigned long command, ...)
 	va_end(arguments);
 	ioctls++;
 	if (command == FERRY_IOCTL_QUEUE_SUBMIT)
-		count_copies(argument);
+		count_ops(argument);
 	if (command == awaited_command) {
 		awaited_command = 0;
 		if (awaited_error) {

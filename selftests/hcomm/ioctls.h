@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 extern __thread unsigned int ioctls;
+extern __thread unsigned int ops_submitted;
 /* The COPY operations that any thread of the process has offered to the driver. */
 extern _Atomic unsigned int copies_submitted;
 

@@ -19,6 +19,8 @@
 
 #define MAX_RANKS 4
 #define MESSAGES 6
+/* The longer runs have too many messages for letters of data. */
+#define RUN_ITEMS 100
 /* A slot has room for one message, which may be too long for a mailbox, and for a guard after it. */
 #define MAX_WORDS 4500
 #define SLOT_WORDS (MAX_WORDS + 1)
@@ -230,6 +232,32 @@ static bool broadcast(struct run *run)
 	return true;
 }
 
+/* Every rank sends the next one a run of like messages. Now and then all list them backwards. */
+static bool pass_runs(struct run *run)
+{
+	struct rank *rank = run->rank;
+	uint32_t next = (rank->id + 1) % rank->size,
+		 previous = (rank->id + rank->size - 1) % rank->size;
+	uint32_t count = 4 + below(RUN_ITEMS - 3), words = 1 + below(MAX_WORDS / count);
+	bool backwards = one_in(4);
+	HcclSendRecvItem items[2 * RUN_ITEMS];
+
+	for (size_t i = 0; i < count; i++) {
+		size_t at = (backwards ? count - 1 - i : i) * words;
+
+		items[2 * i] = (HcclSendRecvItem){ HCCL_SEND, run->out + at, words, I32, next };
+		items[2 * i + 1] =
+			(HcclSendRecvItem){ HCCL_RECV, run->in + at, words, I32, previous };
+	}
+	write_slot(run, 0, count * words);
+	guard(run->in + (size_t)count * words);
+	dawdle(run);
+	if (!succeeds(run, HcclBatchSendRecv(items, 2 * count, rank->comm, rank->stream)))
+		return false;
+	MUST(has_arrived(run->in, count * words, word(run, previous, 0), 1));
+	return true;
+}
+
 /* The ends of a message, or the ranks of a collective, differ. All must fail. */
 static void differ(struct run *run)
 {
@@ -251,10 +279,11 @@ static void differ(struct run *run)
 
 static bool take_step(struct run *run)
 {
-	int choice = (int)below(6);
+	static bool (*const steps[])(struct run *) = { all_reduce,   broadcast,	   pass_runs,
+						       exchange_any, exchange_any, exchange_any };
 
 	run->step++;
-	return choice == 0 ? all_reduce(run) : choice == 1 ? broadcast(run) : exchange_any(run);
+	return steps[below(COUNT_OF(steps))](run);
 }
 
 static void run_program(struct rank *rank)

@@ -308,6 +308,8 @@ void shim_mailbox_count(const struct shim_mailbox *mailbox, enum ferry_link link
 {
 	struct ferry_mailbox_counts *counts = mailbox->counts;
 
-	__atomic_store_n(&counts->link_bytes[link], counts->link_bytes[link] + bytes, __ATOMIC_RELAXED);
-	__atomic_store_n(&counts->link_ops[link], counts->link_ops[link] + transfers, __ATOMIC_RELEASE);
+	__atomic_store_n(&counts->link_bytes[link], counts->link_bytes[link] + bytes,
+			 __ATOMIC_RELAXED);
+	__atomic_store_n(&counts->link_ops[link], counts->link_ops[link] + transfers,
+			 __ATOMIC_RELEASE);
 }

@@ -79,16 +79,16 @@ static uint32_t deliver(struct exchange *exchange, struct ferry_op *ops, uint32_
 /* Rules most long batches out before anything is copied. */
 static bool may_fit(const struct shim_group *group, const struct ferry_op *ops, uint32_t count)
 {
-	uint64_t bytes = 0;
+	uint64_t room = 2 * DATA_BYTES * (group->size - 1), bytes = 0;
 
 	if (unlikely(!count || count > MAX_MESSAGES))
 		return false;
 	for (const struct ferry_op *op = ops; op < ops + count; op++) {
-		if (unlikely(op->length > DATA_BYTES))
-			return false;
 		bytes += op->length;
+		if (unlikely(op->length > DATA_BYTES || bytes > room))
+			return false;
 	}
-	return bytes <= 2 * DATA_BYTES * (group->size - 1);
+	return true;
 }
 
 int shim_submit_messages(struct shim_group *group, struct shim_stream *stream, struct ferry_op *ops,

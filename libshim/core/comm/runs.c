@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * Merges a batch's messages for one peer, if each way they lie back to back. Such a *run* is one
- * message to the driver. Both ranks must merge alike, so they first compare their lists in letters.
+ * Merges a batch's messages for one peer, if each way they are alike and lie back to back. Such a
+ * *run* is one message to the driver.
+ *
+ * Both ranks must merge alike, so they first compare their lists in letters.
  * Runs have a lane of their own, where no other stream's message can come between them.
  */
 #include "core/comm/letters.h"
@@ -20,34 +22,54 @@ struct runs {
 	struct run of[SHIM_MAILBOX_PEERS][2]; /* These are indexed as mail.with is. */
 };
 
-/* Adds a message to its run, and returns false if it does not continue that. */
-static bool extend(struct runs *runs, struct correspondence *with, enum side side,
-		   const struct ferry_op *op)
+/* Tells whether @op has @first's kind, peer, buffer, length and type, and lies @distance after it. */
+static bool continues(const struct ferry_op *op, const struct ferry_op *first, uint64_t distance)
 {
-	struct run *run = &runs->of[with - runs->mail.with][side];
-	uint64_t distance = with->bytes[side];
+	uint64_t source = op->opcode == FERRY_OP_SEND ? distance : 0;
 
-	if (unlikely(!distance))
-		*run = (struct run){ .first = *op };
-	run->count++;
+	return op->opcode == first->opcode && op->src_offset == first->src_offset + source &&
+	       op->dst_offset == first->dst_offset + distance - source && op->dst == first->dst &&
+	       op->src == first->src && op->length == first->length && op->value == first->value;
+}
+
+/* Returns the run that @op belongs to or begins, or NULL if it can do neither. */
+static struct run *find_run(struct runs *runs, struct shim_group *group, const struct ferry_op *op)
+{
+	struct correspondence *with = correspondence_of(&runs->mail, group, op);
+	enum side side = op->opcode == FERRY_OP_SEND ? SENDS : RECEIVES;
+	struct run *run;
+
+	if (!with || !op->length || op->length > MAX_MERGED_BYTES)
+		return NULL;
+	run = &runs->of[with - runs->mail.with][side];
+	if (with->bytes[side])
+		return continues(op, &run->first, run->count * op->length) ? run : NULL;
+	*run = (struct run){ .first = *op };
 	list_message(with, side, op);
-	if (side == SENDS)
-		return op->src == run->first.src && op->src_offset == run->first.src_offset + distance;
-	return op->dst == run->first.dst && op->dst_offset == run->first.dst_offset + distance;
+	return run;
 }
 
 static bool find_runs(struct runs *runs, struct shim_group *group, const struct ferry_op *ops,
 		      uint32_t count)
 {
+	struct run *last[2] = { NULL, NULL };
+
 	runs->mail.end = runs->mail.with;
 	for (const struct ferry_op *op = ops; op < ops + count; op++) {
-		struct correspondence *with = correspondence_of(&runs->mail, group, op);
+		struct run **run = &last[op->opcode == FERRY_OP_SEND];
 
-		if (unlikely(!with || op->length - 1 >= MAX_MERGED_BYTES))
+		if (unlikely(!*run || !continues(op, &(*run)->first, (*run)->count * op->length)))
+			*run = find_run(runs, group, op);
+		if (unlikely(!*run))
 			return false;
-		if (unlikely(op->opcode == FERRY_OP_SEND ? !extend(runs, with, SENDS, op) :
-							   !extend(runs, with, RECEIVES, op)))
-			return false;
+		(*run)->count++;
+	}
+	/* So far each digest has only the first message. */
+	for (struct correspondence *with = runs->mail.with; with < runs->mail.end; with++) {
+		for (enum side side = SENDS; side <= RECEIVES; side++) {
+			if (with->bytes[side])
+				with->digests[side] += runs->of[with - runs->mail.with][side].count;
+		}
 	}
 	return true;
 }
@@ -85,10 +107,11 @@ SHIM_HOT uint32_t shim_merge_runs(struct shim_group *group, struct ferry_op *ops
 				continue;
 			ops[left] = run->first;
 			ops[left].lane = FERRY_MAILBOX_LANE;
-			ops[left++].length = with->bytes[side];
+			ops[left++].length *= run->count;
 			/* The driver will count the bytes, and one transfer. */
 			if (side == SENDS)
-				shim_mailbox_count(with->mailbox, run->first.link, 0, run->count - 1);
+				shim_mailbox_count(with->mailbox, run->first.link, 0,
+						   run->count - 1);
 		}
 	}
 	return left;
