@@ -114,8 +114,8 @@ int ferry_ioctl_mailbox_withdraw(struct ferry_call *call)
  */
 static void count_link(struct ferry_mailbox *mailbox, u32 party, enum ferry_link link)
 {
-	size_t box_bytes = PFN_PHYS(mailbox->box_pages);
-	struct ferry_mailbox_counts *shown = box_address(mailbox, party, box_bytes - sizeof(*shown));
+	size_t length = PFN_PHYS(mailbox->box_pages);
+	struct ferry_mailbox_counts *shown = box_address(mailbox, party, length - sizeof(*shown));
 	struct ferry_mailbox_tally *tally = &mailbox->tallies[party];
 	/* Pairs with the party's release store, which follows that of the bytes. */
 	u64 ops = smp_load_acquire(&shown->link_ops[link]) - tally->counts.ops[link];
@@ -123,7 +123,7 @@ static void count_link(struct ferry_mailbox *mailbox, u32 party, enum ferry_link
 	ktime_t now = ktime_get();
 
 	lockdep_assert_held(&mailboxes.xa_lock);
-	if (!ops || ops > now - tally->since[link] || bytes / box_bytes > ops)
+	if (!ops || ops > now - tally->since[link] || bytes / length > ops)
 		return;
 	tally->counts.bytes[link] += bytes;
 	tally->counts.ops[link] += ops;
@@ -288,19 +288,15 @@ static struct ferry_mailbox *mailbox_of_group(struct ferry_member *member,
 static int find_mailbox(struct ferry_party *party, struct ferry_mailbox_open *args)
 {
 	struct ferry_member *member = party->member;
+	bool for_all = args->peer == FERRY_NO_RANK;
 	struct ferry_mailbox *mailbox;
 
-	if (args->peer == FERRY_NO_RANK) {
-		party->index = member->rank;
-		mailbox = args->lane ? ERR_PTR(-EINVAL) : mailbox_of_group(member, args);
-	} else if (args->peer >= member->group->size) {
-		return -ERANGE;
-	} else if (args->peer == member->rank) {
+	if (args->peer == member->rank || (for_all && args->lane))
 		return -EINVAL;
-	} else {
-		party->index = member->rank > args->peer;
-		mailbox = mailbox_of_pair(member, args);
-	}
+	if (!for_all && args->peer >= member->group->size)
+		return -ERANGE;
+	party->index = for_all ? member->rank : member->rank > args->peer;
+	mailbox = for_all ? mailbox_of_group(member, args) : mailbox_of_pair(member, args);
 	if (IS_ERR(mailbox))
 		return PTR_ERR(mailbox);
 	party->mailbox = mailbox;

@@ -93,9 +93,10 @@ TEST(exchange_takes_two_ioctls_and_no_allocation)
 	unsigned int ioctls_before, allocations_before;
 	struct rank self;
 
-	/* This counts the cost with no aid on. */
+	/* This counts the cost in the driver, with no aid on. */
 	unsetenv("FERRY_SCHEDULE");
 	unsetenv("FERRY_TRACE");
+	setenv("FERRY_MAILBOX", "0", 1);
 	ASSERT_EQ(0, start_pair(&self));
 	ASSERT_EQ(0, exchange(&self, 8, 8));
 	ioctls_before = ioctls;

@@ -25,11 +25,13 @@
 
 /* A group that makes only a few calls is not worth the pages. */
 #define CALLS_TO_OPEN 4
-/* Between two looks at the driver's state, and between two offers of the CPU. */
+/* Between two looks at the driver's state, and between two at the clock. */
 #define LOOKS_PER_STATE 16
-#define LOOKS_PER_YIELD 256
-/* A wait gives the CPU to other ranks at least so often, and lasts at most so many times its budget. */
-#define MIN_YIELDS 10
+#define LOOKS_PER_CLOCK 256
+/* Ranks with a CPU each are seldom further apart than this, so they make no system call. */
+#define UNYIELDING_NS 20000
+/* However long other tasks run, a wait has this many rounds, unless it lasts for so many budgets. */
+#define MIN_ROUNDS 10
 #define MAX_STRETCH 40
 /* The longest rest lasts for two to this power of operations. */
 #define MAX_MISSES 10
@@ -129,6 +131,7 @@ static SHIM_RARE void open_mailbox(const struct shim_group *group, uint32_t peer
 	mailbox->handle = args.out_handle;
 	mailbox->parties = for_all ? group->size : 2;
 	mailbox->party = for_all ? group->rank : group->rank > peer;
+	mailbox->crowded = shim_mailboxes_crowded(group);
 	mailbox->box_bytes = args.length;
 	err = shim_sys_map(mailbox->handle, mailbox->box_bytes, PROT_READ | PROT_WRITE, &own);
 	err = err ?: shim_sys_map(mailbox->handle, view_bytes(mailbox), PROT_READ, &view);
@@ -229,16 +232,18 @@ static bool has_overstayed(const struct shim_patience *patience)
 	       MAX_STRETCH * shim_settings()->mailbox_wait_ns;
 }
 
-/* A missing rank may need this very CPU. Returns false if the wait must end. */
-static SHIM_RARE bool yield_cpu(struct shim_patience *patience)
+/* Returns false if the wait must end. Before that, a missing rank may need this very CPU. */
+static SHIM_RARE bool keep_waiting(const struct shim_mailbox *mailbox,
+				   struct shim_patience *patience)
 {
 	uint64_t budget = shim_settings()->mailbox_wait_ns, now;
 
 	if (!patience->began)
 		patience->began = patience->last_look = shim_now();
-	sched_yield();
+	if (mailbox->crowded || patience->spent >= UNYIELDING_NS)
+		sched_yield();
 	now = shim_now();
-	patience->spent += MIN(now - patience->last_look, budget / MIN_YIELDS);
+	patience->spent += MIN(now - patience->last_look, budget / MIN_ROUNDS);
 	patience->last_look = now;
 	return patience->spent < budget && !has_overstayed(patience);
 }
@@ -252,7 +257,7 @@ static bool await_post(const struct shim_mailbox *mailbox, uint32_t party,
 		if (likely(looks % LOOKS_PER_STATE))
 			continue;
 		if (is_decided(mailbox) || !driver_is_even(mailbox) ||
-		    (looks % LOOKS_PER_YIELD == 0 && !yield_cpu(patience)))
+		    (looks % LOOKS_PER_CLOCK == 0 && !keep_waiting(mailbox, patience)))
 			return load(*stamp) == own;
 	}
 	return true;

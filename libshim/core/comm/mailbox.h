@@ -40,6 +40,7 @@ struct shim_mailbox {
 	uint32_t handle; /* It is zero if the mailbox could not be opened. */
 	uint32_t parties;
 	uint32_t party; /* This is the rank's own index among them. */
+	bool crowded;
 	size_t box_bytes;
 	const struct ferry_mailbox_state *state;
 	const char *boxes;
