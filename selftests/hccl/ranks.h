@@ -52,19 +52,19 @@ bool run_job(const struct job *job);
 	}                                                   \
 	static void name##_rank(struct rank *rank)
 
-/*
- * As TEST(), with time for the debug kernel; only a test with a fixture can set its limit. The gate
- * leaves it out if its program is in TEST_SLOW_PROGS.
- */
-#define SLOW_TEST(name)        \
-	FIXTURE(name){};       \
-	FIXTURE_SETUP(name)    \
-	{                      \
-	}                      \
-	FIXTURE_TEARDOWN(name) \
-	{                      \
-	}                      \
-	TEST_F_TIMEOUT(name, slow, 500)
+/* As TEST(), with a time limit of its own, which only a test with a fixture can set. */
+#define LONG_TEST(name, kind, seconds) \
+	FIXTURE(name){};               \
+	FIXTURE_SETUP(name)            \
+	{                              \
+	}                              \
+	FIXTURE_TEARDOWN(name)         \
+	{                              \
+	}                              \
+	TEST_F_TIMEOUT(name, kind, seconds)
+
+/* It has time for the debug kernel. The gate leaves it out if its program is in TEST_SLOW_PROGS. */
+#define SLOW_TEST(name) LONG_TEST(name, slow, 500)
 
 /* A barrier on the host, which does not involve the library. */
 void meet(struct rank *rank);

@@ -313,17 +313,7 @@ static bool run_with_wait(const char *wait, struct job job)
 	return waitpid(child, &status, 0) == child && status == 0;
 }
 
-#define STRESS_TEST(name, seconds) \
-	FIXTURE(name){};           \
-	FIXTURE_SETUP(name)        \
-	{                          \
-	}                          \
-	FIXTURE_TEARDOWN(name)     \
-	{                          \
-	}                          \
-	TEST_F_TIMEOUT(name, random, seconds)
-
-STRESS_TEST(programs, 900)
+LONG_TEST(programs, random, 900)
 {
 	random_state = setting("FERRY_SEED", 1);
 	for (size_t i = 0; i < COUNT_OF(waits); i++) {
@@ -359,7 +349,7 @@ static void run_until_a_death(struct rank *rank)
 	SAID(" rank");
 }
 
-STRESS_TEST(kills, 300 + 5 * setting("FERRY_KILLS", 40))
+LONG_TEST(kills, random, 300 + 5 * setting("FERRY_KILLS", 40))
 {
 	random_state = setting("FERRY_SEED", 1);
 	for (__u64 kills = (setting("FERRY_KILLS", 40) + 3) / 4; kills; kills--) {
@@ -417,7 +407,7 @@ static void run_beside_garbage(struct rank *rank)
 	MUST(rank->id != 2 || box.own);
 }
 
-STRESS_TEST(garbage, 900)
+LONG_TEST(garbage, random, 900)
 {
 	random_state = setting("FERRY_SEED", 1);
 	for (size_t i = 0; i < COUNT_OF(waits); i++)
