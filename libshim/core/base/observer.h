@@ -140,6 +140,12 @@ struct shim_observers {
 	/* The driver has taken that batch, or refused it with @err. Observers undo changes. */
 	SHIM_EVENT(void, batch_submitted, struct shim_stream *stream, struct ferry_op *ops,
 		   uint32_t count, int err);
+	/*
+	 * A message for another host has started, as the operation with @cookie. Its record will
+	 * have no match id, and @id stands in for that. This is told on a library thread.
+	 */
+	SHIM_EVENT(void, remote_message_started, struct shim_stream *stream, uint64_t cookie,
+		   uint64_t id);
 	/* An AI core has just finished a block of @kernel, which it began at the time @start. */
 	SHIM_EVENT(void, block_ended, struct shim_stream *stream, uint32_t core, const char *kernel,
 		   uint64_t start);

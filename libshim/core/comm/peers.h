@@ -9,9 +9,16 @@
 struct shim_peer {
 	uint32_t device; /* the physical one */
 	uint32_t server; /* This is zero unless shim_place_servers() has set it. */
+	uint32_t host; /* This is zero unless the ranks are on several hosts. */
 	uint8_t link; /* the enum ferry_link from this rank to the peer */
 	bool unreachable; /* No link joins the two devices. */
 };
+
+/* Tells whether @rank is on another host than this rank. */
+static inline bool shim_is_remote(const struct shim_group *group, uint32_t rank)
+{
+	return group->peers[rank].host != group->peers[group->rank].host;
+}
 
 /* Gives each rank its entry of @servers. Those on other servers are reached by RoCE. */
 void shim_place_servers(struct shim_group *group, const uint32_t *servers);
