@@ -11,13 +11,16 @@ FLAGS := -O2 -s -pthread -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter -Werr
 # A warning is an error with the kernels and compilers that are tested, and only with those.
 STRICT := $(if $(findstring kernel-own-,$(GUEST)),,W=1 KCFLAGS=-Werror)
 
-all: $(OUTPUT)/relay $(OUTPUT)/share_fixes.so $(FOR_KERNEL)/initramfs $(FOR_KERNEL)/ferry.ko
+PROGRAMS := $(addprefix $(OUTPUT)/,relay init ferry-on)
+
+all: $(PROGRAMS) $(OUTPUT)/share_fixes.so $(FOR_KERNEL)/initramfs $(FOR_KERNEL)/ferry.ko
 	@:
 
-$(OUTPUT)/relay: relay.c qemu.c
-$(OUTPUT)/init: init.c system.c network.c command.c session.c
-$(OUTPUT)/init: FLAGS += -static
-$(OUTPUT)/relay $(OUTPUT)/init: channel.c $(wildcard *.h) Makefile
+$(OUTPUT)/relay: relay.c qemu.c lan.c lines.c
+$(OUTPUT)/init: init.c system.c network.c command.c session.c cluster.c calls.c
+$(OUTPUT)/ferry-on: ferry_on.c ferry_on_server.c
+$(OUTPUT)/init $(OUTPUT)/ferry-on: FLAGS += -static
+$(PROGRAMS): channel.c $(wildcard *.h) Makefile
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) $(filter %.c,$^) -o $@.new && mv $@.new $@
 

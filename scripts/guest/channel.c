@@ -7,7 +7,7 @@
 
 #include "channel.h"
 
-int channel = -1;
+struct channel channel = { .fd = -1, .send_lock = PTHREAD_MUTEX_INITIALIZER };
 
 bool write_all(int fd, const void *data, size_t length)
 {
@@ -43,22 +43,32 @@ static bool read_all(int fd, void *data, size_t length)
 	return true;
 }
 
-void channel_send(enum message_type type, int value, const void *data, size_t length)
+void message_send(struct channel *to, enum message_type type, int value, const void *data,
+		  size_t length)
 {
-	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-	static struct message message;
+	struct message message;
 
-	pthread_mutex_lock(&lock);
 	message.header = (struct message_header){ .type = type, .length = length, .value = value };
 	if (length)
 		memcpy(message.bytes, data, length);
-	write_all(channel, &message, sizeof(message.header) + length);
-	pthread_mutex_unlock(&lock);
+	pthread_mutex_lock(&to->send_lock);
+	write_all(to->fd, &message, sizeof(message.header) + length);
+	pthread_mutex_unlock(&to->send_lock);
+}
+
+bool message_receive(const struct channel *from, struct message *message)
+{
+	return read_all(from->fd, &message->header, sizeof(message->header)) &&
+	       message->header.length <= MESSAGE_MAX &&
+	       read_all(from->fd, message->bytes, message->header.length);
+}
+
+void channel_send(enum message_type type, int value, const void *data, size_t length)
+{
+	message_send(&channel, type, value, data, length);
 }
 
 bool channel_receive(struct message *message)
 {
-	return read_all(channel, &message->header, sizeof(message->header)) &&
-	       message->header.length <= MESSAGE_MAX &&
-	       read_all(channel, message->bytes, message->header.length);
+	return message_receive(&channel, message);
 }

@@ -19,10 +19,8 @@
 
 #include "init.h"
 
-#define STATUS_CANNOT_RUN 126
-#define STATUS_NOT_FOUND 127
-
-static pid_t command;
+/* 0 once it has ended, and on a host that only serves the others. */
+static _Atomic pid_t command;
 static int terminal = -1;
 /* Our ends of the command's three streams; -1 where one travels with another. */
 static int streams[3] = { -1, -1, -1 };
@@ -31,11 +29,6 @@ static struct message input;
 static sem_t input_arrived, output_ended;
 /* Its writing end is closed once no process is left. */
 static int all_gone[2];
-
-static unsigned long job_number(const char *key)
-{
-	return strtoul(job_value(key), NULL, 0);
-}
 
 static void *feed_input(void *unused)
 {
@@ -70,12 +63,26 @@ static void *drain_output(void *stream)
 	return NULL;
 }
 
+/* The hosts end together, since one may still use what runs on another. */
+static void serve_other_hosts(void)
+{
+	/* Meanwhile the kernel reaps the orphans. */
+	sigaction(SIGCHLD, &(struct sigaction){ .sa_flags = SA_NOCLDWAIT }, NULL);
+	while (waitpid(-1, NULL, WNOHANG) > 0)
+		continue;
+	cluster_meet(STAGE_EXITED);
+	signal(SIGCHLD, SIG_DFL);
+}
+
 static void *await_exit(void *unused)
 {
-	int status;
+	int status = 0;
 
-	while (wait(&status) != command)
+	while (command && wait(&status) != command)
 		continue;
+	command = 0;
+	if (in_cluster())
+		serve_other_hosts();
 
 	/* Closing their files may be what makes the kernel complain, so wait for the stragglers. */
 	do
@@ -193,10 +200,9 @@ static int become_caller(const char *directory)
 	return failed;
 }
 
-static void __attribute__((noreturn)) execute(void)
+void execute_as_caller(char **arguments)
 {
 	const char *directory = job_value("directory");
-	char **arguments = job_values("argument");
 	int status;
 
 	signal(SIGPIPE, SIG_DFL);
@@ -210,20 +216,14 @@ static void __attribute__((noreturn)) execute(void)
 	_exit(status);
 }
 
-void command_start(const struct start *start)
+static void run(const struct start *start, char **arguments)
 {
 	int theirs[3];
 
-	signal(SIGPIPE, SIG_IGN);
-	sem_init(&input_arrived, 0, 0);
-	sem_init(&output_ended, 0, 0);
 	open_streams(start, theirs);
-	if (pipe(all_gone))
-		fail("cannot open a pipe: %m");
-
 	command = session_fork(theirs);
 	if (!command)
-		execute();
+		execute_as_caller(arguments);
 
 	for (int number = 0; number < 3; number++)
 		if (streams[number] >= 0 && streams[number] != terminal)
@@ -233,15 +233,31 @@ void command_start(const struct start *start)
 	for (int number = 1; number <= 2; number++)
 		if (streams[number] >= 0)
 			start_thread(drain_output, &streams[number]);
+}
+
+void command_start(const struct start *start)
+{
+	char **arguments = job_values("argument");
+
+	signal(SIGPIPE, SIG_IGN);
+	sem_init(&input_arrived, 0, 0);
+	sem_init(&output_ended, 0, 0);
+	if (pipe(all_gone))
+		fail("cannot open a pipe: %m");
+	if (*arguments)
+		run(start, arguments);
+	free(arguments);
 	start_thread(flush_often, NULL);
 	start_thread(await_exit, NULL);
 }
 
 static void signal_command(int number)
 {
+	pid_t target = command;
+
 	/* It may be too young to have its process group. */
-	if (killpg(command, number))
-		kill(command, number);
+	if (target && killpg(target, number))
+		kill(target, number);
 }
 
 /* Show who waits for whom, while the processes are still there. */
@@ -249,7 +265,7 @@ static void report_waits(void)
 {
 	char *arguments[] = { (char *)job_value("ferry_smi"), "waits", NULL };
 	char bytes[MESSAGE_MAX];
-	ssize_t length;
+	ssize_t length, heading = 0;
 	int ends[2];
 
 	if (pipe(ends))
@@ -264,14 +280,21 @@ static void report_waits(void)
 		_exit(STATUS_NOT_FOUND);
 	}
 	close(ends[1]);
-	while ((length = read(ends[0], bytes, sizeof(bytes))) > 0)
-		channel_send(MSG_OUTPUT, STDERR_FILENO, bytes, length);
+	if (in_cluster())
+		heading = snprintf(bytes, sizeof(bytes), "On host %lu:\n", job_number("host"));
+	while ((length = read(ends[0], bytes + heading, sizeof(bytes) - heading)) > 0) {
+		channel_send(MSG_OUTPUT, STDERR_FILENO, bytes, heading + length);
+		heading = 0;
+	}
 	close(ends[0]);
 }
 
 static void *end_command(void *unused)
 {
 	report_waits();
+	/* The end of one host's processes would change what the others have to report. */
+	if (in_cluster())
+		cluster_meet(STAGE_REPORTED);
 	signal_command(SIGTERM);
 	sleep(TERMINATE_SECONDS);
 	signal_command(SIGKILL);

@@ -28,7 +28,7 @@ void fail(const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-	if (channel < 0) {
+	if (channel.fd < 0) {
 		fprintf(stderr, "init: %s\n", text);
 		exit(EXIT_FAILURE);
 	}
@@ -71,6 +71,11 @@ const char *job_value(const char *key)
 	return value;
 }
 
+unsigned long job_number(const char *key)
+{
+	return strtoul(job_value(key), NULL, 0);
+}
+
 static void job_append(const struct message *message)
 {
 	job = realloc(job, job_size + message->header.length);
@@ -97,10 +102,35 @@ static void open_channel(void)
 
 	while (glob("/dev/vport*", 0, NULL, &ports))
 		usleep(10000);
-	channel = open(ports.gl_pathv[0], O_RDWR | O_CLOEXEC);
-	if (channel < 0)
+	channel.fd = open(ports.gl_pathv[0], O_RDWR | O_CLOEXEC);
+	if (channel.fd < 0)
 		fail("cannot open %s: %m", ports.gl_pathv[0]);
 	globfree(&ports);
+}
+
+static void handle(const struct message *message)
+{
+	switch (message->header.type) {
+	case MSG_JOB:
+		job_append(message);
+		break;
+	case MSG_START:
+		system_prepare(&message->start);
+		if (in_cluster())
+			cluster_join();
+		command_start(&message->start);
+		break;
+	case MSG_PROCEED:
+		cluster_proceed(message->header.value);
+		break;
+	case MSG_CALL:
+	case MSG_TO_CALLEE:
+	case MSG_TO_CALLER:
+		calls_handle(message);
+		break;
+	default:
+		command_handle(message);
+	}
 }
 
 int main(void)
@@ -116,15 +146,9 @@ int main(void)
 
 	for (;;) {
 		/* The port reads as ended until the host's side is reported connected. */
-		if (!channel_receive(&message)) {
+		if (channel_receive(&message))
+			handle(&message);
+		else
 			usleep(10000);
-		} else if (message.header.type == MSG_JOB) {
-			job_append(&message);
-		} else if (message.header.type == MSG_START) {
-			system_prepare(&message.start);
-			command_start(&message.start);
-		} else {
-			command_handle(&message);
-		}
 	}
 }

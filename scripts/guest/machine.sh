@@ -51,7 +51,7 @@ kvm_works() {
 	[[ ! -e $verdict.fails ]] || return 1
 
 	cpus=2 memory=1G FERRY_KERNEL_ARGS='' describe_machine kvm
-	if "$relay" $kvm_boot_seconds $'quit\n' '' 0 "${qemu[@]}" </dev/null &>/dev/null; then
+	if "$relay" $kvm_boot_seconds 0 $'quit\n' '' "${qemu[@]}" </dev/null &>/dev/null; then
 		verdict+=.works
 	else
 		verdict+=.fails
@@ -68,12 +68,12 @@ save_booted_machine() {
 	# The cache may be a folder that holds the user's files too.
 	find "$cache" -maxdepth 1 -regextype egrep -regex '.*/booted-[0-9a-f]{12}(\.lock|\.part)?' \
 		-mtime +14 -exec rm -rf {} +
-	"$relay" $boot_seconds "$(printf '%s\n' "${commands[@]}")"$'\n' '' 0 "${qemu[@]}"
+	"$relay" $boot_seconds 0 "$(printf '%s\n' "${commands[@]}")"$'\n' '' "${qemu[@]}"
 	# The writer may outlast QEMU.
 	for _ in {1..100}; do
 		[[ -e state ]] || sleep 0.1
 	done
-	"$relay" $boot_seconds $'quit\n' '' 0 "${qemu[@]}" -incoming fd:7 7<state ||
+	"$relay" $boot_seconds 0 $'quit\n' '' "${qemu[@]}" -incoming fd:7 7<state ||
 		die "cannot save the booted guest; is there room in $cache?"
 }
 

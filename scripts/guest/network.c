@@ -1,17 +1,20 @@
 // SPDX-License-Identifier: MIT
-/* The guest's network: loopback, and an interface that leads nowhere. */
+/* The guest's network: loopback, and an interface that leads nowhere or to the other hosts. */
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <net/if.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "init.h"
 
 #define ADDRESS "10.0.2.15"
+#define LAN_MTU 9000
 #define OWN_HOSTS "/run/ferry/hosts"
 
 static void configure(int fd, unsigned long command, struct ifreq request)
@@ -51,6 +54,37 @@ void network_start(void)
 	close(fd);
 }
 
+void network_drop_dummy(void)
+{
+	int fd;
+
+	/* A driver that is built in cannot be removed, so its interface only steps aside. */
+	if (!syscall(SYS_delete_module, "dummy", O_NONBLOCK) || !if_nametoindex("eth0"))
+		return;
+	fd = socket(AF_INET, SOCK_DGRAM, 0);
+	configure(fd, SIOCSIFFLAGS, (struct ifreq){ .ifr_name = "eth0" });
+	configure(fd, SIOCSIFNAME, (struct ifreq){ .ifr_name = "eth0", .ifr_newname = "dummy0" });
+	close(fd);
+}
+
+void network_join_lan(void)
+{
+	int fd = socket(AF_INET, SOCK_DGRAM, 0);
+
+	if (!if_nametoindex("eth0"))
+		fail("--hosts needs a kernel with the driver virtio_net");
+	/* An IPv6 address would appear a second into the command, and change what it finds. */
+	if (!access("/proc/sys/net/ipv6", F_OK))
+		write_file("/proc/sys/net/ipv6/conf/eth0/disable_ipv6", "1");
+	configure(fd, SIOCSIFMTU, (struct ifreq){ .ifr_name = "eth0", .ifr_mtu = LAN_MTU });
+	configure(fd, SIOCSIFADDR, with_address(job_value("address")));
+	configure(fd, SIOCSIFNETMASK, with_address("255.255.255.0"));
+	configure(fd, SIOCSIFFLAGS,
+		  (struct ifreq){ .ifr_name = "eth0",
+				  .ifr_flags = IFF_UP | IFF_BROADCAST | IFF_MULTICAST });
+	close(fd);
+}
+
 /* The resolver returns every address that a name has, and sorts loopback first. */
 static void copy_without_name(char *line, const char *name, FILE *to)
 {
@@ -75,7 +109,10 @@ void network_take_name(const char *name)
 	ours = fopen(OWN_HOSTS, "w");
 	if (!ours)
 		fail("cannot create " OWN_HOSTS ": %m");
-	fprintf(ours, "%s %s\n", if_nametoindex("eth0") ? ADDRESS : "127.0.0.1", name);
+	if (in_cluster())
+		fputs(job_value("host_names"), ours);
+	else
+		fprintf(ours, "%s %s\n", if_nametoindex("eth0") ? ADDRESS : "127.0.0.1", name);
 	while (getline(&line, &size, theirs) > 0)
 		copy_without_name(line, name, ours);
 	free(line);

@@ -21,9 +21,6 @@
 	"|INFO: (task .* blocked|trying to register)|rcu: INFO:|watchdog: BUG:"           \
 	"|BUG [^ ]+ \\(|pagealloc: |kmemleak: .* suspected|-+\\[ cut here)"
 
-static pid_t qemu;
-static int monitor, own_log, kernel_log;
-
 static void __attribute__((noreturn)) execute(char **arguments, pid_t parent, int fds[5])
 {
 	sigset_t none;
@@ -45,10 +42,10 @@ static void __attribute__((noreturn)) execute(char **arguments, pid_t parent, in
 	_exit(EXIT_FAILURE);
 }
 
-void qemu_start(char **arguments)
+int qemu_start(struct qemu *qemu, char **arguments)
 {
-	pid_t self = getpid();
-	int port[2], commands[2];
+	pid_t self = getpid(), pid;
+	int port[2], commands[2], own_log, kernel_log;
 
 	own_log = memfd_create("qemu", MFD_CLOEXEC);
 	kernel_log = memfd_create("console", MFD_CLOEXEC);
@@ -56,29 +53,31 @@ void qemu_start(char **arguments)
 	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, port))
 		err(STATUS_RUNNER_FAILED, "cannot prepare for QEMU");
 
-	qemu = fork();
-	if (qemu < 0)
+	pid = fork();
+	if (pid < 0)
 		err(STATUS_RUNNER_FAILED, "cannot start QEMU");
-	if (!qemu)
+	if (!pid)
 		execute(arguments, self,
 			(int[]){ commands[0], own_log, own_log, port[1], kernel_log });
 	close(commands[0]);
 	close(port[1]);
-	monitor = commands[1];
-	channel = port[0];
+	*qemu = (struct qemu){
+		.pid = pid, .monitor = commands[1], .own_log = own_log, .kernel_log = kernel_log
+	};
+	return port[0];
 }
 
-void qemu_booted(const char *commands)
+void qemu_booted(const struct qemu *qemu, const char *commands)
 {
-	if (ftruncate(kernel_log, 0) || !write_all(monitor, commands, strlen(commands)))
+	if (ftruncate(qemu->kernel_log, 0) || !write_all(qemu->monitor, commands, strlen(commands)))
 		warn("cannot instruct QEMU");
 }
 
-bool qemu_wait(void)
+bool qemu_wait(const struct qemu *qemu)
 {
 	int status;
 
-	return waitpid(qemu, &status, 0) == qemu && !status;
+	return waitpid(qemu->pid, &status, 0) == qemu->pid && !status;
 }
 
 static FILE *read_log(int log)
@@ -93,9 +92,9 @@ static FILE *read_log(int log)
 	return file;
 }
 
-bool qemu_kernel_complained(void)
+bool qemu_kernel_complained(const struct qemu *qemu)
 {
-	FILE *log = read_log(kernel_log);
+	FILE *log = read_log(qemu->kernel_log);
 	bool found = false;
 	char line[1024];
 	regex_t report;
@@ -122,14 +121,14 @@ static void show(int fd, const char *except)
 	fclose(log);
 }
 
-void qemu_show_kernel_log(void)
+void qemu_show_kernel_log(const struct qemu *qemu)
 {
 	/* The kernel says this of every device that is plugged in, and none needs that interrupt. */
-	show(kernel_log, "probably buggy MP table");
+	show(qemu->kernel_log, "probably buggy MP table");
 }
 
-void qemu_show_own_log(void)
+void qemu_show_own_log(const struct qemu *qemu)
 {
 	/* The monitor echoes its input after a prompt. */
-	show(own_log, "(qemu)");
+	show(qemu->own_log, "(qemu)");
 }

@@ -20,7 +20,7 @@
 #define DEVICE_TRIES 6000
 #define DEVICE_RETRY_US 10000
 
-static void make_folders(const char *path)
+void make_folders(const char *path)
 {
 	char partial[PATH_MAX];
 
@@ -50,7 +50,7 @@ static void mount_if_present(const char *type, const char *target, const char *o
 		fail("cannot mount %s: %m", target);
 }
 
-static void write_file(const char *path, const char *text)
+void write_file(const char *path, const char *text)
 {
 	int fd = open(path, O_WRONLY | O_CREAT, 0644);
 
@@ -256,6 +256,8 @@ void system_prepare(const struct start *start)
 	if (sethostname(name, strlen(name)))
 		fail("cannot set the host name: %m");
 
+	if (in_cluster())
+		network_drop_dummy();
 	find_devices();
 	enter_host_root(root_is_shared);
 	for (size_t i = root_is_shared; shares[i]; i++)
@@ -267,7 +269,7 @@ void system_prepare(const struct start *start)
 	offer_modules(driver);
 	if (load_module(driver))
 		fail("cannot load %s: %m", driver);
-	if (chown("/dev/ferry", strtoul(job_value("uid"), NULL, 10), -1))
+	if (chown("/dev/ferry", job_number("uid"), -1))
 		fail("cannot grant access to /dev/ferry: %m");
 }
 
