@@ -6,9 +6,11 @@ include scripts/paths.mk
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 # Without KERNELS, the second kernel and the schedule get only the tests that gain most from them.
-GATE := $(if $(filter undefined,$(origin KERNELS)),6.12 6.12+late-sample 6.1+poison,$(KERNELS))
-ALL_STAGES := check check-slow check-kselftest check-kernels check-schedules check-trace \
-	check-checker check-seeds check-compat check-runner check-asan check-tsan check-debug coverage arm64
+GATE_GUESTS := 6.12 6.12+late-sample 6.1+poison 6.12x2+sample
+GATE := $(if $(filter undefined,$(origin KERNELS)),$(GATE_GUESTS),$(KERNELS))
+ALL_STAGES := check check-slow check-hosts check-kselftest check-kernels check-schedules \
+	check-trace check-checker check-seeds check-compat check-runner check-asan check-tsan \
+	check-debug coverage arm64
 STAGES := $(ALL_STAGES)
 API_TESTS := core acl ipc hccl hcomm hip hipfile ascendc
 COMPAT_TESTS := $(API_TESTS) products debugging smi driver
@@ -45,6 +47,7 @@ make demo             an 8-process ring, in a guest if the module is not loaded
 make check            the gate: the selftests in guests; narrow with KERNELS=, TARGETS=, TESTS=
 make check-all        the gate, the stages below down to coverage, and arm64; or those in STAGES=
 make check-slow       the slow cases, which the gate leaves out
+make check-hosts      jobs that span three hosts, with kills and cut links
 make check-kselftest  the selftests under the kernel's own runner
 make check-kernels    all of them on 6.1 and on the newest kernel, or on KERNELS=
 make check-schedules  the API tests under the late and the random schedule
@@ -99,6 +102,9 @@ check-all:
 check-slow: selftests
 	@scripts/check host+slow 6.12+slow
 
+check-hosts: selftests
+	@TARGETS=hosts scripts/check 6.12x3
+
 check-kselftest: selftests
 	@scripts/check 6.12+kselftest
 
@@ -121,14 +127,15 @@ check-runner: examples
 	@TARGETS=runner scripts/check host+runner
 
 check-schedules: selftests
-	@TARGETS='$(or $(TARGETS),$(API_TESTS) checker)' scripts/check 6.12+late 6.12+random
+	@TARGETS='$(or $(TARGETS),$(API_TESTS) checker)' \
+		scripts/check 6.12+late 6.12+random 6.12x3+late 6.12x3+random
 
 check-trace: selftests
-	@TARGETS='$(or $(TARGETS),$(API_TESTS))' scripts/check 6.12+trace
+	@TARGETS='$(or $(TARGETS),$(API_TESTS))' scripts/check 6.12+trace 6.12x3+trace
 
 check-checker: selftests
 	@TARGETS='$(or $(TARGETS),$(API_TESTS) manual)' EXCUSED=$(CURDIR)/selftests/faulty.txt \
-		scripts/check 6.12+checker
+		scripts/check 6.12+checker 6.12x3+checker
 
 check-asan check-tsan: check-%: sdk
 	+@TARGETS='$(or $(TARGETS),$(API_TESTS))' scripts/check-sanitized $*

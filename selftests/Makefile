@@ -29,6 +29,7 @@ ifeq ($(MAKELEVEL),0)
 	@$(MAKE) -s -C $(TOP) sdk
 endif
 
+# The kernel's runner has one host, so its list leaves out hosts/.
 install: all
 	@mkdir -p $(INSTALL_PATH)
 	@cp -r $(addprefix $(KSELFTEST_DIR)/,kselftest run_kselftest.sh) $(INSTALL_PATH)
@@ -37,7 +38,8 @@ install: all
 		$(MAKE) -s -C $$suite install INSTALL_PATH=$(INSTALL_PATH)/$$suite >&2; \
 		test -f $$suite/settings || cp settings $(INSTALL_PATH)/$$suite; \
 		$(MAKE) -s -C $$suite emit_tests; \
-	done >$(INSTALL_PATH)/kselftest-list.txt
+	done >$(INSTALL_PATH)/all-tests.txt
+	@sed '/^hosts:/d' $(INSTALL_PATH)/all-tests.txt >$(INSTALL_PATH)/kselftest-list.txt
 
 run_tests: install
 	@scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && chmod 1777 "$$scratch" && \

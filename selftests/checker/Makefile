@@ -8,9 +8,10 @@ CFLAGS += -fno-optimize-sibling-calls -Wno-missing-field-initializers
 include ../common.mk
 
 vpath ranks.c ../hccl
+vpath one_host.c ../hccl
 vpath party.c ../hcomm
 
-$(TEST_GEN_PROGS): $(OUTPUT)/ranks.o
+$(TEST_GEN_PROGS): $(OUTPUT)/ranks.o $(OUTPUT)/one_host.o
 $(OUTPUT)/peers: $(OUTPUT)/party.o
 $(OUTPUT)/programs: $(OUTPUT)/generator.o $(OUTPUT)/oracle.o
 $(OUTPUT)/reports: LDLIBS += -ljansson

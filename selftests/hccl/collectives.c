@@ -354,10 +354,9 @@ TEST_RANKS(rounding_is_the_same_on_every_rank_and_run, .size = 5, .threads = tru
 		COUNT = 6000,
 		BYTES = COUNT * sizeof(float)
 	};
-	static float first[COUNT];
 	char *send = device_pattern(BYTES, 0), *receive = device_pattern(BYTES, 0);
 	uint64_t random = rank->id;
-	float values[COUNT];
+	float first[COUNT], values[COUNT];
 
 	for (size_t i = 0; i < COUNT; i++)
 		values[i] = (float)(int32_t)next_random(&random) / (float)(1 + i % 1000);
@@ -370,10 +369,13 @@ TEST_RANKS(rounding_is_the_same_on_every_rank_and_run, .size = 5, .threads = tru
 			meet(rank);
 		}
 		OK(aclrtSynchronizeStream(rank->stream));
-		if (run == 0 && rank->id == 0)
-			download(first, receive, BYTES);
-		meet(rank);
 		download(values, receive, BYTES);
+		if (run == 0) {
+			OK(HcclBroadcast(receive, COUNT, HCCL_DATA_TYPE_FP32, 0, rank->comm,
+					 rank->stream));
+			OK(aclrtSynchronizeStream(rank->stream));
+			download(first, receive, BYTES);
+		}
 		MUST_EQ(0, memcmp((char *)first, (char *)values, BYTES));
 	}
 }

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Point-to-point calls in wrong programs: refusals, mismatches, timeouts and dead peers. */
-#include <poll.h>
 #include <signal.h>
-#include <sys/pidfd.h>
 
 #include <harness.h>
 
@@ -184,28 +182,11 @@ TEST_RANKS(a_matched_item_finishes_beside_one_that_times_out, .size = 3, .no_com
 	meet(rank);
 }
 
-/* Returns a descriptor that becomes readable when the process of rank @id has ended. */
-static int watch_rank(struct rank *rank, uint32_t id)
-{
-	char *shared = device_pattern(sizeof(pid_t), 0);
-	pid_t pid = getpid();
-	int fd;
-
-	upload(shared, &pid, sizeof(pid));
-	OK(HcclBroadcast(shared, sizeof(pid), U8, id, rank->comm, rank->stream));
-	OK(aclrtSynchronizeStream(rank->stream));
-	download(&pid, shared, sizeof(pid));
-	fd = pidfd_open(pid, 0);
-	MUST(fd >= 0);
-	return fd;
-}
-
 /* The execution timeout is half an hour, so only the death can end these waits. */
 TEST_RANKS(a_dead_peer_fails_those_who_wait_on_it, .size = 3, .one_is_killed = true)
 {
 	char *buffer = device_pattern(64, 0);
 	HcclSendRecvItem item = rank->id ? receive_item(buffer, 64, 2) : send_item(buffer, 64, 2);
-	struct pollfd death = { .fd = watch_rank(rank, 2), .events = POLLIN };
 	HcclResult asynchronous;
 
 	OK(HcclGetCommAsyncError(rank->comm, &asynchronous));
@@ -219,7 +200,7 @@ TEST_RANKS(a_dead_peer_fails_those_who_wait_on_it, .size = 3, .one_is_killed = t
 	/* A watchdog sees the failure without a synchronise, and does not take it away. */
 	while (rank->id == 0 && asynchronous == HCCL_SUCCESS)
 		OK(HcclGetCommAsyncError(rank->comm, &asynchronous));
-	MUST_EQ(1, poll(&death, 1, -1));
+	await_death(rank);
 	MUST_EQ(ACL_ERROR_RT_INTERNAL_ERROR, aclrtSynchronizeStream(rank->stream));
 	SAID("rank 2", "has left");
 	OK(HcclGetCommAsyncError(rank->comm, &asynchronous));

@@ -6,21 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "ranks.h"
+#include "launch.h"
 
 #define THREAD_STACK_BYTES (256 << 10)
-
-struct shared {
-	const struct job *job;
-	HcclRootInfo root_info;
-	pthread_barrier_t barrier;
-};
 
 static __thread int current_rank = -1;
 
@@ -150,97 +142,39 @@ void check_ring(HcclComm comm, aclrtStream stream)
 	OK(aclrtFree(items[1].buf));
 }
 
-void meet(struct rank *rank)
-{
-	pthread_barrier_wait(&rank->shared->barrier);
-}
-
 static void *run_rank(void *argument)
 {
 	struct rank *rank = argument;
-	const struct job *job = rank->shared->job;
 	uint32_t devices;
 
 	current_rank = (int)rank->id;
 	OK(aclrtGetDeviceCount(&devices));
 	OK(aclrtSetDevice((int32_t)(rank->id % devices)));
 	OK(aclrtCreateStream(&rank->stream));
-	if (!job->no_comm)
+	prepare_rank(rank);
+	if (!rank->job->no_comm)
 		OK(HcclCommInitRootInfo(rank->size, rank->root_info, rank->id, &rank->comm));
-	job->run(rank);
+	rank->job->run(rank);
 	OK(HcclCommDestroy(rank->comm));
 	if (rank->stream)
 		OK(aclrtDestroyStream(rank->stream));
 	return NULL;
 }
 
-/* Runs the ranks from @first on, @count of them, as threads of this process. */
-static void run_process(struct shared *shared, uint32_t first, uint32_t count)
+void run_process(struct rank *ranks, uint32_t count)
 {
-	struct rank *ranks = calloc(count, sizeof(*ranks));
 	pthread_t *threads = calloc(count, sizeof(*threads));
 	pthread_attr_t attributes;
 
-	MUST(ranks && threads);
+	MUST(threads);
 	OK(prctl(PR_SET_PDEATHSIG, SIGKILL));
 	OK(aclInit(NULL));
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
-	for (uint32_t i = 0; i < count; i++) {
-		ranks[i] = (struct rank){ .id = first + i,
-					  .size = shared->job->size,
-					  .root_info = &shared->root_info,
-					  .argument = shared->job->argument,
-					  .shared = shared };
-		if (i > 0)
-			OK(pthread_create(&threads[i], &attributes, run_rank, &ranks[i]));
-	}
+	for (uint32_t i = 1; i < count; i++)
+		OK(pthread_create(&threads[i], &attributes, run_rank, &ranks[i]));
 	run_rank(&ranks[0]);
 	for (uint32_t i = 1; i < count; i++)
 		OK(pthread_join(threads[i], NULL));
 	_exit(0);
-}
-
-/* After a failure, the others might wait for ever. They end with the test's process. */
-static bool wait_for_processes(const struct job *job, uint32_t count)
-{
-	bool kill_expected = job->one_is_killed;
-	int status;
-
-	while (count--) {
-		MUST(wait(&status) > 0);
-		if (kill_expected && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) {
-			kill_expected = false;
-		} else if (status != 0) {
-			fprintf(stderr, "# a rank ended with wait status %#x\n", status);
-			return false;
-		}
-	}
-	return !kill_expected;
-}
-
-bool run_job(const struct job *job)
-{
-	struct shared *shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE,
-				     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	uint32_t processes = job->threads ? 1 : job->size;
-	pthread_barrierattr_t attributes;
-	bool passed;
-
-	MUST(shared != MAP_FAILED);
-	shared->job = job;
-	pthread_barrierattr_init(&attributes);
-	pthread_barrierattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
-	OK(pthread_barrier_init(&shared->barrier, &attributes, job->size));
-	OK(HcclGetRootInfo(&shared->root_info));
-	for (uint32_t i = 0; i < processes; i++) {
-		pid_t child = fork();
-
-		MUST(child >= 0);
-		if (child == 0)
-			run_process(shared, i, job->size / processes);
-	}
-	passed = wait_for_processes(job, processes);
-	munmap(shared, sizeof(*shared));
-	return passed;
 }

@@ -27,7 +27,8 @@ struct rank {
 	aclrtStream stream; /* likewise */
 	const HcclRootInfo *root_info;
 	const void *argument;
-	struct shared *shared;
+	const struct job *job;
+	struct shared *shared; /* the launcher's own */
 };
 
 struct job {
@@ -37,6 +38,11 @@ struct job {
 	bool threads; /* of one process, instead of a process each */
 	bool no_comm; /* the ranks make their own */
 	bool one_is_killed; /* a rank is to end by SIGKILL */
+
+	/* These are for jobs on several hosts, and hosts/hosts.h explains them. */
+	const char *hosts;
+	size_t argument_bytes;
+	bool no_root_info;
 };
 
 /* Rank i is on device i, wrapping around. Returns whether every rank succeeded. */
@@ -68,6 +74,9 @@ bool run_job(const struct job *job);
 
 /* A barrier on the host, which does not involve the library. */
 void meet(struct rank *rank);
+
+/* Every survivor calls this, or none. It returns once the killed rank's process has ended. */
+void await_death(struct rank *rank);
 
 void must_equal(long long expected, long long seen, const char *text, const char *file, int line);
 void must_have_said(const char *const *parts, const char *file, int line);

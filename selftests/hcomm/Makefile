@@ -9,9 +9,10 @@ LDLIBS += -lhcomm -lascendcl -lc_sec -lshim -lm
 include ../common.mk
 
 vpath ranks.c ../hccl
+vpath one_host.c ../hccl
 vpath custom_allgather.c $(TOP)/Documentation/examples
 
-$(addprefix $(OUTPUT)/,$(HCOMM_TESTS)): $(OUTPUT)/party.o $(OUTPUT)/ranks.o
+$(addprefix $(OUTPUT)/,$(HCOMM_TESTS)): $(OUTPUT)/party.o $(OUTPUT)/ranks.o $(OUTPUT)/one_host.o
 $(OUTPUT)/batch $(OUTPUT)/merging $(OUTPUT)/endpoints: $(OUTPUT)/ioctls.o
 $(OUTPUT)/custom_allgather: LDLIBS := -lhcomm -lascendcl
 

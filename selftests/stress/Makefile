@@ -5,6 +5,7 @@ TEST_DEBUG_PROGS := fail_nth
 include ../common.mk
 
 vpath ranks.c ../hccl
+vpath one_host.c ../hccl
 
-$(OUTPUT)/mailboxes: $(OUTPUT)/ranks.o
+$(OUTPUT)/mailboxes: $(OUTPUT)/ranks.o $(OUTPUT)/one_host.o
 $(OUTPUT)/mailboxes: LDLIBS += -lshim
