@@ -11,7 +11,7 @@ include ../common.mk
 vpath ioctls.c ../hcomm
 
 $(TEST_GEN_PROGS): $(OUTPUT)/ranks.o $(OUTPUT)/one_host.o
-$(OUTPUT)/collectives: $(OUTPUT)/reference.o
+$(OUTPUT)/collectives: $(OUTPUT)/reference.o $(OUTPUT)/trials.o
 $(OUTPUT)/short_messages $(OUTPUT)/short_collectives: $(OUTPUT)/ioctls.o
 
 $(OUTPUT)/ring: $(TOP)/Documentation/examples/ring.c | $(OUTPUT)

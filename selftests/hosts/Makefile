@@ -1,13 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # These are programs of hccl/, with their ranks dealt to the hosts.
 BORROWED := point_to_point groups collective_errors failures collectives
-TEST_GEN_PROGS := placement $(BORROWED)
-TEST_SLOW_PROGS := point_to_point collectives
+TEST_GEN_PROGS := placement joining messages levels links deaths stalls costs refusals secrets \
+	ports ring $(BORROWED) chaos
+TEST_SLOW_PROGS := joining messages levels links deaths point_to_point collectives chaos
 LDLIBS += -lshim -lm
 
 include ../common.mk
 
-$(foreach name,$(BORROWED) ranks reference,$(eval vpath $(name).c ../hccl))
+$(foreach name,$(BORROWED) ranks reference trials,$(eval vpath $(name).c ../hccl))
 
-$(TEST_GEN_PROGS): $(addprefix $(OUTPUT)/,ranks.o control.o agent.o launcher.o member.o)
-$(OUTPUT)/collectives: $(OUTPUT)/reference.o
+LAUNCHER := ranks control agent launcher member
+HELPERS := calls lan process reference trials
+$(TEST_GEN_PROGS): $(patsubst %,$(OUTPUT)/%.o,$(LAUNCHER) $(HELPERS))
+$(OUTPUT)/refusals.o: CPPFLAGS += -DUCP_LIBRARY='"$(shell $(CC) -print-file-name=libucp.so.0)"'

@@ -26,6 +26,12 @@ uint32_t this_host(void);
 const char *host_address(uint32_t host);
 uint32_t host_of(const struct rank *rank, uint32_t id);
 
+/* For the test: sets a variable for the process whose first rank is @id, in the jobs to come. */
+void setenv_for_rank(uint32_t id, const char *name, const char *value);
+
+/* Whether no rank before this one is on its host. */
+bool is_first_on_host(const struct rank *rank);
+
 /* Fills @all with each rank's @own bytes, in order. Those of a rank that has ended are zeros. */
 void gather(struct rank *rank, const void *own, size_t bytes, void *all);
 

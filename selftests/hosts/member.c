@@ -3,6 +3,8 @@
 #include "../hccl/launch.h"
 #include "control.h"
 
+#define RANK_PREFIX "RANK_%u_"
+
 struct shared {
 	const struct order *order;
 	int test;
@@ -12,6 +14,15 @@ struct shared {
 uint32_t host_of(const struct rank *rank, uint32_t id)
 {
 	return rank->shared->order->hosts[id];
+}
+
+bool is_first_on_host(const struct rank *rank)
+{
+	uint32_t first = 0;
+
+	while (host_of(rank, first) != this_host())
+		first++;
+	return first == rank->id;
 }
 
 bool is_launcher_port(const struct rank *rank, uint16_t port)
@@ -79,6 +90,25 @@ void prepare_rank(struct rank *rank)
 		share_root_info(rank, 0);
 }
 
+void setenv_for_rank(uint32_t id, const char *name, const char *value)
+{
+	char prefixed[100];
+
+	snprintf(prefixed, sizeof(prefixed), RANK_PREFIX "%s", id, name);
+	OK(setenv(prefixed, value, 1));
+}
+
+static void take_own_variables(uint32_t id)
+{
+	char prefix[32];
+	int length = snprintf(prefix, sizeof(prefix), RANK_PREFIX, id);
+
+	for (size_t i = 0; environ[i]; i++) {
+		if (!strncmp(environ[i], prefix, length))
+			OK(putenv(environ[i] + length));
+	}
+}
+
 void run_order(const struct order *order)
 {
 	static struct shared shared[MAX_JOB_RANKS];
@@ -95,5 +125,6 @@ void run_order(const struct order *order)
 						.job = &order->job,
 						.shared = &shared[id] };
 	}
+	take_own_variables(ranks[0].id);
 	run_process(ranks, count);
 }

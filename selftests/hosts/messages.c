@@ -1,0 +1,288 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The promises of point-to-point calls, where the wire makes them hard to keep. */
+#include <harness.h>
+
+#include "calls.h"
+
+/* A short message may travel with its announcement, and a long one goes in pieces. */
+static const size_t sizes[] = { 1, 2 * MIB + 3 };
+
+/* Queues this rank's end of a message from rank 0 to rank 1, and returns its buffer. */
+static char *queue_message(struct rank *rank, size_t bytes, HcclDataType type, uint32_t seed)
+{
+	char *buffer = device_pattern(bytes, rank->id ? 0 : seed);
+
+	OK(rank->id ? HcclRecv(buffer, bytes, type, 0, ON(rank)) :
+		      HcclSend(buffer, bytes, type, 1, ON(rank)));
+	return buffer;
+}
+
+TEST_RANKS(each_end_waits_for_the_other, .hosts = "01")
+{
+	for (uint32_t turn = 0; turn < 2 * COUNT_OF(sizes); turn++) {
+		const size_t bytes = sizes[turn / 2];
+		const bool early = rank->id == turn % 2;
+		char *buffer = early ? queue_message(rank, bytes, U8, 9) : NULL;
+
+		cross_the_wire(rank);
+		MUST_EQ(early, is_busy(rank->stream));
+		meet(rank);
+		if (!early)
+			buffer = queue_message(rank, bytes, U8, 9);
+		OK(aclrtSynchronizeStream(rank->stream));
+		MUST(holds_pattern(buffer, bytes, 9));
+	}
+}
+
+/* A receive that is queued, but that its stream has not reached, must not release the send. */
+TEST_RANKS(a_send_waits_until_the_receive_has_its_turn, .hosts = "01")
+{
+	char *gate = device_pattern(1, 0), *buffer;
+	aclrtStream other;
+
+	if (rank->id == 1)
+		OK(HcclSend(gate, 1, U8, 0, ON(rank)));
+	buffer = queue_message(rank, 1, U8, 9);
+	cross_the_wire(rank);
+	MUST(is_busy(rank->stream));
+	meet(rank);
+	OK(aclrtCreateStream(&other));
+	if (rank->id == 0)
+		OK(HcclRecv(gate, 1, U8, 1, rank->comm, other));
+	OK(aclrtSynchronizeStream(other));
+	OK(aclrtSynchronizeStream(rank->stream));
+	MUST(holds_pattern(buffer, 1, 9));
+}
+
+/* Rank 0's first items, one of them long, find no partner until its last ones have finished. */
+TEST_RANKS(items_without_a_partner_block_no_others, .hosts = "0110")
+{
+	const size_t bytes[] = { 0, 2 * MIB, MIB, 100 };
+	HcclSendRecvItem items[6];
+	uint32_t count = 0;
+
+	for (uint32_t other = 1; other < rank->size; other++) {
+		uint32_t peer = rank->id ? 0 : other;
+
+		if (rank->id && rank->id != other)
+			continue;
+		items[count++] =
+			send_item(device_pattern(bytes[other], rank->id + 1), bytes[other], peer);
+		items[count++] = receive_item(device_pattern(bytes[other], 0), bytes[other], peer);
+	}
+	if (rank->id == 1)
+		meet(rank);
+	OK(HcclBatchSendRecv(items, count, ON(rank)));
+	if (rank->id == 0)
+		MUST(is_busy(rank->stream));
+	else
+		OK(aclrtSynchronizeStream(rank->stream));
+	if (rank->id != 1)
+		meet(rank);
+	OK(aclrtSynchronizeStream(rank->stream));
+	for (uint32_t i = 1; i < count; i += 2)
+		MUST(holds_pattern(items[i].buf, items[i].count, items[i].remoteRank + 1));
+}
+
+/* More short messages wait than a receiver would want to buffer. */
+TEST_RANKS(a_long_batch_waits_for_its_receiver, .hosts = "01")
+{
+	enum {
+		ITEMS = 2000,
+		BYTES = 1001
+	};
+	static HcclSendRecvItem items[ITEMS];
+	char *buffer = device_pattern((size_t)ITEMS * BYTES, rank->id ? 0 : 3);
+
+	for (size_t i = 0; i < ITEMS; i++)
+		items[i] = rank->id ? receive_item(buffer + i * BYTES, BYTES, 0) :
+				      send_item(buffer + i * BYTES, BYTES, 1);
+	if (rank->id == 1)
+		cross_the_wire(rank);
+	OK(HcclBatchSendRecv(items, ITEMS, ON(rank)));
+	if (rank->id == 0)
+		cross_the_wire(rank);
+	OK(aclrtSynchronizeStream(rank->stream));
+	MUST(holds_pattern(buffer, (size_t)ITEMS * BYTES, 3));
+}
+
+static void must_mismatch(struct rank *rank, size_t sent, size_t received, HcclDataType type)
+{
+	const size_t bytes = rank->id ? received : sent;
+	char *buffer = queue_message(rank, bytes, rank->id ? type : U8, 9);
+	char sent_text[64], received_text[64];
+
+	snprintf(sent_text, sizeof(sent_text), " %zu bytes of uint8", sent);
+	snprintf(received_text, sizeof(received_text), " %zu bytes of %s", received,
+		 type == U8 ? "uint8" : "int8");
+	MUST_EQ(ACL_ERROR_RT_INTERNAL_ERROR, aclrtSynchronizeStream(rank->stream));
+	SAID("EI0005", "rank 0", "rank 1", sent_text, received_text);
+	MUST(holds_pattern(buffer, bytes, rank->id ? 0 : 9));
+	transfer(rank, 0, 1, sent);
+}
+
+TEST_RANKS(a_mismatch_fails_both_ends_and_writes_nothing, .hosts = "01")
+{
+	must_mismatch(rank, 64, 63, U8);
+	must_mismatch(rank, 64, MIB, U8);
+	must_mismatch(rank, MIB, 64, U8);
+	must_mismatch(rank, MIB, MIB + 1, U8);
+	must_mismatch(rank, 64, 64, HCCL_DATA_TYPE_INT8);
+	must_mismatch(rank, MIB, MIB, HCCL_DATA_TYPE_INT8);
+}
+
+TEST_RANKS(a_mismatch_spares_the_other_items, .hosts = "01")
+{
+	HcclSendRecvItem items[3];
+
+	for (uint32_t i = 0; i < 3; i++)
+		items[i] = rank->id ? receive_item(device_pattern(100, 0), 100 - (i == 1), 0) :
+				      send_item(device_pattern(100, i + 1), 100, 1);
+	OK(HcclBatchSendRecv(items, 3, ON(rank)));
+	MUST_EQ(ACL_ERROR_RT_INTERNAL_ERROR, aclrtSynchronizeStream(rank->stream));
+	SAID("item 1", "EI0005");
+	for (uint32_t i = 0; i < 3; i++)
+		MUST(holds_pattern(items[i].buf, 100, rank->id && i == 1 ? 0 : i + 1));
+}
+
+/* The other rank makes its call only now, and must not get, or give away, the next message. */
+static void must_have_kept_its_place(struct rank *rank, char *withdrawn, size_t bytes)
+{
+	char *buffer = withdrawn;
+
+	cross_the_wire(rank);
+	if (!withdrawn) {
+		buffer = queue_message(rank, bytes, U8, 9);
+		MUST_EQ(ACL_ERROR_RT_INTERNAL_ERROR, aclrtSynchronizeStream(rank->stream));
+		SAID("the other side failed");
+	}
+	transfer(rank, 0, 1, bytes);
+	MUST(holds_pattern(buffer, bytes, rank->id ? 0 : 9));
+}
+
+TEST_RANKS(an_aborted_message_keeps_its_place, .hosts = "01")
+{
+	for (uint32_t turn = 0; turn < 2 * COUNT_OF(sizes); turn++) {
+		const size_t bytes = sizes[turn / 2];
+		char *buffer = rank->id == turn % 2 ? queue_message(rank, bytes, U8, 9) : NULL;
+
+		cross_the_wire(rank);
+		if (buffer) {
+			OK(aclrtStreamAbort(rank->stream));
+			aclrtSynchronizeStream(rank->stream);
+		}
+		must_have_kept_its_place(rank, buffer, bytes);
+	}
+}
+
+static void time_out(struct rank *rank)
+{
+	const uint32_t *early = rank->argument;
+	char *buffer = NULL;
+
+	if (rank->id == *early)
+		OK(setenv("HCCL_EXEC_TIMEOUT", "3", 1));
+	OK(join_by_root_info(rank));
+	if (rank->id == *early) {
+		buffer = queue_message(rank, 100, U8, 9);
+		MUST_EQ(ACL_ERROR_RT_TASK_TIMEOUT, aclrtSynchronizeStream(rank->stream));
+		SAID("EI0002", "HCCL_EXEC_TIMEOUT");
+	}
+	meet(rank);
+	must_have_kept_its_place(rank, buffer, 100);
+}
+
+SLOW_TEST(a_message_that_timed_out_keeps_its_place)
+{
+	for (uint32_t early = 0; early < 2; early++)
+		EXPECT_TRUE(RUN(time_out, .hosts = "01", .no_comm = true, .argument = &early,
+				.argument_bytes = sizeof(early)));
+}
+
+/* A message behind a failure is skipped, and its partner must learn that. */
+TEST_RANKS(a_skipped_message_keeps_its_place, .hosts = "01")
+{
+	char *skipped = NULL;
+
+	if (rank->id == 1)
+		meet(rank);
+	queue_message(rank, 10 + rank->id, U8, 9);
+	if (rank->id == 0) {
+		skipped = queue_message(rank, 100, U8, 9);
+		meet(rank);
+	}
+	MUST_EQ(ACL_ERROR_RT_INTERNAL_ERROR, aclrtSynchronizeStream(rank->stream));
+	must_have_kept_its_place(rank, skipped, 100);
+}
+
+/* Memory that is allocated next may have the same address, and must be left alone. */
+static void free_early(struct rank *rank)
+{
+	for (uint32_t turn = 0; turn < 2 * COUNT_OF(sizes); turn++) {
+		const size_t bytes = sizes[turn / 2];
+		const bool early = rank->id == turn % 2;
+		char *buffer = NULL;
+
+		if (early) {
+			buffer = queue_message(rank, bytes, U8, 9);
+			submit(rank->stream);
+			OK(aclrtFree(buffer));
+			buffer = device_pattern(bytes, 4);
+		}
+		cross_the_wire(rank);
+		if (!early)
+			buffer = queue_message(rank, bytes, U8, 9);
+		OK(aclrtSynchronizeStream(rank->stream));
+		MUST(holds_pattern(buffer, bytes, early ? 4 : 9));
+	}
+}
+
+TEST(a_message_holds_a_buffer_that_is_freed)
+{
+	ASSERT_EQ(0, setenv("FERRY_STRICT", "0", 1));
+	EXPECT_TRUE(RUN(free_early, .hosts = "01"));
+}
+
+/* At this rate the message takes a quarter of a minute, so it is under way when one end leaves. */
+static void destroy_early(struct rank *rank)
+{
+	const uint32_t *leaver = rank->argument;
+
+	queue_message(rank, 16 * MIB, U8, 9);
+	submit(rank->stream);
+	meet(rank);
+	usleep(200000);
+	if (rank->id == *leaver) {
+		OK(HcclCommDestroy(rank->comm));
+		rank->comm = NULL;
+	}
+	MUST(aclrtSynchronizeStream(rank->stream) != ACL_SUCCESS);
+	if (rank->id != *leaver)
+		SAID("has left");
+	meet(rank);
+}
+
+TEST(a_communicator_is_destroyed_under_a_message)
+{
+	ASSERT_EQ(0, setenv("FERRY_STRICT", "0", 1));
+	ASSERT_EQ(0, setenv("FERRY_FAULT", "link.roce=1MB/s", 1));
+	for (uint32_t leaver = 0; leaver < 2; leaver++)
+		EXPECT_TRUE(RUN(destroy_early, .hosts = "01", .argument = &leaver,
+				.argument_bytes = sizeof(leaver)));
+}
+
+/* Its last message may still be unanswered when the process ends. */
+TEST_RANKS(a_rank_may_leave_as_soon_as_its_work_is_done, .hosts = "011")
+{
+	transfer(rank, 1, 0, MIB);
+	transfer(rank, 0, 2, MIB);
+	if (rank->id)
+		return;
+	meet(rank);
+	MUST_EQ(HCCL_SUCCESS, async_error(rank));
+	OK(HcclSend(device_pattern(8, 0), 8, U8, 1, ON(rank)));
+	MUST_EQ(ACL_ERROR_RT_INTERNAL_ERROR, aclrtSynchronizeStream(rank->stream));
+	SAID("rank 1", "has left");
+}
+
+TEST_HARNESS_MAIN
