@@ -61,6 +61,7 @@ static void write_server(FILE *table, uint32_t first, uint32_t size, const char 
 
 HcclResult join_servers(struct rank *rank, uint32_t id, uint32_t size, const char *const *addresses)
 {
+	uint32_t servers = 0;
 	char path[PATH_MAX];
 	HcclResult result;
 	FILE *table;
@@ -76,10 +77,10 @@ HcclResult join_servers(struct rank *rank, uint32_t id, uint32_t size, const cha
 			first++;
 		if (first != i)
 			continue;
-		fputs(i ? ", " : "", table);
+		fputs(servers++ ? ", " : "", table);
 		write_server(table, first, size, addresses);
 	}
-	fputs("]}", table);
+	fprintf(table, "], \"server_count\": %u}", servers);
 	OK(fclose(table));
 	result = HcclCommInitClusterInfo(path, id, &rank->comm);
 	OK(unlink(path));

@@ -94,6 +94,7 @@ TEST_RANKS(one_thread_joins_as_several_ranks, .hosts = "01", .no_comm = true)
 	}
 	for (uint32_t i = 0; i < 2; i++)
 		OK(HcclCommDestroy(comms[i]));
+	OK(aclrtSetDevice((int32_t)rank->id));
 }
 
 TEST_RANKS(from_a_table_and_again, .hosts = "1021", .no_root_info = true)
@@ -162,9 +163,7 @@ TEST_RANKS(a_rank_that_never_arrives_is_named, .hosts = "01", .no_comm = true)
 	OK(setenv("HCCL_CONNECT_TIMEOUT", "3", 1));
 	MUST_EQ(HCCL_E_TIMEOUT,
 		HcclCommInitRootInfo(3, rank->root_info, 2 * rank->id, &rank->comm));
-	SAID("EI0006");
-	if (rank->id == 0)
-		SAID("rank", " 1 ");
+	SAID("EI0006", "rank 1 ");
 	meet(rank);
 }
 

@@ -206,12 +206,15 @@ TEST_RANKS(a_skipped_message_keeps_its_place, .hosts = "01")
 
 	if (rank->id == 1)
 		meet(rank);
+	else
+		OK(aclrtSetStreamFailureMode(rank->stream, ACL_STOP_ON_FAILURE));
 	queue_message(rank, 10 + rank->id, U8, 9);
 	if (rank->id == 0) {
 		skipped = queue_message(rank, 100, U8, 9);
 		meet(rank);
 	}
 	MUST_EQ(ACL_ERROR_RT_INTERNAL_ERROR, aclrtSynchronizeStream(rank->stream));
+	OK(aclrtSetStreamFailureMode(rank->stream, ACL_CONTINUE_ON_FAILURE));
 	must_have_kept_its_place(rank, skipped, 100);
 }
 
