@@ -146,7 +146,7 @@ TEST_RANKS(a_mismatch_spares_the_other_items, .hosts = "01")
 }
 
 /* The other rank makes its call only now, and must not get, or give away, the next message. */
-static void must_have_kept_its_place(struct rank *rank, char *withdrawn, size_t bytes)
+static void must_have_kept_its_place(struct rank *rank, char *withdrawn, size_t bytes, const char *cause)
 {
 	char *buffer = withdrawn;
 
@@ -154,8 +154,9 @@ static void must_have_kept_its_place(struct rank *rank, char *withdrawn, size_t 
 	if (!withdrawn) {
 		buffer = queue_message(rank, bytes, U8, 9);
 		MUST_EQ(ACL_ERROR_RT_INTERNAL_ERROR, aclrtSynchronizeStream(rank->stream));
-		SAID("the other side failed");
+		SAID(cause);
 	}
+	meet(rank);
 	transfer(rank, 0, 1, bytes);
 	MUST(holds_pattern(buffer, bytes, rank->id ? 0 : 9));
 }
@@ -171,7 +172,7 @@ TEST_RANKS(an_aborted_message_keeps_its_place, .hosts = "01")
 			OK(aclrtStreamAbort(rank->stream));
 			aclrtSynchronizeStream(rank->stream);
 		}
-		must_have_kept_its_place(rank, buffer, bytes);
+		must_have_kept_its_place(rank, buffer, bytes, "aborted");
 	}
 }
 
@@ -189,7 +190,7 @@ static void time_out(struct rank *rank)
 		SAID("EI0002", "HCCL_EXEC_TIMEOUT");
 	}
 	meet(rank);
-	must_have_kept_its_place(rank, buffer, 100);
+	must_have_kept_its_place(rank, buffer, 100, "timed out");
 }
 
 SLOW_TEST(a_message_that_timed_out_keeps_its_place)
@@ -215,7 +216,7 @@ TEST_RANKS(a_skipped_message_keeps_its_place, .hosts = "01")
 	}
 	MUST_EQ(ACL_ERROR_RT_INTERNAL_ERROR, aclrtSynchronizeStream(rank->stream));
 	OK(aclrtSetStreamFailureMode(rank->stream, ACL_CONTINUE_ON_FAILURE));
-	must_have_kept_its_place(rank, skipped, 100);
+	must_have_kept_its_place(rank, skipped, 100, "the other side failed");
 }
 
 /* Memory that is allocated next may have the same address, and must be left alone. */

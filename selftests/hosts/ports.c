@@ -85,20 +85,13 @@ TEST_RANKS(the_root_of_a_table_follows_the_base_port, .hosts = "01", .no_root_in
 	check_ring(ON(rank));
 }
 
-TEST_RANKS(a_port_that_is_taken_is_passed_over, .hosts = "01", .no_root_info = true)
+TEST_RANKS(a_port_that_is_taken_is_passed_over, .hosts = "001", .no_root_info = true)
 {
-	HcclRootInfo unused;
-
 	choose_port();
-	if (rank->id == 0)
-		OK(HcclGetRootInfo(&unused));
 	share_root_info(rank, 0);
-	if (rank->id == 0) {
-		struct ports ports = open_ports();
-
-		MUST_EQ(2, ports.count);
-		MUST_EQ(2 * CHOSEN_PORT + 1, ports.list[0].number + ports.list[1].number);
-	}
+	share_root_info(rank, 1);
+	if (rank->id < 2)
+		MUST_EQ(CHOSEN_PORT + rank->id, open_ports().list[0].number);
 	meet(rank);
 	OK(join_by_root_info(rank));
 	check_ring(ON(rank));
@@ -156,6 +149,65 @@ TEST_RANKS(strangers_do_not_hold_up_a_rank_that_waits, .hosts = "01", .no_root_i
 	MUST(pester(rank) > 0);
 	OK(root ? finish_join(root) : join_by_table(rank));
 	check_ring(ON(rank));
+}
+
+/* Every version begins a frame with these fields, so that the others can tell. */
+struct frame_start {
+	uint32_t magic;
+	uint16_t version;
+	uint16_t kind;
+	uint8_t rest[100];
+};
+
+static struct frame_start frame_of_next_version(uint16_t root_port, int *fd)
+{
+	struct frame_start frame = { 0 };
+
+	*fd = call_host(0, root_port);
+	MUST(receive_all(*fd, &frame, offsetof(struct frame_start, rest)));
+	frame.version++;
+	return frame;
+}
+
+static uint16_t share_root_port(struct rank *rank)
+{
+	struct ports ports = open_ports();
+
+	share(rank, 0, &ports, sizeof(ports));
+	return ports.list[0].number;
+}
+
+TEST_RANKS(a_hello_of_another_version_is_turned_away, .hosts = "01", .no_comm = true)
+{
+	int fd;
+	struct frame_start frame = frame_of_next_version(share_root_port(rank), &fd);
+
+	frame.kind++;
+	MUST(send_all(fd, &frame, sizeof(frame)));
+	MUST(!receive_all(fd, &frame, sizeof(frame)));
+	OK(join_by_root_info(rank));
+	check_ring(ON(rank));
+}
+
+/* Rank 0 plays that root itself, at a port of its own. */
+TEST_RANKS(a_root_of_another_version_is_named, .hosts = "01", .no_comm = true)
+{
+	HcclRootInfo root_info = *rank->root_info;
+	uint16_t port;
+	int fd, listener = listen_here(&port);
+	const struct frame_start frame = frame_of_next_version(share_root_port(rank), &fd);
+
+	share(rank, 0, &port, sizeof(port));
+	sprintf(strrchr(root_info.internal, '@'), "@%u", port);
+	if (rank->id == 0) {
+		MUST(send_all(accept_caller(listener), &frame, sizeof(frame)));
+	} else {
+		HcclResult result = HcclCommInitRootInfo(2, &root_info, 1, &rank->comm);
+
+		MUST(result != HCCL_SUCCESS && result != HCCL_E_TIMEOUT);
+		SAID("version", host_address(0));
+	}
+	meet(rank);
 }
 
 /* They come before the first message, and while one is under way. */

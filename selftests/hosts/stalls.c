@@ -41,8 +41,8 @@ static void must_name(const struct rank *rank, const char *line, uint32_t id)
 
 	snprintf(name, sizeof(name), "rank %u ", id);
 	MUST(strstr(line, name));
-	if (host_of(rank, id) != this_host())
-		MUST(strstr(line, host_address(host_of(rank, id))));
+	snprintf(name, sizeof(name), "ferry-host%u", host_of(rank, id));
+	MUST_EQ(host_of(rank, id) != this_host(), !!strstr(line, name));
 }
 
 static void all_send_first(struct rank *rank)
