@@ -116,7 +116,7 @@ static const struct ferry_ioctl ioctls[] = {
 	IOCTL(DEVICE_CONFIG, device_config, out_used, true, 0),
 	IOCTL(PORT_CREATE, port_create, out_handle, true, 0),
 	IOCTL(PORT_TAKE, port_take, reserved, true, 0),
-	IOCTL(PORT_FINISH, port_finish, detail, false, 0),
+	IOCTL(PORT_FINISH, port_finish, detail, false, FERRY_FINISH_AGREED),
 	IOCTL(MAILBOX_OPEN, mailbox_open, reserved, true, 0),
 	IOCTL(MAILBOX_WITHDRAW, mailbox_withdraw, meeting, true, 0),
 };

@@ -6,9 +6,10 @@
 #define HOST_MODES \
 	(FERRY_HOST_ABANDON | FERRY_HOST_AGREES | FERRY_HOST_EXPIRES | FERRY_HOST_CONFIRM)
 
-static void finish_host(struct ferry_request *request, int error, const struct ferry_detail *detail)
+static void finish_host(struct ferry_request *request, int error, bool agreed,
+			const struct ferry_detail *detail)
 {
-	if (error && (request->op.mode & FERRY_HOST_AGREES))
+	if (error && !agreed && (request->op.mode & FERRY_HOST_AGREES))
 		WRITE_ONCE(request->batch->disagreed, true);
 	ferry_request_finish(request, error, detail);
 }
@@ -16,9 +17,10 @@ static void finish_host(struct ferry_request *request, int error, const struct f
 void ferry_host_conclude(struct ferry_request *request)
 {
 	struct ferry_ticket *ticket = request->ticket;
+	int error = ticket->stop ?: ticket->error;
 
-	finish_host(request, ticket->stop ?: ticket->error,
-		    ticket->finished && !ticket->stop ? &ticket->detail : NULL);
+	finish_host(request, error, ticket->agreed,
+		    ticket->finished && error == ticket->error ? &ticket->detail : NULL);
 	kfree(ticket);
 }
 
@@ -65,7 +67,7 @@ static void give_to_port(struct ferry_request *request, int error)
 	ticket->request = NULL;
 	port->abandoned += ticket->taken;
 	spin_unlock_irq(&port->requests.lock);
-	finish_host(request, error, NULL);
+	finish_host(request, error, false, NULL);
 }
 
 static int offer_host(struct ferry_request *request, struct ferry_pass *pass)

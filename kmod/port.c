@@ -248,6 +248,7 @@ static int finish_ticket(struct ferry_port *port, const struct ferry_port_finish
 	}
 	ferry_ticket_remove(port, ticket);
 	ticket->finished = true;
+	ticket->agreed = args->flags & FERRY_FINISH_AGREED;
 	ticket->error = -(int)args->error;
 	ticket->detail.peer = args->peer;
 	memcpy(ticket->detail.words, args->detail, sizeof(args->detail));

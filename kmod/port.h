@@ -31,6 +31,7 @@ struct ferry_ticket {
 	bool told;
 	/* A thread has finished it with this result. */
 	bool finished;
+	bool agreed;
 	int error;
 	struct ferry_detail detail;
 };

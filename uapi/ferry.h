@@ -896,10 +896,13 @@ struct ferry_port_take {
 	__u32 reserved;
 };
 
+#define FERRY_FINISH_AGREED	(1U << 0)
+
 /**
  * struct ferry_port_finish - FERRY_IOCTL_PORT_FINISH: finish a HOST that was taken
  * @size: sizeof(struct ferry_port_finish)
- * @flags: zero
+ * @flags: FERRY_FINISH_AGREED to cancel FERRY_HOST_AGREES. The other ranks may have
+ *	gone on, so the batch's messages must keep their places even if it fails.
  * @handle: the port
  * @error: zero, or a positive errno below 512 that fails the operation
  * @ticket: from its entry
@@ -907,9 +910,9 @@ struct ferry_port_take {
  * @reserved: zero
  * @detail: with @error, out_detail of the failure report
  *
- * An operation that was skipped or asked to stop fails for that reason instead.
- * An abandoned one has ended already, and this only returns its ticket. ENOENT: no
- * such ticket has been taken.
+ * An operation that was skipped or asked to stop fails for that reason instead, and
+ * has @peer and @detail only if @error is the same. An abandoned one has ended
+ * already, and this only returns its ticket. ENOENT: no such ticket has been taken.
  */
 struct ferry_port_finish {
 	__u32 size;

@@ -158,6 +158,39 @@ TEST_F(ferry, failed_agreement_takes_no_place_for_its_messages)
 	RUN(b.queue, RECEIVE(b.group, 0, b.in.handle, PAGE));
 }
 
+TEST_F(ferry, agreement_that_stops_too_late_keeps_the_places_of_its_messages)
+{
+	struct rank a = new_rank(2, 0, PAGE), b = new_rank(2, 1, PAGE);
+	__u32 port = new_port(a.fd);
+	struct ferry_port_entry entry;
+
+	SUBMIT(a.queue, HOST(port, .mode = FERRY_HOST_AGREES),
+	       SEND(a.group, 1, a.out.handle, PAGE, .flags = STEP));
+	entry = next_entry(a.fd, port);
+	CALL(a.fd, queue_control, .handle = a.queue.handle, .action = FERRY_QUEUE_CANCEL);
+	CALL(a.fd, port_finish, .handle = port, .ticket = entry.ticket,
+	     .flags = FERRY_FINISH_AGREED);
+	FINISH_FAILS(ECANCELED, a.queue);
+	SUBMIT(b.queue, RECEIVE(b.group, 0, b.in.handle, PAGE));
+	FINISH_FAILS(EREMOTEIO, b.queue);
+}
+
+TEST_F(ferry, stopped_operation_has_the_details_that_fit_its_error)
+{
+	struct queue queue = new_queue(dev);
+	__u32 port = new_port(dev);
+
+	for (int fits = 0; fits < 2; fits++) {
+		struct ferry_port_entry entry;
+
+		SUBMIT(queue, HOST(port));
+		entry = next_entry(dev, port);
+		CALL(dev, queue_control, .handle = queue.handle, .action = FERRY_QUEUE_CANCEL);
+		FINISH_TICKET(port, entry, .error = fits ? ECANCELED : EPIPE, .peer = 5);
+		EXPECT_EQ(fits ? 5 : FERRY_NO_RANK, FINISH_FAILS(ECANCELED, queue).out_peer);
+	}
+}
+
 TEST_F(ferry, range_stays_in_place_through_a_revocation)
 {
 	int exporter = open_device();
