@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # Builds $(BUILD)/sdk. Everything is found by wildcard:
 #
-#   <folder>/*.c, core/*/*.c   goes into libshim.so.1, but for tools/ and the plug-in check/.
+#   <folder>/*.c, core/*/*.c   goes into libshim.so.1, but for tools/ and the plug-ins.
 #   include/**                 is installed; symbolic links are followed.
 #   <folder>/<soname>.symbols  lists functions, one a line, that libshim.so.1 exports and that the
 #                              library <soname> forwards: libhccl.so.symbols. Several folders may
@@ -41,7 +41,25 @@ all:
 install = $(eval SDK_FILES += $(SDK)/$2)$(eval $(SDK)/$2: $1 ; \
 	$$(Q)mkdir -p $$(@D) && cp --remove-destination $$< $$@)
 
-SOURCES := $(filter-out tools/% include/% check/%,$(wildcard */*.c core/*/*.c))
+# $(call plugin,FOLDER,PACKAGES) builds a folder as a plug-in that exports only ferry_FOLDER. Each
+# has a copy of fork.c, because that resets one library's variables.
+define plugin_rules
+$1_OBJECTS := $$(patsubst %.c,$$(OBJ)/%.o,$$(wildcard $1/*.c) core/base/fork.c)
+SDK_FILES += $$(SDK)/lib64/ferry/libferry-$1.so
+PLUGIN_PACKAGES += $2
+
+$$(SDK)/lib64/ferry/libferry-$1.so: $$($1_OBJECTS) $$(LIBSHIM)
+	@echo '  LD      $$(@F)'
+	$$(Q)mkdir -p $$(@D) && echo '{ global: ferry_$1; local: *; };' >$$(OBJ)/$1.map
+	$$(Q)$$(CC) $$(CFLAGS) $$(LDFLAGS) -shared -Wl,--version-script,$$(OBJ)/$1.map \
+		-Wl,-z,nodelete,-rpath,'$$$$ORIGIN/..' $$(NO_UNDEFINED) $$^ \
+		$$$$($$(PKG_CONFIG) --libs $2) -pthread -o $$@
+
+-include $$(wildcard $$($1_OBJECTS:.o=.d))
+endef
+plugin = $(eval $(plugin_rules))
+
+SOURCES := $(filter-out tools/% include/% check/% hosts/% ucx/%,$(wildcard */*.c core/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(OBJ)/%.o)
 LISTS := $(wildcard */*.symbols)
 FORWARDERS := $(filter-out libshim.so.1,$(sort $(basename $(notdir $(LISTS)))))
@@ -56,7 +74,7 @@ SDK_LINKS += $(foreach name,$(LINK_NAMES), \
 $(foreach header,$(shell find -L include -type f),$(call install,$(header),$(header)))
 include $(wildcard */sdk.mk)
 
-PACKAGE_CFLAGS := $(if $(SHIM_PACKAGES),$(shell $(PKG_CONFIG) --cflags $(SHIM_PACKAGES)))
+PACKAGE_CFLAGS := $(shell $(PKG_CONFIG) --cflags $(SHIM_PACKAGES) $(PLUGIN_PACKAGES))
 SHIM_LIBS += $(if $(SHIM_PACKAGES),$(shell $(PKG_CONFIG) --libs $(SHIM_PACKAGES)))
 SHIM_CPPFLAGS := -D_GNU_SOURCE -iquote . -Iinclude $(PACKAGE_CFLAGS:-I%=-isystem %) $(CPPFLAGS)
 # The checker follows frame pointers to the program's call, and to the function that it called.

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "core/base/fork.h"
-#include "core/comm/group.h"
+#include "core/comm/hosts.h"
 #include "core/device/ioctl.h"
 #include "debug/waits.h"
 
@@ -65,7 +65,8 @@ void notice_decode(struct ferry_wait_entry *entry)
 		return;
 	entry->rank = entry->op.cookie >> 32;
 	entry->peer = (uint32_t)entry->op.cookie;
-	entry->peer_pid = (pid_t)value;
+	/* Another host's suspect has a pid that means nothing here. */
+	entry->peer_pid = entry->pid < SHIM_FIRST_FOREIGN_PID ? (pid_t)value : 0;
 }
 
 static bool is_absent(const struct search *search, uint32_t rank)

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "core/base/fork.h"
-#include "core/comm/group.h"
+#include "core/comm/remote_op.h"
 #include "core/device/ioctl.h"
 #include "debug/private.h"
 
@@ -29,15 +29,18 @@ static void check_waiting_sends(void)
 {
 	struct ferry_wait_entry *waits;
 	pid_t pid = getpid();
-	uint32_t count, i = 0;
+	uint32_t count;
 
 	if (shim_list(FERRY_LIST_WAITS, 0, sizeof(*waits), (void **)&waits, &count))
 		return;
-	while (i < count && !(waits[i].pid == pid && waits[i].target == FERRY_TARGET_RANK &&
-			      is_programs_send(&waits[i].op)))
-		i++;
-	if (i < count)
-		warn(&waits[i].op, waits[i].rank);
+	for (struct ferry_wait_entry *wait = waits; wait < waits + count; wait++) {
+		shim_restore_remote_wait(wait);
+		if (wait->pid == pid && wait->target == FERRY_TARGET_RANK &&
+		    is_programs_send(&wait->op)) {
+			warn(&wait->op, wait->rank);
+			break;
+		}
+	}
 	free(waits);
 }
 

@@ -2,6 +2,8 @@
 /* The driver's list of waiting operations, as a graph. */
 #include <unistd.h>
 
+#include "core/comm/hosts.h"
+#include "core/comm/remote_op.h"
 #include "core/device/ioctl.h"
 #include "debug/waits.h"
 
@@ -58,6 +60,8 @@ int graph_load(struct graph *graph, uint64_t stuck_ns)
 	if (err)
 		return err;
 	graph->waits = waits;
+	shim_follow_waits(&graph->waits, &graph->count);
+	waits = graph->waits;
 	graph->others = 0;
 	graph->stuck_only = stuck_ns;
 	graph->nodes = calloc(graph->count + 1, sizeof(*graph->nodes));
@@ -66,6 +70,7 @@ int graph_load(struct graph *graph, uint64_t stuck_ns)
 		return shim_fail(-ENOMEM, "no memory for a list of waits");
 	}
 	for (struct ferry_wait_entry *wait = waits; wait < graph->waits + graph->count; wait++) {
+		shim_restore_remote_wait(wait);
 		if (is_notice(wait))
 			notice_decode(wait);
 		else if (stuck_ns && wait->target == FERRY_TARGET_COUNTER)

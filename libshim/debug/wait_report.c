@@ -5,11 +5,13 @@
 #include <ferry/device.h>
 
 #include "core/base/product.h"
-#include "core/comm/group.h"
+#include "core/comm/hosts.h"
 #include "debug/waits.h"
 
 #define LINES_PER_STREAM 8
 #define NAMES_IN_CYCLE 8
+
+#define process(pid) shim_name_process(pid).text
 
 static void print_target(FILE *out, const struct ferry_wait_entry *wait)
 {
@@ -19,10 +21,10 @@ static void print_target(FILE *out, const struct ferry_wait_entry *wait)
 	switch (wait->target) {
 	case FERRY_TARGET_RANK:
 		fputs(action, out);
-		if (wait->op.opcode == FERRY_OP_AGREE)
+		if (wait->op.opcode == FERRY_OP_AGREE && wait->peer != FERRY_NO_RANK)
 			fprintf(out, ", and waits for rank %u", wait->peer);
 		if (wait->peer_pid)
-			fprintf(out, " (pid %d)", wait->peer_pid);
+			fprintf(out, " (pid %s)", process(wait->peer_pid));
 		break;
 	case FERRY_TARGET_QUEUE:
 		fprintf(out, "it waits for stream %llu", wait->target_id);
@@ -46,7 +48,8 @@ static void print_target(FILE *out, const struct ferry_wait_entry *wait)
 
 static void print_join(FILE *out, const struct ferry_wait_entry *wait)
 {
-	fprintf(out, "  pid %d: rank %u waits for rank %u", wait->pid, wait->rank, wait->peer);
+	fprintf(out, "  pid %s: rank %u waits for rank %u", process(wait->pid), wait->rank,
+		wait->peer);
 	if (wait->peer_pid)
 		fprintf(out, " (probably pid %d)", wait->peer_pid);
 	fputs(" to join\n", out);
@@ -59,7 +62,7 @@ static void print_wait(FILE *out, const struct ferry_wait_entry *wait)
 	char call[128];
 
 	shim_name_call(call, sizeof(call), wait->op.cookie);
-	fprintf(out, "  pid %d, stream %llu, %s", wait->pid, wait->queue_label, call);
+	fprintf(out, "  pid %s, stream %llu, %s", process(wait->pid), wait->queue_label, call);
 	if (tag && *tag)
 		fprintf(out, " in \"%s\"", tag);
 	fputs(": ", out);
@@ -70,9 +73,9 @@ static void print_wait(FILE *out, const struct ferry_wait_entry *wait)
 static void print_name(FILE *out, const struct ferry_wait_entry *wait)
 {
 	if (wait->rank != FERRY_NO_RANK)
-		fprintf(out, "rank %u (pid %d)", wait->rank, wait->pid);
+		fprintf(out, "rank %u (pid %s)", wait->rank, process(wait->pid));
 	else
-		fprintf(out, "stream %llu (pid %d)", wait->queue_label, wait->pid);
+		fprintf(out, "stream %llu (pid %s)", wait->queue_label, process(wait->pid));
 }
 
 /* On the search's path, a node's successor is the last one that it tried. */
@@ -109,10 +112,13 @@ static void print_cause(FILE *out, const struct ferry_wait_entry *root)
 		fputs(" is held up: ", out);
 		print_target(out, root);
 	} else if (root->peer_pid) {
-		fprintf(out, "rank %u (pid %d) has not made the call that ", root->peer,
-			root->peer_pid);
+		fprintf(out, "rank %u (pid %s) has not made the call that ", root->peer,
+			process(root->peer_pid));
 		print_name(out, root);
 		fputs(" waits for", out);
+	} else if (root->peer == FERRY_NO_RANK) {
+		print_name(out, root);
+		fputs(" waits for ranks on several hosts, and does not say for which", out);
 	} else {
 		fprintf(out, "rank %u has not joined, or is out of this process's sight",
 			root->peer);
@@ -133,11 +139,11 @@ static void print_lines(FILE *out, const struct graph *graph)
 		    wait[1].queue_label == wait->queue_label)
 			continue;
 		if (lines > LINES_PER_STREAM && is_notice(wait))
-			fprintf(out, "  pid %d: %u more of its ranks wait to join\n", wait->pid,
-				lines - LINES_PER_STREAM);
+			fprintf(out, "  pid %s: %u more of its ranks wait to join\n",
+				process(wait->pid), lines - LINES_PER_STREAM);
 		else if (lines > LINES_PER_STREAM)
-			fprintf(out, "  pid %d, stream %llu: at least %u more\n", wait->pid,
-				wait->queue_label, lines - LINES_PER_STREAM);
+			fprintf(out, "  pid %s, stream %llu: at least %u more\n",
+				process(wait->pid), wait->queue_label, lines - LINES_PER_STREAM);
 		lines = 0;
 	}
 }

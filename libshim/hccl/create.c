@@ -3,15 +3,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
 
 #include "core/base/clock.h"
 #include "core/base/product.h"
 #include "core/device/open.h"
 #include "hccl/private.h"
 
-#define ROOT_INFO_PREFIX "ferry1:"
-#define ROOT_INFO_LENGTH (sizeof(ROOT_INFO_PREFIX) - 1 + 32)
 #define NOT_A_MEMBER 0xffffffffU
 
 /* What a communicator is made from. */
@@ -22,8 +19,9 @@ struct recipe {
 	uint32_t rank;
 	uint32_t device;
 	const HcclCommConfig *config;
-	/* At most one of these arrays is set. With either of the last two, nobody is waited for. */
-	const uint32_t *servers; /* each rank's server, from a rank table */
+	/* Just one of these four is set. With either of the last two, nobody is waited for. */
+	const struct hccl_root_info *root_info;
+	const struct hccl_rank_table *table;
 	const uint32_t *devices; /* each rank's device, where this process makes all ranks */
 	const uint32_t *members; /* each rank's number in @parent */
 	struct hccl_comm *parent;
@@ -46,14 +44,27 @@ static int check_recipe(const struct recipe *recipe)
 
 static void place_peers(struct shim_group *group, const struct recipe *recipe)
 {
-	if (recipe->servers)
-		shim_place_servers(group, recipe->servers);
+	if (recipe->table)
+		shim_place_servers(group, recipe->table->servers);
 	for (uint32_t rank = 0; rank < group->size; rank++) {
 		if (recipe->devices)
 			shim_place_peer(group, rank, recipe->devices[rank]);
 		else if (recipe->parent)
 			group->peers[rank] = recipe->parent->peers[recipe->members[rank]];
 	}
+}
+
+static int reach_other_hosts(struct hccl_comm *comm, const struct recipe *recipe)
+{
+	if (recipe->root_info)
+		return hccl_invite_by_root_info(&comm->group, recipe->root_info);
+	if (recipe->table)
+		return hccl_invite_by_table(&comm->group, recipe->table, comm->identity.origin);
+	if (!recipe->parent)
+		return 0;
+	return shim_group_inherit_hosts(&comm->group, &recipe->parent->group, recipe->members,
+					shim_hash(SHIM_HASH_START, &comm->identity,
+						  sizeof(comm->identity)));
 }
 
 /* Makes a communicator that has joined its group. It does not wait for the other ranks. */
@@ -72,7 +83,7 @@ static int make(const struct recipe *recipe, HcclComm *made)
 			   .size = recipe->size,
 			   .device = recipe->device,
 			   .name = comm->name,
-			   .job_scoped = recipe->servers ||
+			   .job_scoped = recipe->table ||
 					 (recipe->parent && recipe->parent->group.job_scoped),
 			   .peers = comm->peers },
 		.extension_lock = PTHREAD_MUTEX_INITIALIZER,
@@ -91,7 +102,12 @@ static int make(const struct recipe *recipe, HcclComm *made)
 	}
 	place_peers(&comm->group, recipe);
 	err = hccl_comm_publish(comm);
-	if (!err)
+	if (err)
+		return err;
+	err = reach_other_hosts(comm, recipe);
+	if (err)
+		hccl_comm_destroy(comm->object.handle);
+	else
 		*made = shim_object_give(comm);
 	return err;
 }
@@ -161,7 +177,11 @@ int hccl_comm_connect(HcclComm handle)
 		err = explain_absence(comm, ranks);
 		shim_group_add_advice(&comm->group);
 	}
+	err = err ?: shim_group_settle(&comm->group);
 	for (uint32_t rank = 0; !err && rank < comm->group.size; rank++) {
+		/* Without a rank table, each host is a server. */
+		if (!comm->group.job_scoped)
+			comm->peers[rank].server = comm->peers[rank].host;
 		shim_place_peer(&comm->group, rank, ranks[rank].device);
 		err = hccl_compare_settings(comm, rank, ranks[rank].note);
 	}
@@ -192,50 +212,25 @@ static int make_and_connect(const struct recipe *recipe, HcclComm *made)
 	return err;
 }
 
-/*
- * Root info is a short text, and no byte beyond it is read or written. Programs such as FlagCX keep
- * it in 256 bytes, which is far less than the struct.
- */
-static int make_root_info(HcclRootInfo *info)
+static void use_token(struct recipe *recipe, const struct hccl_root_info *info)
 {
-	uint64_t random[2];
-	int err = shim_open();
-
-	if (err)
-		return err;
-	if (getentropy(random, sizeof(random)) != 0)
-		return shim_fail(HCCL_ERROR(HCCL_E_SYSCALL), "getentropy: %m");
-	sprintf(info->internal, ROOT_INFO_PREFIX "%016" PRIx64 "%016" PRIx64, random[0], random[1]);
-	return 0;
-}
-
-static int read_root_info(const HcclRootInfo *info, struct recipe *recipe)
-{
-	const size_t prefix = strlen(ROOT_INFO_PREFIX);
-
-	_Static_assert(ROOT_INFO_LENGTH < sizeof(recipe->identity.origin), "the text must fit");
-	if (strncmp(info->internal, ROOT_INFO_PREFIX, prefix) != 0 ||
-	    strnlen(info->internal, sizeof(*info)) != ROOT_INFO_LENGTH)
-		return shim_fail(-EINVAL, "rootInfo does not hold what HcclGetRootInfo wrote");
-	memcpy(recipe->identity.origin, info->internal, ROOT_INFO_LENGTH);
-	sprintf(recipe->name, "hccl_%.12s", info->internal + prefix);
-	return 0;
-}
-
-HcclResult HcclGetRootInfo(HcclRootInfo *rootInfo)
-{
-	return hccl_result(shim_need(rootInfo) ?: make_root_info(rootInfo));
+	memcpy(recipe->identity.origin, info->token, sizeof(info->token));
+	hccl_name_after_token(info, recipe->name);
 }
 
 static int init_root_info(uint32_t size, const HcclRootInfo *rootInfo, uint32_t rank,
 			  const HcclCommConfig *config, HcclComm *comm)
 {
-	struct recipe recipe = { .size = size, .rank = rank, .config = config };
+	struct hccl_root_info info;
+	struct recipe recipe = { .size = size, .rank = rank, .config = config, .root_info = &info };
 	int err = shim_need(rootInfo) ?: shim_need(comm);
 
 	err = err ?: hccl_current_device(&recipe.device);
-	err = err ?: read_root_info(rootInfo, &recipe);
-	return err ?: make_and_connect(&recipe, comm);
+	err = err ?: hccl_read_root_info(rootInfo, &info);
+	if (err)
+		return err;
+	use_token(&recipe, &info);
+	return make_and_connect(&recipe, comm);
 }
 
 HcclResult HcclCommInitRootInfo(uint32_t nRanks, const HcclRootInfo *rootInfo, uint32_t rank,
@@ -267,7 +262,7 @@ static int init_cluster(const char *path, uint32_t rank, const HcclCommConfig *c
 	if (err)
 		return err;
 	recipe.size = table.size;
-	recipe.servers = table.servers;
+	recipe.table = &table;
 	sprintf(recipe.identity.origin, "table:%016" PRIx64,
 		shim_hash(table.digest, named.name, strlen(named.name)));
 	if (rank < table.size)
@@ -275,7 +270,7 @@ static int init_cluster(const char *path, uint32_t rank, const HcclCommConfig *c
 	else
 		err = shim_fail(-EINVAL, "EI0014: %s: no rank_id is %u; they end at %u", path, rank,
 				table.size - 1);
-	free(table.servers);
+	hccl_free_rank_table(&table);
 	return err;
 }
 
@@ -293,9 +288,11 @@ HcclResult HcclCommInitClusterInfoConfig(const char *clusterInfo, uint32_t rank,
 static int make_all(uint32_t count, const uint32_t *devices, HcclComm *comms)
 {
 	struct recipe recipe = { .size = count, .devices = devices };
-	HcclRootInfo info;
-	int err = make_root_info(&info) ?: read_root_info(&info, &recipe);
+	struct hccl_root_info info;
+	int err = hccl_make_token(&info);
 
+	if (!err)
+		use_token(&recipe, &info);
 	while (!err && recipe.rank < count) {
 		recipe.device = devices[recipe.rank];
 		err = make(&recipe, &comms[recipe.rank]);

@@ -73,6 +73,11 @@ static HcclResult code_for(int err)
 		[ENOSPC] = HCCL_E_UNAVAIL,
 		[EMFILE] = HCCL_E_UNAVAIL,
 		[ENODEV] = HCCL_E_DRV,
+		[ELIBACC] = HCCL_E_UNAVAIL,
+		[EHOSTUNREACH] = HCCL_E_TCP_CONNECT,
+		[ECONNRESET] = HCCL_E_REMOTE,
+		[ENETDOWN] = HCCL_E_NETWORK,
+		[EPROTO] = HCCL_E_NETWORK,
 	};
 	unsigned int number = -err;
 
@@ -215,6 +220,9 @@ static void describe(const struct ferry_queue_error *error)
 	}
 	if (!comm)
 		return;
+	if (error->out_error == EPIPE || error->out_error == EREMOTEIO ||
+	    error->out_error == ETIMEDOUT)
+		shim_group_add_loss(&comm->group, error->out_peer);
 	shim_set_cause("%s; the communicator is %s", shim_cause(), comm->name);
 	if (error->out_error != ECANCELED)
 		__atomic_store_n(&comm->failed, true, __ATOMIC_RELAXED);

@@ -21,6 +21,7 @@
 
 #include "acl/runtime.h"
 #include "core/base/json.h"
+#include "core/comm/hosts.h"
 #include "hccl/comm.h"
 
 /* Makes an error that becomes @code. It is for the codes that no errno of the core's may become. */
@@ -195,14 +196,54 @@ struct hccl_rank_table {
 	uint32_t size;
 	uint32_t *servers; /* It has the index of each rank's server. */
 	uint64_t digest; /* It depends on what the table says, and not on how it was written. */
+	json_t *addresses; /* Its keys are the addresses of the servers that have one. */
+	/* These are those of rank 0's server and of the caller's. They may be empty. */
+	char root_ip[INET6_ADDRSTRLEN];
+	char own_ip[INET6_ADDRSTRLEN];
 };
 
 /*
  * Reads a rank table for @rank, which runs on the physical @device, and warns of what a card would
- * refuse. The caller frees table->servers, unless it fails.
+ * refuse. Unless it fails, the caller frees the table.
  */
 int hccl_read_rank_table(const char *path, uint32_t rank, uint32_t device,
 			 struct hccl_rank_table *table);
+void hccl_free_rank_table(struct hccl_rank_table *table);
+
+/* network.c */
+
+/* Gives the interface that the environment names. Returns false without one, or after a warning. */
+bool hccl_named_interface(struct shim_interface *interface);
+
+/* Gives the ports at which a root with the address @ip may listen. */
+void hccl_root_at(const char *ip, struct shim_root *root);
+
+/* Prints the cause as a warning. It is never an error, because the job may have only one host. */
+void hccl_warn_of_network(void);
+
+/* root_info.c */
+
+struct hccl_root_info {
+	char token[sizeof((struct hccl_identity){ 0 }.origin)];
+	uint64_t host; /* It was made there. */
+	struct shim_root root;
+};
+
+/* Makes root info that no other host can use. */
+int hccl_make_token(struct hccl_root_info *info);
+
+/* Fails with -EINVAL unless @text is from HcclGetRootInfo(). */
+int hccl_read_root_info(const HcclRootInfo *text, struct hccl_root_info *info);
+
+/* Writes the name that a communicator gets by default. */
+void hccl_name_after_token(const struct hccl_root_info *info, char name[COMM_NAME_MAX_LENGTH]);
+
+/* invitation.c */
+
+/* These let a rank that has joined meet those of other hosts, or fail if it needs to and cannot. */
+int hccl_invite_by_root_info(struct shim_group *group, const struct hccl_root_info *info);
+int hccl_invite_by_table(struct shim_group *group, const struct hccl_rank_table *table,
+			 const char *origin);
 
 /* create.c */
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Reads rank tables of versions 1.0, 1.2 and 2.0, and the older form that has a group_list. No
- * address in them is ever contacted.
+ * Reads rank tables of versions 1.0, 1.2 and 2.0, and the older form that has a group_list. A
+ * server's address is its host_ip, or else its server_id.
  */
 #include <inttypes.h>
 #include <stdio.h>
@@ -31,6 +31,7 @@ struct parser {
 struct server {
 	uint32_t index;
 	uint64_t hash; /* of its id */
+	char ip[INET6_ADDRSTRLEN];
 };
 
 #define move_to(parser, ...) \
@@ -115,6 +116,10 @@ static int add_rank(struct parser *parser, const json_t *entry, uint32_t rank,
 			 "%sdevice_id is %u, but rank %u is on device %u", reader->where, device,
 			 rank, parser->own_device);
 
+	if (server && rank == 0)
+		memcpy(parser->table->root_ip, server->ip, sizeof(server->ip));
+	if (server && rank == parser->own_rank)
+		memcpy(parser->table->own_ip, server->ip, sizeof(server->ip));
 	parser->table->servers[rank] = server ? server->index : 0;
 	parser->table->digest += digest_of(entry, rank, server ? server->hash : SHIM_HASH_START);
 	parser->ranks_added++;
@@ -144,10 +149,19 @@ static int count_ranks(struct parser *parser, const json_t *object, const char *
 	return 0;
 }
 
+static bool read_ip(const json_t *object, const char *key, char ip[INET6_ADDRSTRLEN])
+{
+	return shim_parse_ip(json_string_value(json_object_get(object, key)) ?: "", ip);
+}
+
 /* Reads the server of such an object, and returns whether it is new. */
 static bool read_server(struct parser *parser, const json_t *object, struct server *server)
 {
 	hccl_table_check_address(&parser->reader, object, "host_ip");
+	if (read_ip(object, "host_ip", server->ip) || read_ip(object, "server_id", server->ip))
+		json_object_set_new(parser->table->addresses, server->ip, json_true());
+	else
+		server->ip[0] = '\0';
 	server->hash =
 		hccl_table_hash(SHIM_HASH_START, "server_id", json_object_get(object, "server_id"));
 	return meet(parser->servers, server->hash, &server->index);
@@ -278,7 +292,7 @@ static int read_contents(struct parser *parser, const json_t *root)
 	const json_t *version = json_object_get(root, "version");
 	double number;
 
-	if (!parser->servers || !parser->devices)
+	if (!parser->servers || !parser->devices || !parser->table->addresses)
 		return shim_no_memory();
 	if (!json_is_object(root))
 		return shim_fail(-EINVAL, "the table is a list, not an object with a version");
@@ -333,11 +347,18 @@ int hccl_read_rank_table(const char *path, uint32_t rank, uint32_t device,
 	if (shim_json_load(path, MAX_TABLE_BYTES, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL,
 			   &root, &error))
 		return shim_fail(-EINVAL, "EI0004: rank table %.512s: %s", path, shim_cause());
+	table->addresses = json_object();
 	if (read_contents(&parser, root))
 		err = shim_fail(-EINVAL, "EI0014: rank table %.512s: %s", path, shim_cause());
 	else
 		err = warn(&parser, path);
 	if (err)
-		free(table->servers);
+		hccl_free_rank_table(table);
 	return err;
+}
+
+void hccl_free_rank_table(struct hccl_rank_table *table)
+{
+	free(table->servers);
+	json_decref(table->addresses);
 }

@@ -3,6 +3,7 @@
 #ifndef SHIM_CORE_COMM_COLLECTIVE_H
 #define SHIM_CORE_COMM_COLLECTIVE_H
 
+#include "core/base/array.h"
 #include "core/comm/peers.h"
 #include "core/stream/batch.h"
 #include "core/stream/stream.h"
@@ -45,6 +46,8 @@ struct shim_sequence {
 	pthread_mutex_t lock; /* It guards the rest. */
 	struct shim_mark last; /* The latest collective ends there. It has a reference. */
 	uint32_t scratch; /* This driver buffer is made on first use. */
+	/* These hold partial sums between hosts. Each has twice the size of the last, or more. */
+	SHIM_ARRAY(struct shim_block) sums;
 };
 
 /* A field that the kind does not have is zero. */

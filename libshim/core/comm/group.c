@@ -6,6 +6,7 @@
 
 #include "core/base/fork.h"
 #include "core/base/settings.h"
+#include "core/comm/hosts.h"
 #include "core/comm/mailbox.h"
 #include "core/comm/private.h"
 #include "core/device/ioctl.h"
@@ -59,6 +60,7 @@ static uint32_t take_handle(struct shim_group *group)
 
 void shim_group_leave(struct shim_group *group)
 {
+	shim_hosts_leave(group);
 	shim_mailboxes_free(group);
 	shim_sys_destroy(take_handle(group));
 }
@@ -101,7 +103,8 @@ SHIM_RARE int shim_group_wait(const struct shim_group *group, uint64_t deadline,
 		args.ranks = (uintptr_t)*ranks;
 		args.capacity = group->size;
 	}
-	return shim_wait_group(&args, group);
+	return shim_wait_group(&args, group,
+			       group->meeting || group->layout ? shim_hosts_wait : NULL);
 }
 
 struct ferry_rank *shim_group_ranks(const struct shim_group *group)
@@ -112,10 +115,12 @@ struct ferry_rank *shim_group_ranks(const struct shim_group *group)
 					 .ranks = (uintptr_t)ranks };
 	int err = ranks ? shim_sys_group_wait(&args) : -ENOMEM;
 
-	if (!err || err == -ETIME || err == -EPIPE)
-		return ranks;
-	free(ranks);
-	return NULL;
+	if (err && err != -ETIME && err != -EPIPE) {
+		free(ranks);
+		return NULL;
+	}
+	shim_hosts_add_ranks(group, ranks);
+	return ranks;
 }
 
 uint32_t shim_group_name_ranks(const struct shim_group *group, const struct ferry_rank *ranks,
@@ -136,6 +141,8 @@ uint32_t shim_group_name_ranks(const struct shim_group *group, const struct ferr
 
 const char *shim_group_advice(const struct shim_group *group)
 {
+	if (shim_hosts_advice(group))
+		return shim_hosts_advice(group);
 	if (!group->job_scoped)
 		return NULL;
 	if (shim_settings()->job)

@@ -35,6 +35,9 @@ struct shim_group {
 	/* Only peers.h and the collectives need the rest. */
 	bool use_roce; /* RoCE takes the place of PCIe between the modules of a server. */
 	struct shim_peer *peers; /* They are indexed by rank, and include this one. */
+	/* These belong to hosts.c, and start as zeros. At most one is set. */
+	struct shim_meeting *meeting; /* The rank may yet find that others are on other hosts. */
+	struct shim_layout *layout; /* It has found that. */
 };
 
 /*

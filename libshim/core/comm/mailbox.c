@@ -72,7 +72,8 @@ size_t shim_letter_bytes(const struct shim_group *group, uint32_t peer)
 
 bool shim_mailboxes_take(struct shim_group *group)
 {
-	if (__atomic_exchange_n(&group->mailboxes_taken, true, __ATOMIC_ACQUIRE))
+	/* A mailbox needs every party in one driver's group. */
+	if (group->layout || __atomic_exchange_n(&group->mailboxes_taken, true, __ATOMIC_ACQUIRE))
 		return false;
 	if ((likely(group->mailboxes) || make_mailboxes(group)) && shim_aliases_hold())
 		return true;

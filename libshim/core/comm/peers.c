@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* Chooses the link to each peer from the product's topology. */
+/* Sorts the peers by their hosts, and chooses the link to each from the product's topology. */
+#include <stdlib.h>
+
 #include "core/base/product.h"
 #include "core/comm/peers.h"
 
@@ -19,6 +21,49 @@ void shim_place_servers(struct shim_group *group, const uint32_t *servers)
 		if (servers[rank] != servers[group->rank])
 			group->peers[rank].link = FERRY_LINK_ROCE;
 	}
+}
+
+static int compare_by_host(const void *left, const void *right, void *peers)
+{
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+	const struct shim_peer *peer = peers;
+
+	return (int)(peer[a].host - peer[b].host) ?: (int)(a - b);
+}
+
+int shim_place_hosts(struct shim_group *group)
+{
+	uint32_t size = group->size, rank = 0;
+	struct shim_layout *layout;
+
+	while (rank < size && !shim_is_remote(group, rank))
+		rank++;
+	if (rank == size)
+		return 0;
+	layout = calloc(1, sizeof(*layout) + (3 * size + 1) * sizeof(*layout->storage));
+	if (!layout)
+		return shim_no_memory();
+	layout->ranks = layout->storage;
+	layout->places = layout->ranks + size;
+	layout->starts = layout->places + size;
+	for (rank = 0; rank < size; rank++)
+		layout->ranks[rank] = rank;
+	qsort_r(layout->ranks, size, sizeof(*layout->ranks), compare_by_host, group->peers);
+
+	for (uint32_t place = 0; place < size; place++) {
+		struct shim_peer *peer = &group->peers[layout->ranks[place]];
+
+		layout->places[layout->ranks[place]] = place;
+		if (!place || peer->host != group->peers[layout->ranks[place - 1]].host)
+			layout->starts[layout->hosts++] = place;
+		if (shim_is_remote(group, layout->ranks[place]))
+			peer->link = FERRY_LINK_ROCE;
+		else
+			layout->own_host = layout->hosts - 1;
+	}
+	layout->starts[layout->hosts] = size;
+	group->layout = layout;
+	return 0;
 }
 
 void shim_place_peer(struct shim_group *group, uint32_t rank, uint32_t device)

@@ -7,6 +7,7 @@
 
 /* No collective needs more than an all-reduce, which has this many operations for each rank. */
 #define MAX_OPS_PER_RANK 5
+#define MAX_OPS_PER_RANK_ACROSS_HOSTS 16
 
 static bool overlap(struct shim_block a, struct shim_block b)
 {
@@ -142,9 +143,10 @@ static SHIM_HOT int plan_all_reduce(struct shim_collective *collective)
 	if (err)
 		return err;
 	input->stride = output->stride = MAX(stride, SHIM_MIN_REDUCED_BLOCK_BYTES);
-	shim_steps_reduce(collective, own_block(collective, output));
-	shim_steps_gather(collective, own_block(collective, output), output);
-	return 0;
+	err = shim_steps_reduce(collective, own_block(collective, output));
+	if (!err)
+		shim_steps_gather(collective, own_block(collective, output), output);
+	return err;
 }
 
 /* The root's send buffer goes to the others' receive buffers. Its own is not written. */
@@ -168,9 +170,7 @@ static int plan_reduce(struct shim_collective *collective)
 	err = err ?: shim_need_as(output->address, output->name);
 	err = err ?: resolve(collective, output, is_root ? output->count : 0);
 	err = err ?: check_in_place(collective, input->whole, output->whole);
-	if (!err)
-		shim_steps_reduce(collective, output->whole);
-	return err;
+	return err ?: shim_steps_reduce(collective, output->whole);
 }
 
 static int plan_all_gather(struct shim_collective *collective)
@@ -200,9 +200,10 @@ static int plan_reduce_scatter(struct shim_collective *collective)
 	/* An output within the input may be written only when all of that has been sent. */
 	if (overlap(sum, input->whole))
 		sum = own_block(collective, input);
-	shim_steps_reduce(collective, sum);
-	shim_steps_copy(collective, output->whole, sum);
-	return 0;
+	err = shim_steps_reduce(collective, sum);
+	if (!err)
+		shim_steps_copy(collective, output->whole, sum);
+	return err;
 }
 
 static int plan_scatter(struct shim_collective *collective)
@@ -241,9 +242,7 @@ static int plan_reduce_scatter_v(struct shim_collective *collective)
 {
 	int err = pair_by_arrays(collective, &collective->receive, &collective->send);
 
-	if (!err)
-		shim_steps_reduce(collective, collective->receive.whole);
-	return err;
+	return err ?: shim_steps_reduce(collective, collective->receive.whole);
 }
 
 static int plan_all_to_all_v(struct shim_collective *collective)
@@ -312,7 +311,9 @@ static int (*const plans[SHIM_COLLECTIVE_KINDS])(struct shim_collective *collect
 
 int shim_plan_collective(enum shim_collective_kind kind, struct shim_collective *collective)
 {
-	size_t most = MAX_OPS_PER_RANK * (size_t)collective->group->size;
+	const struct shim_group *group = collective->group;
+	size_t most = (size_t)group->size *
+		      (group->layout ? MAX_OPS_PER_RANK_ACROSS_HOSTS : MAX_OPS_PER_RANK);
 	struct shim_batch *batch = collective->batch;
 	struct ferry_op *agreement;
 	int err;
@@ -331,6 +332,6 @@ int shim_plan_collective(enum shim_collective_kind kind, struct shim_collective 
 	agreement = shim_batch_add(batch, FERRY_OP_AGREE, FERRY_OP_STEP, collective->cookie);
 	agreement->timeout_ns = collective->timeout_ns;
 	err = plans[kind] ? plans[kind](collective) : 0;
-	shim_group_set_agreement(collective->group, agreement, &collective->descriptor);
+	shim_group_set_agreement(group, agreement, &collective->descriptor);
 	return err;
 }

@@ -11,8 +11,11 @@
  *
  * Short messages, agreements and short collectives first try a *mailbox* (mailbox.h).
  *
+ * The ranks of a group may be on several *hosts* (hosts.h).
+ *
  * Work is queued under a sequence's lock, so that comes before all the locks of core/stream, of its
- * hooks and of the observers. Nothing is taken under groups_lock (group.c).
+ * hooks and of the observers. Only the locks of the plug-in hosts/ are taken under groups_lock
+ * (group.c).
  */
 #ifndef SHIM_CORE_COMM_PRIVATE_H
 #define SHIM_CORE_COMM_PRIVATE_H
@@ -66,7 +69,7 @@ uint32_t shim_merge_runs(struct shim_group *group, struct ferry_op *ops, uint32_
 uint32_t shim_collective_meet(enum shim_collective_kind kind,
 			      const struct shim_collective *collective);
 
-/* steps.c. Each function begins a new step. The batch has room, so none can fail. */
+/* steps.c. Each function begins a new step. The batch has room for it. */
 
 /* Copies within this rank, unless @to is empty or the blocks coincide. */
 void shim_steps_copy(struct shim_collective *collective, struct shim_block to,
@@ -82,7 +85,15 @@ void shim_steps_scatter(struct shim_collective *collective);
 /* Every rank gives each rank its block of the send buffer, and gets one from each. */
 void shim_steps_exchange(struct shim_collective *collective);
 
-/* Every rank gets, as @result, the reduction of its block of all ranks' send buffers. */
-void shim_steps_reduce(struct shim_collective *collective, struct shim_block result);
+/*
+ * Every rank gets, as @result, the reduction of its block of all ranks' send buffers. Between hosts
+ * it needs scratch memory, and so can fail with -ENOMEM.
+ */
+int shim_steps_reduce(struct shim_collective *collective, struct shim_block result);
+
+/* two_level.c has the forms of two of those for a group that spans hosts. */
+void shim_two_level_gather(struct shim_collective *collective, struct shim_block own,
+			   const struct shim_buffer *all);
+int shim_two_level_reduce(struct shim_collective *collective, struct shim_block result);
 
 #endif

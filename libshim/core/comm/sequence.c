@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Queues a rank's collectives, and keeps them in order. */
+#include <stdlib.h>
+
 #include "core/comm/mailbox.h"
 #include "core/comm/private.h"
 #include "core/device/ioctl.h"
@@ -57,4 +59,7 @@ void shim_sequence_release(struct shim_sequence *sequence)
 {
 	shim_object_put(sequence->last.stream);
 	shim_sys_destroy(sequence->scratch);
+	for (size_t i = 0; i < sequence->sums.count; i++)
+		shim_sys_destroy(sequence->sums.at[i].handle);
+	free(sequence->sums.at);
 }

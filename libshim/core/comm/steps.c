@@ -9,7 +9,7 @@
  * Each element is reduced on one rank only, in a fixed order: its own value, and then those of the
  * ranks below it, wrapping around. That makes the bits the same on every rank and in every run.
  */
-#include "core/comm/private.h"
+#include "core/comm/steps.h"
 #include "core/device/ioctl.h"
 
 #define SCRATCH_BYTES (256 << 10)
@@ -25,54 +25,6 @@ static uint32_t above(const struct shim_group *group, uint32_t turn)
 static uint32_t below(const struct shim_group *group, uint32_t turn)
 {
 	return above(group, group->size - turn);
-}
-
-static inline struct ferry_op *add(struct shim_collective *collective, enum ferry_opcode opcode,
-				   bool reduces)
-{
-	struct ferry_op *op = shim_batch_add(collective->batch, opcode,
-					     collective->new_step ? FERRY_OP_STEP : 0,
-					     collective->cookie);
-
-	collective->new_step = false;
-	if (reduces) {
-		op->mode = collective->mode;
-		op->element = collective->element;
-	}
-	return op;
-}
-
-/*
- * An empty message is left out, unless both buffers have arrays. The agreement may not cover those,
- * so it is sent to make ends that differ about it fail.
- */
-static inline void add_message(struct shim_collective *collective, enum ferry_opcode opcode,
-			       uint32_t peer, struct shim_block block, bool reduces)
-{
-	struct ferry_op *op;
-
-	if (!block.bytes && !(collective->send.counts && collective->receive.counts))
-		return;
-	op = add(collective, opcode, reduces);
-	shim_group_set_message(collective->group, op, SHIM_LANE_COLLECTIVE, peer, block);
-	op->link = shim_message_link(collective->group, peer, block);
-	op->timeout_ns = collective->timeout_ns;
-}
-
-static inline void add_local(struct shim_collective *collective, enum ferry_opcode opcode,
-			     struct shim_block to, struct shim_block from)
-{
-	struct ferry_op *op;
-
-	if (!to.bytes || shim_blocks_coincide(to, from))
-		return;
-	op = add(collective, opcode, opcode == FERRY_OP_REDUCE);
-	op->link = to.link ?: from.link;
-	op->dst = to.handle;
-	op->dst_offset = to.offset;
-	op->src = from.handle;
-	op->src_offset = from.offset;
-	op->length = to.bytes;
 }
 
 /* Sends @peer its block of the send buffer. */
@@ -93,6 +45,10 @@ void shim_steps_gather(struct shim_collective *collective, struct shim_block own
 {
 	const struct shim_group *group = collective->group;
 
+	if (unlikely(group->layout)) {
+		shim_two_level_gather(collective, own, all);
+		return;
+	}
 	collective->new_step = true;
 	for (uint32_t turn = 1; turn < group->size; turn++) {
 		uint32_t from = below(group, turn);
@@ -157,11 +113,13 @@ static struct shim_block staged(uint32_t scratch, uint64_t bytes, uint32_t turn)
  * others arrive in the same step, in the scratch buffer. Large ones take a step for each peer,
  * which their size pays for. Both give the same bits, and each rank can choose for itself.
  */
-void shim_steps_reduce(struct shim_collective *collective, struct shim_block result)
+int shim_steps_reduce(struct shim_collective *collective, struct shim_block result)
 {
 	const struct shim_group *group = collective->group;
 	uint32_t scratch = 0;
 
+	if (unlikely(group->layout))
+		return shim_two_level_reduce(collective, result);
 	if (group->size > 2 && result.bytes && result.bytes <= SCRATCH_BYTES / (group->size - 2))
 		scratch = get_scratch(collective->sequence, group->device);
 	shim_steps_copy(collective, result, shim_block_of(&collective->send, group->rank));
@@ -177,4 +135,5 @@ void shim_steps_reduce(struct shim_collective *collective, struct shim_block res
 		collective->new_step = true;
 		add_local(collective, FERRY_OP_REDUCE, result, staged(scratch, result.bytes, turn));
 	}
+	return 0;
 }

@@ -60,16 +60,6 @@ int shim_counter_signal(uint32_t handle, enum ferry_signal_mode mode, uint64_t v
 	return shim_sys_counter_signal(&args);
 }
 
-void shim_sys_destroy(uint32_t handle)
-{
-	struct ferry_destroy args = { .size = sizeof(args), .handle = handle };
-
-	if (!handle)
-		return;
-	shim_tell(handle_closing, handle);
-	ioctl(shim_device_fd(), FERRY_IOCTL_DESTROY, &args);
-}
-
 int shim_list(enum ferry_list_kind kind, uint32_t flags, size_t entry_size, void **entries,
 	      uint32_t *count)
 {

@@ -63,6 +63,13 @@ int shim_counter_signal(uint32_t handle, enum ferry_signal_mode mode, uint64_t v
 /* Gives up a driver handle of any kind. Zero is ignored, and the cause is left alone. */
 void shim_sys_destroy(uint32_t handle);
 
+/*
+ * A held handle stays valid until it is released, even if it is given up meanwhile. That lets a
+ * library thread use the buffer of a HOST operation. Holding fails with -ENOMEM. Zero is ignored.
+ */
+int shim_handle_hold(uint32_t handle);
+void shim_handle_release(uint32_t handle);
+
 /* Does FERRY_IOCTL_INFO, and counts the clean page cache of the caller's cgroup as available. */
 int shim_read_info(struct ferry_info *info);
 

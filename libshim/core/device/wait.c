@@ -12,7 +12,15 @@ struct request {
 	const char *name;
 	void *args;
 	__u64 *deadline; /* It points into the arguments. */
+	shim_group_waiter *waiter; /* If this is set, it stands in for the ioctl. */
 };
+
+static int wait_once(const struct request *request, const struct shim_wait *wait)
+{
+	if (unlikely(request->waiter))
+		return request->waiter(wait->group, request->args);
+	return shim_ioctl(request->command, request->name, request->args);
+}
 
 /* This clock is a few milliseconds behind, but reading it does not touch the hardware. */
 static uint64_t coarse_now(void)
@@ -49,7 +57,7 @@ static int wait_in_slices(const struct request *request, struct shim_wait *wait)
 	do {
 		wait->slice_start = coarse_now();
 		*request->deadline = MIN(wait->slice_start + wait->slice_ns, deadline);
-		err = shim_ioctl(request->command, request->name, request->args);
+		err = wait_once(request, wait);
 		if (err != -ETIME && (err || !collects || !keep_collecting(request->args, wait)))
 			break;
 		idled = true;
@@ -69,41 +77,42 @@ static SHIM_HOT int run_wait(const struct request *request, struct shim_wait *wa
 	if (wait->slice_ns && *request->deadline)
 		err = wait_in_slices(request, wait);
 	else
-		err = shim_ioctl(request->command, request->name, request->args);
+		err = wait_once(request, wait);
 	shim_tell(wait_ended, wait, err);
 	return err;
 }
 
-#define WAIT(command, args, wait)                                           \
-	((args)->size = sizeof(*(args)),                                    \
-	 run_wait(&(struct request){ FERRY_IOCTL_##command, #command, args, \
-				     &(args)->deadline_ns },                \
+#define WAIT(command, args, wait, waiter)                                                         \
+	((args)->size = sizeof(*(args)),                                                          \
+	 run_wait(&(struct request){ FERRY_IOCTL_##command, #command, args, &(args)->deadline_ns, \
+				     waiter },                                                    \
 		  wait))
 
 int shim_wait_counter(struct ferry_counter_wait *args)
 {
 	struct shim_wait wait = { .awaited = "a notify or an event", .counter = args };
 
-	return WAIT(COUNTER_WAIT, args, &wait);
+	return WAIT(COUNTER_WAIT, args, &wait, NULL);
 }
 
-int shim_wait_group(struct ferry_group_wait *args, const struct shim_group *group)
+int shim_wait_group(struct ferry_group_wait *args, const struct shim_group *group,
+		    shim_group_waiter *waiter)
 {
 	struct shim_wait wait = { .awaited = "the other ranks to join", .group = group };
 
-	return WAIT(GROUP_WAIT, args, &wait);
+	return WAIT(GROUP_WAIT, args, &wait, waiter);
 }
 
 int shim_wait_queue(struct shim_stream *stream, struct ferry_queue_wait *args)
 {
-	return WAIT(QUEUE_WAIT, args, &(struct shim_wait){ .stream = stream });
+	return WAIT(QUEUE_WAIT, args, &(struct shim_wait){ .stream = stream }, NULL);
 }
 
 int shim_wait_records(struct shim_stream *stream, struct ferry_queue_collect *args)
 {
 	struct shim_wait wait = { .awaited = "a batch's events", .stream = stream };
 	struct ferry_queue_collect rest = *args;
-	int err = WAIT(QUEUE_COLLECT, &rest, &wait);
+	int err = WAIT(QUEUE_COLLECT, &rest, &wait, NULL);
 
 	/* Each record is delivered once, so those of earlier slices outweigh a later error. */
 	args->out_count = wait.collected + rest.out_count;

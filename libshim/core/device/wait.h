@@ -21,8 +21,12 @@ struct shim_wait {
 /* Waits until a counter has a value. */
 int shim_wait_counter(struct ferry_counter_wait *args);
 
-/* Waits until all ranks have joined a group. */
-int shim_wait_group(struct ferry_group_wait *args, const struct shim_group *group);
+/* Does as FERRY_IOCTL_GROUP_WAIT, for a group of which the driver sees only a part. */
+typedef int shim_group_waiter(const struct shim_group *group, struct ferry_group_wait *args);
+
+/* Waits until all ranks have joined a group. @waiter may be NULL. */
+int shim_wait_group(struct ferry_group_wait *args, const struct shim_group *group,
+		    shim_group_waiter *waiter);
 
 /* Waits until the queue of @stream has reached a position. Only core/stream calls it. */
 int shim_wait_queue(struct shim_stream *stream, struct ferry_queue_wait *args);

@@ -5,12 +5,14 @@
  * The driver knows only that a host task failed, and nothing of a batch that a sink could not
  * submit. For these the library keeps a detail: the cause, by the position of the batch.
  */
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/base/error.h"
 #include "core/device/ioctl.h"
 #include "core/stream/private.h"
+#include "core/stream/router.h"
 
 /* A synchronise reports only the first failure, so the details of later ones may be dropped. */
 #define MAX_DETAILS 16
@@ -92,6 +94,8 @@ static bool first_failure(struct shim_stream *stream, struct ferry_queue_error *
 		/* The ioctl clears the driver's flag, and others must see one of the two. */
 		__atomic_store_n(&state->has_failure, true, __ATOMIC_SEQ_CST);
 		if (!shim_sys_queue_error(error) && error->out_error) {
+			if (shim_router)
+				shim_router->restore(error);
 			if (found)
 				state->failure.out_others += 1 + error->out_others;
 			else
@@ -145,30 +149,54 @@ static SHIM_RARE int take_failure(struct shim_stream *stream, enum shim_failure_
 	return -(int)error.out_error;
 }
 
+static int warn_of_unlike_pair(uint64_t cookie, uint32_t peer, enum shim_failure_kind *kind)
+{
+	char call[128];
+	int err;
+
+	shim_name_call(call, sizeof(call), cookie);
+	err = shim_warn(
+		"%s: a batch item is paired with a plain send or receive, between this rank and rank %u; on a card the two do not pair",
+		call, peer);
+	if (err)
+		*kind = SHIM_FAILURE_MISMATCH;
+	return err;
+}
+
 /* The driver counts notices and describes the last one, so several give a single warning. */
 static SHIM_RARE int take_notices(struct shim_stream *stream, enum shim_failure_kind *kind)
 {
 	const struct ferry_queue_status *status = stream->status;
 	uint64_t count = __atomic_load_n(&status->notices, __ATOMIC_ACQUIRE);
-	bool on_notify = status->notice_opcode == FERRY_OP_SIGNAL;
 	char call[128];
 	int err;
 
 	if (__atomic_exchange_n(&shim_state(stream)->warnings_reported, count, __ATOMIC_RELAXED) ==
 	    count)
 		return 0;
+	if (status->notice_opcode != FERRY_OP_SIGNAL)
+		return warn_of_unlike_pair(status->notice_cookie, status->notice_peer, kind);
 	shim_name_call(call, sizeof(call), status->notice_cookie);
-	if (on_notify)
-		err = shim_warn(
-			"%s: the notify was recorded twice before a wait, and a card counts that as once",
-			call);
-	else
-		err = shim_warn(
-			"%s: a batch item is paired with a plain send or receive, between this rank and rank %u; on a card the two do not pair",
-			call, status->notice_peer);
+	err = shim_warn(
+		"%s: the notify was recorded twice before a wait, and a card counts that as once",
+		call);
 	if (err)
-		*kind = on_notify ? SHIM_FAILURE_OTHER : SHIM_FAILURE_MISMATCH;
+		*kind = SHIM_FAILURE_OTHER;
 	return err;
+}
+
+void shim_stream_leave_notice(struct shim_stream *stream, uint64_t cookie, uint32_t peer)
+{
+	shim_state(stream)->routed_notice_peer = peer;
+	shim_state(stream)->routed_notice_cookie = cookie;
+}
+
+static SHIM_RARE int take_routed_notice(struct shim_stream *stream, enum shim_failure_kind *kind)
+{
+	struct shim_stream_state *state = shim_state(stream);
+	uint64_t cookie = atomic_exchange(&state->routed_notice_cookie, 0);
+
+	return cookie ? warn_of_unlike_pair(cookie, state->routed_notice_peer, kind) : 0;
 }
 
 int shim_stream_take_failure(struct shim_stream *stream, enum shim_failure_kind *kind)
@@ -184,5 +212,7 @@ int shim_stream_take_failure(struct shim_stream *stream, enum shim_failure_kind 
 	if (unlikely(!err && __atomic_load_n(&stream->status->notices, __ATOMIC_RELAXED) !=
 				     __atomic_load_n(&state->warnings_reported, __ATOMIC_RELAXED)))
 		err = take_notices(stream, kind);
+	if (unlikely(!err && state->routed_notice_cookie))
+		err = take_routed_notice(stream, kind);
 	return err;
 }

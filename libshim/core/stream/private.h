@@ -30,6 +30,9 @@
 struct shim_stream_state {
 	struct shim_stream stream;
 	uint64_t warnings_reported; /* This many of the driver's notices have been reported. */
+	/* The router leaves its notices here. The cookie is zero if there is none. */
+	_Atomic uint64_t routed_notice_cookie;
+	_Atomic uint32_t routed_notice_peer;
 	bool listed_as_busy; /* It is atomic. */
 	/* A task releases this and a wait acquires it, as TSan cannot see the driver order them. */
 	bool task_ended;

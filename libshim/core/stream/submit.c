@@ -9,10 +9,12 @@
 #include "core/device/ioctl.h"
 #include "core/device/open.h"
 #include "core/stream/private.h"
+#include "core/stream/router.h"
 
 /* The streams whose hooks this thread is running. What a hook queues must not call it again. */
 static __thread struct shim_stream *flushing, *preparing;
 static SHIM_PER_PROCESS _Atomic bool shortcuts_forbidden;
+SHIM_PER_PROCESS const struct shim_router *_Atomic shim_router;
 
 static void flush(struct shim_stream *stream)
 {
@@ -106,7 +108,8 @@ int shim_stream_issue(struct shim_stream *stream, struct ferry_op *ops, uint32_t
 	int err;
 
 	shim_tell(batch_submitting, stream, ops, count);
-	err = shim_sys_queue_submit(&args);
+	err = unlikely(shim_router) ? shim_router->submit(stream, &args) :
+				      shim_sys_queue_submit(&args);
 	shim_tell(batch_submitted, stream, ops, count, err);
 	*position = args.out_position;
 	*refused = args.out_index;

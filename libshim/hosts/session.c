@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: MIT
+/* Makes and ends sessions, and sends their threads on errands. */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "core/base/clock.h"
+#include "core/base/fork.h"
+#include "core/base/host.h"
+#include "core/base/plugin.h"
+#include "core/base/thread.h"
+#include "hosts/private.h"
+#include "hosts/socket.h"
+
+/* A session that closes waits so long for the others to confirm that they have all it has sent. */
+#define LINGER_MS 2000
+
+/* It guards the list, which has the sessions whose threads run. */
+static SHIM_PER_PROCESS pthread_mutex_t sessions_lock = PTHREAD_MUTEX_INITIALIZER;
+static SHIM_PER_PROCESS LIST_HEAD(, session) sessions;
+
+static void stop_all(void);
+
+static const struct transport_events events = {
+	.received = links_receive,
+	.sent = link_packet_sent,
+	.broken = link_break,
+	.unloading = stop_all,
+};
+
+/* UCX takes over several signals as it is loaded, so the program gets them back at once. */
+static int load_transport(const void **transport)
+{
+	struct sigaction actions[NSIG], now;
+	stack_t stack;
+	int err;
+
+	sigaltstack(NULL, &stack);
+	for (int number = 1; number < SIGRTMIN; number++)
+		sigaction(number, NULL, &actions[number]);
+	err = shim_load_plugin("ucx", transport);
+	for (int number = 1; number < SIGRTMIN; number++) {
+		if (!sigaction(number, NULL, &now) && now.sa_handler != actions[number].sa_handler)
+			sigaction(number, &actions[number], NULL);
+	}
+	sigaltstack(&stack, NULL);
+	if (err)
+		return shim_fail(
+			-ELIBACC,
+			"Ferry's transport cannot be loaded (%s); install UCX (libucx0), and an SDK that was built with libucx-dev",
+			shim_cause());
+	return 0;
+}
+
+static void answer_bell(struct source *bell)
+{
+	eventfd_read(bell->fd, &(eventfd_t){ 0 });
+}
+
+static int open_parts(struct session *session, const struct shim_interface *interface)
+{
+	const void *transport;
+	int err = load_transport(&transport);
+
+	if (err)
+		return err;
+	session->transport = transport;
+	session->epoll = epoll_create1(EPOLL_CLOEXEC);
+	session->bell = (struct source){ eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), answer_bell };
+	if (session->epoll < 0 || session->bell.fd < 0)
+		return shim_fail(-EMFILE, "no descriptor for the network's thread: %m");
+	err = loop_watch(session, &session->bell, EPOLLIN) ?: watch_open(session);
+	return err ?: session->transport->open(interface->name, &events, session, &session->worker);
+}
+
+int session_open(const struct shim_interface *interface, struct session **opened)
+{
+	struct session *session = calloc(1, sizeof(*session));
+	int err;
+
+	if (!session)
+		return shim_no_memory();
+	session->epoll = session->bell.fd = session->door.fd = -1;
+	memcpy(session->ip, interface->ip, sizeof(session->ip));
+	sem_init(&session->errand_done, 0, 0);
+	TAILQ_INIT(&session->busy_links);
+	TAILQ_INIT(&session->finished);
+	err = open_parts(session, interface);
+	if (err)
+		session_free(session);
+	else
+		*opened = session;
+	return err;
+}
+
+size_t session_write_card(const struct session *session, const struct shim_group *group,
+			  uint64_t note, void *to)
+{
+	const void *address;
+	struct card card = {
+		.host = shim_host_id(),
+		.note = note,
+		.device = group->device,
+		.pid = getpid(),
+		.door = socket_name(session->door.fd, NULL),
+		.address_bytes = session->transport->address(session->worker, &address),
+	};
+
+	gethostname(card.name, sizeof(card.name) - 1);
+	snprintf(card.ip, sizeof(card.ip), "%s", session->ip);
+	memcpy(mempcpy(to, &card, sizeof(card)), address, card.address_bytes);
+	return sizeof(card) + card.address_bytes;
+}
+
+static void close_network(struct session *session)
+{
+	for (uint32_t rank = 0; session->links && rank < session->size; rank++) {
+		link_disconnect(&session->links[rank]);
+		socket_close(&session->links[rank].probe.fd);
+	}
+	if (session->worker)
+		session->transport->close(session->worker);
+	session->worker = NULL;
+	socket_close(&session->door.fd);
+}
+
+void session_free(struct session *session)
+{
+	close_network(session);
+	links_free(session);
+	if (session->bell.fd >= 0)
+		close(session->bell.fd);
+	if (session->epoll >= 0)
+		close(session->epoll);
+	sem_destroy(&session->errand_done);
+	free(session->left.at);
+	free(session->early_records.at);
+	free(session);
+}
+
+struct party_errand {
+	struct errand errand;
+	struct party *party;
+};
+
+static bool join_party(struct session *session SHIM_UNUSED, struct errand *errand)
+{
+	party_join(container_of(errand, struct party_errand, errand)->party);
+	return true;
+}
+
+int session_start(struct session *session, const struct shim_group *group,
+		  const uint8_t name[NONCE_BYTES], struct reader roster)
+{
+	struct party_errand join = { .errand.step = join_party };
+	int err;
+
+	memcpy(session->name, name, NONCE_BYTES);
+	session->rank = group->rank;
+	session->size = group->size;
+	err = links_create(session, roster) ?:
+		      party_create(session, group, NULL, NULL, WORLD_TAG, &join.party);
+	if (err)
+		return err;
+
+	SHIM_LOCKED(&sessions_lock);
+	err = shim_thread_start("ferry-net", loop_run, session);
+	if (err) {
+		party_free(join.party);
+		return err;
+	}
+	LIST_INSERT_HEAD(&sessions, session, node);
+	loop_run_errand(session, &join.errand);
+	return 0;
+}
+
+/* The caller holds sessions_lock, without which no party leaves. */
+static struct party *find_party(const struct shim_group *group)
+{
+	SHIM_LOCKED(&parties_lock);
+
+	return party_of_group(group);
+}
+
+int session_join(const struct shim_group *group, const struct shim_group *parent,
+		 const uint32_t *members, uint64_t tag)
+{
+	SHIM_LOCKED(&sessions_lock);
+	struct party_errand join = { .errand.step = join_party };
+	const struct party *world = find_party(parent);
+	int err;
+
+	if (!world)
+		return shim_fail(-ENETDOWN, "the process is exiting");
+	err = party_create(world->session, group, world, members, tag == WORLD_TAG ? ~tag : tag,
+			   &join.party);
+	if (!err)
+		loop_run_errand(world->session, &join.errand);
+	return err;
+}
+
+static bool has_all_farewells(const struct session *session)
+{
+	for (const struct link *link = session->links; link < session->links + session->size;
+	     link++) {
+		if (!link->broken && !link->fate && (link->farewells_due || link->is_busy))
+			return false;
+	}
+	return true;
+}
+
+/* To close a socket sooner could reset it, and so lose the end of the last message. */
+static bool leave_party(struct session *session, struct errand *errand)
+{
+	if (!errand->deadline) {
+		party_leave(container_of(errand, struct party_errand, errand)->party, true);
+		errand->deadline = shim_deadline_ms(LINGER_MS);
+		return false;
+	}
+	if (!LIST_EMPTY(&session->parties))
+		return true;
+	session->stopping = has_all_farewells(session) || shim_now() >= errand->deadline;
+	return session->stopping;
+}
+
+void session_leave(const struct shim_group *group)
+{
+	SHIM_LOCKED(&sessions_lock);
+	struct party_errand leave = { .errand.step = leave_party, .party = find_party(group) };
+	struct session *session;
+
+	if (!leave.party)
+		return;
+	session = leave.party->session;
+	loop_run_errand(session, &leave.errand);
+	party_free(leave.party);
+	if (session->stopping) {
+		LIST_REMOVE(session, node);
+		session_free(session);
+	}
+}
+
+static bool abandon_parties(struct session *session, struct errand *errand SHIM_UNUSED)
+{
+	while (!LIST_EMPTY(&session->parties))
+		party_leave(LIST_FIRST(&session->parties), false);
+	session->stopping = true;
+	return true;
+}
+
+/* The ranks die with their process. Nothing is freed, because other threads may still submit. */
+static void stop_all(void)
+{
+	static SHIM_PER_PROCESS LIST_HEAD(, session) stopped;
+	SHIM_LOCKED(&sessions_lock);
+
+	while (!LIST_EMPTY(&sessions)) {
+		struct session *session = LIST_FIRST(&sessions);
+
+		loop_run_errand(session, &(struct errand){ .step = abandon_parties });
+		close_network(session);
+		LIST_REMOVE(session, node);
+		LIST_INSERT_HEAD(&stopped, session, node);
+	}
+}
+
+struct link *session_link_to(const struct session *session, pid_t pid)
+{
+	for (struct link *link = session->links; link < session->links + session->size; link++) {
+		if (link->pid == pid && !link->fate && !link->has_left)
+			return link;
+	}
+	return NULL;
+}
+
+void session_run_for(pid_t pid, struct errand *errand)
+{
+	SHIM_LOCKED(&sessions_lock);
+	struct session *session;
+
+	LIST_FOREACH(session, &sessions, node) {
+		if (session_link_to(session, pid)) {
+			loop_run_errand(session, errand);
+			return;
+		}
+	}
+}

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: MIT
+/* Takes transfers from a party's port, and gives the driver their results. */
+#include <string.h>
+
+#include "core/device/ioctl.h"
+#include "hosts/private.h"
+
+#define ENTRIES_PER_TAKE 16
+
+static struct transfer *find(uint64_t value)
+{
+	SHIM_LOCKED(&parties_lock);
+
+	return route_find(value);
+}
+
+static void start(struct party *party, struct transfer *transfer,
+		  const struct ferry_port_entry *entry)
+{
+	transfer->result.handle = party->port;
+	transfer->result.ticket = entry->kind == FERRY_PORT_START ? entry->ticket : 0;
+	transfer->state = TRANSFER_WAITING;
+	TAILQ_INSERT_TAIL(&party->running, transfer, node);
+	if (transfer->op.opcode == FERRY_OP_AGREE)
+		agreement_start(transfer, entry->error);
+	else
+		message_start(transfer, entry->error);
+}
+
+static void take_entry(struct party *party, const struct ferry_port_entry *entry)
+{
+	struct transfer *transfer = find(entry->value);
+
+	if (entry->kind != FERRY_PORT_STOP)
+		start(party, transfer, entry);
+	else if (transfer == party->agreement)
+		agreement_withdraw(party, entry->error);
+	else if (transfer->state != TRANSFER_FINISHED)
+		message_fail(transfer, entry->error);
+}
+
+void transfers_take(struct party *party)
+{
+	struct ferry_port_entry entries[ENTRIES_PER_TAKE];
+	struct ferry_port_take take = { .handle = party->port,
+					.capacity = ENTRIES_PER_TAKE,
+					.entries = (uintptr_t)entries };
+
+	/* A STOP can follow the START of the same operation, and rings no bell of its own. */
+	while (!shim_sys_port_take(&take)) {
+		for (uint32_t i = 0; i < take.out_count; i++)
+			take_entry(party, &entries[i]);
+		take.out_count = 0;
+	}
+}
+
+void transfer_await(struct transfer *transfer, uint32_t rank)
+{
+	struct party *party = transfer->batch->party;
+
+	party_greet(party, rank);
+	transfer->awaited = party->peers[rank].link;
+	transfer->awaited->waiters++;
+}
+
+void transfer_finish(struct transfer *transfer, uint32_t error, uint32_t peer,
+		     const uint64_t *detail)
+{
+	struct party *party = transfer->batch->party;
+
+	if (transfer == party->agreement)
+		party->agreement = NULL;
+	else if (transfer->awaited)
+		message_unlist(transfer);
+	if (transfer->awaited)
+		transfer->awaited->waiters--;
+	transfer->result.error = error;
+	transfer->result.peer = peer;
+	if (detail)
+		memcpy(transfer->result.detail, detail, sizeof(transfer->result.detail));
+	transfer->state = TRANSFER_FINISHED;
+	TAILQ_REMOVE(&party->running, transfer, node);
+	TAILQ_INSERT_TAIL(&party->session->finished, transfer, node);
+}
+
+/* The program may exit as soon as it sees the end, so its last words must have been sent. */
+void transfers_report(struct session *session)
+{
+	for (struct transfer *transfer; (transfer = TAILQ_FIRST(&session->finished));) {
+		TAILQ_REMOVE(&session->finished, transfer, node);
+		route_release_buffer(transfer);
+		if (transfer->result.ticket)
+			shim_sys_port_finish(&transfer->result);
+		route_release(transfer);
+	}
+}

@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: MIT
+$(call plugin,ucx,ucx)
