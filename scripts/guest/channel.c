@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
+#include <err.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <string.h>
@@ -8,6 +10,13 @@
 #include "channel.h"
 
 struct channel channel = { .fd = -1, .send_lock = PTHREAD_MUTEX_INITIALIZER };
+
+void occupy_standard_streams(void)
+{
+	for (int fd = 0; fd < 3; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+			err(STATUS_RUNNER_FAILED, "cannot open /dev/null");
+}
 
 bool write_all(int fd, const void *data, size_t length)
 {

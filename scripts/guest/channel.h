@@ -96,6 +96,8 @@ struct channel {
 	pthread_mutex_t send_lock;
 };
 
+/* Keeps a closed standard stream from becoming one of our own files. */
+void occupy_standard_streams(void);
 bool write_all(int fd, const void *data, size_t length);
 /* Any thread may send. A lost peer shows when receiving. */
 void message_send(struct channel *to, enum message_type type, int value, const void *data,

@@ -62,7 +62,7 @@ choose_cluster_defaults() {
 		# The guests' CPUs are shared, however few ranks each has.
 		OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1
 	)
-	[[ -n ${HCCL_IF_IP-} ]] || cluster_defaults+=(HCCL_SOCKET_IFNAME=eth0)
+	[[ -n ${HCCL_SOCKET_IFNAME-}${HCCL_IF_IP-} ]] || cluster_defaults+=(HCCL_SOCKET_IFNAME=eth0)
 }
 
 # describe_host NUMBER: the job of that host.
@@ -77,6 +77,8 @@ describe_host() {
 		"mpi_hosts=$(printf "%s slots=$cpus\n" "${names[@]}")"$'\n'
 	printf 'variable=%s\0' "FERRY_HOST=$1" "FERRY_HOSTS=$(IFS=, && echo "${addresses[*]}")" \
 		"FERRY_RANK_TABLE=$cluster_folder/rank_table.json"
+	# Containers export it, and a shell would then take it for this host's name.
+	[[ ${HOSTNAME@a} != *x* ]] || printf 'variable=%s\0' "HOSTNAME=${names[$1]}"
 }
 
 run_in_cluster() {

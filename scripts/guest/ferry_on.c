@@ -142,6 +142,7 @@ int main(int argc, char **argv)
 	if (argc < 3 + through_shell)
 		errx(STATUS_RUNNER_FAILED, "too few arguments\n" USAGE);
 
+	occupy_standard_streams();
 	call(find_host(words[0]));
 	signals = catch_signals();
 	send_job(words + 1, through_shell);

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -51,6 +52,7 @@ static void __attribute__((noreturn)) execute(void)
 {
 	char **arguments = calloc(job_size + 1, sizeof(*arguments)), **next = arguments;
 	const char *host = getenv("FERRY_HOST");
+	struct utsname system;
 
 	if (!arguments || !host)
 		errx(STATUS_RUNNER_FAILED, "cannot prepare the command");
@@ -68,6 +70,8 @@ static void __attribute__((noreturn)) execute(void)
 			*next++ = argument;
 	}
 	setenv("FERRY_HOST", host, 1);
+	if (getenv("HOSTNAME") && !uname(&system))
+		setenv("HOSTNAME", system.nodename, 1);
 	if (!arguments[0])
 		errx(STATUS_RUNNER_FAILED, "no command given");
 	execvp(arguments[0], arguments);

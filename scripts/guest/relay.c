@@ -379,12 +379,17 @@ static void pass_output(struct guest *guest, int fd, const char *bytes, size_t l
 	guest->writing = false;
 }
 
+static void flush_output(struct guest *guest)
+{
+	pass_output(guest, STDOUT_FILENO, NULL, 0);
+	pass_output(guest, STDERR_FILENO, NULL, 0);
+}
+
 static void guest_exited(struct guest *guest, int status)
 {
 	static atomic_int exits;
 
-	pass_output(guest, STDOUT_FILENO, NULL, 0);
-	pass_output(guest, STDERR_FILENO, NULL, 0);
+	flush_output(guest);
 	guest->status = status;
 	guest->progress++;
 	if (++exits == hosts)
@@ -456,6 +461,7 @@ static void *attend(void *argument)
 		}
 		handle(guest, &message);
 	}
+	flush_output(guest);
 	if (qemu_wait(&guest->qemu) && booted && !*guest->job)
 		exit(EXIT_SUCCESS);
 	give_up(guest, STATUS_RUNNER_FAILED,
@@ -535,11 +541,7 @@ int main(int argc, char **argv)
 {
 	program_invocation_short_name = "ferry-run";
 	parse_arguments(argv + 1);
-
-	/* A closed standard stream must not become one of our own files. */
-	for (int fd = 0; fd < 3; fd++)
-		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
-			err(STATUS_RUNNER_FAILED, "cannot open /dev/null");
+	occupy_standard_streams();
 	sem_init(&input_taken, 0, 0);
 	take_over_signals();
 	start_guests();
