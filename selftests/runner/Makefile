@@ -1,4 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0-only
-TEST_HOST_PROGS := command.sh machine.sh checkout.sh installed.sh summary.sh stages.sh
+TEST_HOST_PROGS := command.sh machine.sh hosts.sh checkout.sh installed.sh summary.sh stages.sh
 
 include ../common.mk

@@ -64,6 +64,14 @@ test_no_root_is_needed() {
 	same "$user $user" "$(stat -c %u mine roots | xargs)"
 }
 
+test_hosts_need_no_root_and_give_none() {
+	local report='id -u; id -G; grep ^CapPrm /proc/self/status'
+
+	chown $user .
+	expect 0 guest --hosts 2 -- ferry-on 1 sh -c "$report"
+	same "$("${as_user[@]}" sh -c "$report")" "$out"
+}
+
 test_kernel_by_path() {
 	local kernel=$FERRY_CACHE/kernel-6.12 release
 

@@ -106,15 +106,6 @@ test_signal_reaches_the_commands_handler() {
 	expect 42 wait $!
 }
 
-# in_terminal COMMAND-LINE: run it on a terminal, and press Ctrl-C once that shows "ready".
-in_terminal() {
-	rm -f ready
-	{ await ready && printf '\3'; } |
-		SHELL=/bin/bash env --default-signal=INT script -qec "$1" /dev/null |
-		tee -p >(grep --line-buffered ^ready >ready)
-	return "${PIPESTATUS[1]}"
-}
-
 test_ctrl_c_at_a_terminal() {
 	local run="${ferry_run[*]@Q} ${guest_options[*]} -- sh -c"
 

@@ -20,6 +20,13 @@ test_example_builds_with_pkg_config_and_runs() {
 	same "$prefix/lib/ferry/sdk" "${out##*$'\n'}"
 }
 
+test_mpirun_spans_hosts() {
+	need_namespaces
+	expect 0 without_checkout "ferry-run ${guest_options[*]} --hosts 2 -- \
+		mpirun -n 2 printenv FERRY_HOST | sort | xargs"
+	same '0 1' "$out"
+}
+
 test_pkg_config_is_enough_for_every_api() {
 	need_namespaces
 	cat >all.c <<-'END'

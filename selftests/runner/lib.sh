@@ -55,6 +55,15 @@ await() {
 	fail "$1 never appeared"
 }
 
+# in_terminal COMMAND-LINE: run it on a terminal, and press Ctrl-C once that shows "ready".
+in_terminal() {
+	rm -f ready
+	{ await ready && printf '\3'; } |
+		SHELL=/bin/bash env --default-signal=INT script -qec "$1" /dev/null |
+		tee -p >(grep --line-buffered ^ready >ready)
+	return "${PIPESTATUS[1]}"
+}
+
 run_tests() {
 	local tests name status number=0 failed=0
 
