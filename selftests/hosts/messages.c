@@ -146,7 +146,8 @@ TEST_RANKS(a_mismatch_spares_the_other_items, .hosts = "01")
 }
 
 /* The other rank makes its call only now, and must not get, or give away, the next message. */
-static void must_have_kept_its_place(struct rank *rank, char *withdrawn, size_t bytes, const char *cause)
+static void must_have_kept_its_place(struct rank *rank, char *withdrawn, size_t bytes,
+				     const char *cause)
 {
 	char *buffer = withdrawn;
 

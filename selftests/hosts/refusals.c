@@ -10,6 +10,8 @@
 #include "calls.h"
 #include "process.h"
 
+#define UCP_LIBRARY "/usr/lib/x86_64-linux-gnu/libucp.so.0"
+
 /* Only a refusal can end the wait within the test's time. Rank 0 may wait on, and so just ends. */
 static void be_refused(struct rank *rank, HcclResult (*join)(struct rank *rank))
 {
