@@ -3,6 +3,7 @@
 #include <harness.h>
 
 #include "calls.h"
+#include "lan.h"
 
 static void check_comm(HcclComm comm, aclrtStream stream, uint32_t id, uint32_t size)
 {
@@ -108,10 +109,11 @@ TEST_RANKS(from_a_table_and_again, .hosts = "1021", .no_root_info = true)
 
 TEST_RANKS(the_root_of_a_table_may_come_last, .hosts = "01", .no_root_info = true)
 {
+	const uint64_t before = failed_connections();
 	struct joiner *joiner = rank->id ? begin_join(rank, join_by_table) : NULL;
 
-	if (joiner)
-		await_others_asleep();
+	while (joiner && failed_connections() == before)
+		usleep(10000);
 	meet(rank);
 	OK(joiner ? finish_join(joiner) : join_by_table(rank));
 	check_world(rank);
@@ -156,6 +158,17 @@ TEST_RANKS(communicators_keep_their_messages_apart, .hosts = "01")
 	}
 	OK(HcclCommDestroy(comms[1]));
 	check_world(rank);
+}
+
+/* The transport is then still connecting. */
+TEST_RANKS(a_communicator_is_destroyed_at_once, .hosts = "0101", .no_root_info = true)
+{
+	for (uint32_t round = 0; round < 5; round++) {
+		share_root_info(rank, round % rank->size);
+		OK(join_by_root_info(rank));
+		OK(HcclCommDestroy(rank->comm));
+		rank->comm = NULL;
+	}
 }
 
 TEST_RANKS(a_rank_that_never_arrives_is_named, .hosts = "01", .no_comm = true)

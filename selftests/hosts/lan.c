@@ -32,6 +32,19 @@ uint64_t bytes_sent_on_lan(void)
 	return strtoull(text, NULL, 10);
 }
 
+/* The table has a line of names and then one of numbers, whose seventh is AttemptFails. */
+uint64_t failed_connections(void)
+{
+	FILE *table = fopen("/proc/net/snmp", "r");
+	char line[1024], last[32] = "";
+
+	MUST(table);
+	while (fgets(line, sizeof(line), table))
+		sscanf(line, "Tcp: %*s %*s %*s %*s %*s %*s %31s", last);
+	fclose(table);
+	return strtoull(last, NULL, 10);
+}
+
 int start_recording(void)
 {
 	const struct sockaddr_ll address = { .sll_family = AF_PACKET,

@@ -14,6 +14,9 @@ double cluster_time(void);
 
 uint64_t bytes_sent_on_lan(void);
 
+/* How often this host has tried to make a TCP connection in vain. */
+uint64_t failed_connections(void);
+
 /* The payloads of TCP segments in both directions, end to end. Other packets are kept whole. */
 struct recording {
 	size_t packets;

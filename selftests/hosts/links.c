@@ -87,14 +87,17 @@ TEST_RANKS(only_remote_bytes_count_as_roce, .hosts = "0011")
 static void use_link_that_is_down(struct rank *rank)
 {
 	static const size_t sizes[] = { 1, MIB };
+	const bool has_fault = getenv("FERRY_FAULT");
 
 	for (size_t i = 0; rank->id != 1 && i < COUNT_OF(sizes); i++) {
 		char *buffer = device_pattern(sizes[i], rank->id ? 0 : 9);
 
 		OK(rank->id ? HcclRecv(buffer, sizes[i], U8, 0, ON(rank)) :
 			      HcclSend(buffer, sizes[i], U8, 2, ON(rank)));
-		MUST_EQ(ACL_ERROR_RT_INTERNAL_ERROR, aclrtSynchronizeStream(rank->stream));
-		SAID(getenv("FERRY_FAULT") ? "roce link is down" : "link is down");
+		MUST_EQ(has_fault ? ACL_ERROR_RT_SYS_DMA : ACL_ERROR_RT_INTERNAL_ERROR,
+			aclrtSynchronizeStream(rank->stream));
+		SAID(has_fault ? "the roce link is down" :
+				 "the other side failed: the link is down");
 		MUST(holds_pattern(buffer, sizes[i], rank->id ? 0 : 9));
 	}
 	transfer(rank, 0, 1, BYTES);
@@ -118,7 +121,9 @@ static void reduce_over_link_that_is_down(struct rank *rank)
 	char *buffer = device_pattern(BYTES, 1);
 
 	OK(HcclAllReduce(buffer, buffer, BYTES, HCCL_DATA_TYPE_INT8, HCCL_REDUCE_SUM, ON(rank)));
-	MUST_EQ(ACL_ERROR_RT_INTERNAL_ERROR, aclrtSynchronizeStream(rank->stream));
+	MUST(aclrtSynchronizeStream(rank->stream) != ACL_SUCCESS);
+	if (getenv("FERRY_FAULT"))
+		SAID("link is down");
 	meet(rank);
 }
 

@@ -142,10 +142,8 @@ TEST_RANKS(strangers_do_not_hold_up_a_rank_that_waits, .hosts = "01", .no_root_i
 {
 	struct joiner *root = rank->id == 0 ? begin_join(rank, join_by_table) : NULL;
 
-	if (root) {
+	if (root)
 		await_open_ports();
-		await_others_asleep();
-	}
 	MUST(pester(rank) > 0);
 	OK(root ? finish_join(root) : join_by_table(rank));
 	check_ring(ON(rank));

@@ -74,7 +74,6 @@ static HcclResult join_pair_by_table(struct rank *rank)
 {
 	const char *const addresses[] = { host_address(0), host_address(1) };
 
-	OK(aclrtSetDevice(!!rank->id));
 	return join_servers(rank, !!rank->id, 2, addresses);
 }
 
@@ -98,6 +97,7 @@ static void must_keep_out(struct rank *rank, HcclResult (*join)(struct rank *ran
 	if (rank->id == 2) {
 		OK(setenv("HCCL_CONNECT_TIMEOUT", "2", 1));
 		MUST(join(rank) != HCCL_SUCCESS);
+		SAID("secret");
 	}
 	meet(rank);
 	if (rank->id == 2)
@@ -113,6 +113,7 @@ static void keep_out_other_job(struct rank *rank)
 
 TEST(another_job_does_not_get_in)
 {
+	setenv_for_rank(2, "FERRY_STRICT", "0");
 	setenv_for_rank(2, "FERRY_JOB", "another job");
 	EXPECT_TRUE(RUN(keep_out_other_job, .hosts = "011", .no_root_info = true));
 }
