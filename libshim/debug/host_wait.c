@@ -182,7 +182,8 @@ static void describe_join(const struct shim_group *group, struct notice *notice)
 		if (count_arrivals(group) != arrivals)
 			notice->count = 0;
 	}
-	if (!notice->count)
+	/* Ranks on several hosts may all have come, and still be starting their transport. */
+	if (!notice->count && arrivals < group->size)
 		add_suspect(&search, 0, 0);
 	free(search.waits);
 	free(search.ranks);

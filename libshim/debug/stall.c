@@ -45,6 +45,9 @@ static void print_absent(FILE *out, const struct shim_group *group)
 	if (ranks && shim_group_name_ranks(group, ranks, FERRY_RANK_ABSENT, absent, sizeof(absent)))
 		fprintf(out, "  rank %u of %s misses %s\n", group->rank, group->name ?: "its group",
 			absent);
+	else if (ranks && group->meeting)
+		fprintf(out, "  all ranks of %s have come, but not all have started UCX yet\n",
+			group->name ?: "its group");
 	if (shim_group_advice(group))
 		fprintf(out, "  %s\n", shim_group_advice(group));
 	free(ranks);

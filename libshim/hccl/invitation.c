@@ -57,6 +57,20 @@ static bool may_span(const struct hccl_rank_table *table)
 	       shim_find_interface(is_listed, table->addresses, &interface);
 }
 
+static int stay_on_this_host(struct shim_group *group, const struct hccl_rank_table *table)
+{
+	static const struct shim_invitation invitation = {
+		.advice =
+			"all ranks must run on this host and in one job (FERRY_JOB), unless the rank table gives each server its own address as host_ip, and rank 0 runs at its address",
+	};
+
+	for (uint32_t rank = 1; rank < table->size; rank++) {
+		if (table->servers[rank] != table->servers[0])
+			return shim_group_invite(group, &invitation);
+	}
+	return 0;
+}
+
 static void open_root(struct shim_invitation *invitation)
 {
 	struct shim_root root = invitation->root;
@@ -87,7 +101,7 @@ int hccl_invite_by_table(struct shim_group *group, const struct hccl_rank_table 
 	int err;
 
 	if (!may_span(table) || (!group->rank && !is_own(table->root_ip)))
-		return 0;
+		return stay_on_this_host(group, table);
 	is_named = hccl_named_interface(&invitation.interface);
 	if (!job)
 		invitation.advice =

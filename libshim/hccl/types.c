@@ -35,7 +35,7 @@ static const struct {
 
 const char *hccl_type_name(uint64_t type)
 {
-	return hccl_type(type) ? hccl_types[type].name : "an unknown type";
+	return type < HCCL_TYPES && hccl_type(type) ? hccl_types[type].name : "an unknown type";
 }
 
 const char *hccl_reduction_name(uint32_t reduction)

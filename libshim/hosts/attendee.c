@@ -17,6 +17,8 @@
 #define PAUSE_MS 250
 /* One of several ports may have a service that says nothing, and must not hold up the search. */
 #define ANSWER_MS 2000
+/* To hang up on a root that is only slow would end its meeting, so a root gets longer. */
+#define ADMISSION_MS 20000
 
 struct attendee {
 	LIST_ENTRY(attendee) link;
@@ -160,6 +162,7 @@ static int say_hello(struct attendee *attendee, struct frame *frame)
 	line->key = attendee->key;
 	line_send(line, FRAME_HELLO, &hello, sizeof(hello));
 	attendee->challenged = true;
+	attendee->due = shim_deadline_ms(ADMISSION_MS);
 	return 0;
 }
 
@@ -184,7 +187,7 @@ static int take_states(struct attendee *attendee, struct reader body)
 static int open_session(struct attendee *attendee)
 {
 	struct shim_interface interface = attendee->invitation.interface;
-	char ip[INET6_ADDRSTRLEN] = "";
+	char ip[INET6_ADDRSTRLEN];
 
 	/* Other hosts cannot reach a loopback address, even if it is the one that was named. */
 	if (!interface.name[0] || shim_is_loopback(interface.ip)) {

@@ -12,9 +12,14 @@
 /* A link sends so many before the thread looks at anything else. */
 #define PACKETS_PER_ROUND 8
 
+/* A session makes this many packets of the full size, and keeps them. Further ones are small. */
+#define MAX_LARGE_PACKETS 32
+
 struct packet {
+	SLIST_ENTRY(packet) spare;
 	struct link *link;
-	uint8_t bytes[PACKET_BYTES];
+	size_t room;
+	uint8_t bytes[];
 };
 
 static uint32_t lowest_on_host(const struct session *session, uint32_t rank)
@@ -65,7 +70,8 @@ void links_free(struct session *session)
 	for (uint32_t rank = 0; session->links && rank < session->size; rank++)
 		free(session->links[rank].address);
 	free(session->links);
-	free(session->spare_packet);
+	for (struct packet *packet; (packet = SLIST_FIRST(&session->spare_packets)); free(packet))
+		SLIST_REMOVE_HEAD(&session->spare_packets, spare);
 }
 
 static void set_busy(struct link *link, bool busy)
@@ -91,7 +97,7 @@ void link_disconnect(struct link *link)
 {
 	link->broken = true;
 	if (link->endpoint)
-		link->session->transport->disconnect(link->endpoint);
+		link->session->transport->disconnect(link->session->worker, link->endpoint);
 	link->endpoint = NULL;
 	free(link->outbox.at);
 	memset(&link->outbox, 0, sizeof(link->outbox));
@@ -152,7 +158,7 @@ static size_t take_from_outbox(struct link *link, uint8_t *to, size_t room)
 }
 
 /* Other records go first, so that no message waits behind another's data. */
-static size_t fill(struct link *link, uint8_t bytes[PACKET_BYTES])
+static size_t fill(struct link *link, uint8_t *bytes, size_t room)
 {
 	struct session *session = link->session;
 	struct packet_header header = { .sender = session->rank,
@@ -161,21 +167,43 @@ static size_t fill(struct link *link, uint8_t bytes[PACKET_BYTES])
 
 	memcpy(header.session, session->name, NONCE_BYTES);
 	memcpy(bytes, &header, sizeof(header));
-	length += take_from_outbox(link, bytes + length, PACKET_BYTES - length);
-	while (!TAILQ_EMPTY(&link->sending) && PACKET_BYTES - length > sizeof(struct record))
+	length += take_from_outbox(link, bytes + length, room - length);
+	while (!TAILQ_EMPTY(&link->sending) && room - length > sizeof(struct record))
 		length += message_write_data(TAILQ_FIRST(&link->sending), bytes + length,
-					     PACKET_BYTES - length);
+					     room - length);
 	return length;
+}
+
+static struct packet *take_packet(struct link *link)
+{
+	struct session *session = link->session;
+	struct packet *packet = SLIST_FIRST(&session->spare_packets);
+	size_t room = session->large_packets < MAX_LARGE_PACKETS ? PACKET_BYTES :
+								   SMALL_PACKET_BYTES;
+
+	if (packet) {
+		SLIST_REMOVE_HEAD(&session->spare_packets, spare);
+	} else {
+		packet = malloc(sizeof(*packet) + room);
+		if (!packet)
+			return NULL;
+		packet->room = room;
+		session->large_packets += room == PACKET_BYTES;
+	}
+	packet->link = link;
+	link->packets_in_flight++;
+	return packet;
 }
 
 void link_packet_sent(void *argument)
 {
 	struct packet *packet = argument;
-	struct session *session = packet->link->session;
 
 	packet->link->packets_in_flight--;
-	free(session->spare_packet);
-	session->spare_packet = packet;
+	if (packet->room == PACKET_BYTES)
+		SLIST_INSERT_HEAD(&packet->link->session->spare_packets, packet, spare);
+	else
+		free(packet);
 }
 
 static bool connect_link(struct link *link)
@@ -196,13 +224,10 @@ static bool send_packet(struct link *link)
 
 	if (link != own_link(session) && !link->endpoint && !connect_link(link))
 		return false;
-	packet = session->spare_packet ?: malloc(sizeof(*packet));
+	packet = take_packet(link);
 	if (!packet)
 		return false;
-	session->spare_packet = NULL;
-	packet->link = link;
-	link->packets_in_flight++;
-	length = fill(link, packet->bytes);
+	length = fill(link, packet->bytes, packet->room);
 	if (link != own_link(session))
 		return session->transport->send(link->endpoint, packet->bytes, length, packet);
 	links_receive(session, packet->bytes, length);

@@ -21,6 +21,12 @@ static void leave(const struct shim_group *group)
 	session_leave(group);
 }
 
+/* A death is told at once, although the rank's last packets may still finish their transfers. */
+static enum ferry_rank_state state_of(const struct peer *peer)
+{
+	return peer->link->fate > FATE_GONE && !has_gone(peer) ? FERRY_RANK_DIED : peer->state;
+}
+
 static void add_ranks(const struct shim_group *group, struct ferry_rank *ranks)
 {
 	const struct party *party;
@@ -34,7 +40,7 @@ static void add_ranks(const struct shim_group *group, struct ferry_rank *ranks)
 		const struct peer *peer = &party->peers[rank];
 
 		if (is_remote(peer->link))
-			ranks[rank] = (struct ferry_rank){ .state = peer->state,
+			ranks[rank] = (struct ferry_rank){ .state = state_of(peer),
 							   .device = peer->link->card.device,
 							   .note = peer->link->card.note };
 	}

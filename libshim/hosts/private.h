@@ -117,7 +117,8 @@ struct session {
 	size_t kept_records; /* It counts those, and the parties' early messages. */
 	TAILQ_HEAD(, link) busy_links;
 	TAILQ_HEAD(, transfer) finished;
-	struct packet *spare_packet;
+	SLIST_HEAD(, packet) spare_packets;
+	uint32_t large_packets;
 	struct question *question;
 };
 

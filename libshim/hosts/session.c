@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Makes and ends sessions, and sends their threads on errands. */
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -17,7 +16,7 @@
 #include "hosts/socket.h"
 
 /* A session that closes waits so long for the others to confirm that they have all it has sent. */
-#define LINGER_MS 2000
+#define LINGER_MS 5000
 
 /* It guards the list, which has the sessions whose threads run. */
 static SHIM_PER_PROCESS pthread_mutex_t sessions_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -63,8 +62,8 @@ static void answer_bell(struct source *bell)
 
 static int open_parts(struct session *session, const struct shim_interface *interface)
 {
-	const void *transport;
-	int err = load_transport(&transport);
+	static const void *transport; /* attendees_lock guards it. */
+	int err = transport ? 0 : load_transport(&transport);
 
 	if (err)
 		return err;
@@ -106,12 +105,11 @@ size_t session_write_card(const struct session *session, const struct shim_group
 		.note = note,
 		.device = group->device,
 		.pid = getpid(),
-		.door = socket_name(session->door.fd, NULL),
 		.address_bytes = session->transport->address(session->worker, &address),
 	};
 
 	gethostname(card.name, sizeof(card.name) - 1);
-	snprintf(card.ip, sizeof(card.ip), "%s", session->ip);
+	card.door = socket_name(session->door.fd, card.ip);
 	memcpy(mempcpy(to, &card, sizeof(card)), address, card.address_bytes);
 	return sizeof(card) + card.address_bytes;
 }

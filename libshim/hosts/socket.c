@@ -114,14 +114,26 @@ int socket_outcome(int fd)
 	return -error;
 }
 
-uint16_t socket_name(int fd, char ip[INET6_ADDRSTRLEN])
+static uint16_t name_end(int fd, bool own, char ip[INET6_ADDRSTRLEN])
 {
 	char service[sizeof("65535")] = "0";
-	struct sockaddr_storage address;
-	socklen_t length = sizeof(address);
+	struct sockaddr_storage storage;
+	struct sockaddr *address = (struct sockaddr *)&storage;
+	socklen_t length = sizeof(storage);
 
-	if (!getsockname(fd, (struct sockaddr *)&address, &length))
-		getnameinfo((struct sockaddr *)&address, length, ip, ip ? INET6_ADDRSTRLEN : 0,
-			    service, sizeof(service), NI_NUMERICHOST | NI_NUMERICSERV);
+	ip[0] = '\0';
+	if (!(own ? getsockname(fd, address, &length) : getpeername(fd, address, &length)))
+		getnameinfo(address, length, ip, INET6_ADDRSTRLEN, service, sizeof(service),
+			    NI_NUMERICHOST | NI_NUMERICSERV);
 	return strtoul(service, NULL, 10);
+}
+
+uint16_t socket_name(int fd, char ip[INET6_ADDRSTRLEN])
+{
+	return name_end(fd, true, ip);
+}
+
+uint16_t socket_peer(int fd, char ip[INET6_ADDRSTRLEN])
+{
+	return name_end(fd, false, ip);
 }

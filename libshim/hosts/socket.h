@@ -21,8 +21,9 @@ int socket_connect(const char *ip, uint16_t port);
 /* Returns zero once a socket has connected, -EINPROGRESS until then, or why it has failed. */
 int socket_outcome(int fd);
 
-/* Gives a socket's own end. @ip may be NULL. */
+/* These give the address of a socket's own end or of the other, and return its port. */
 uint16_t socket_name(int fd, char ip[INET6_ADDRSTRLEN]);
+uint16_t socket_peer(int fd, char ip[INET6_ADDRSTRLEN]);
 
 /* Closes *fd unless it is negative, and sets it to -1. */
 void socket_close(int *fd);

@@ -8,8 +8,8 @@
 
 #include "core/base/util.h"
 
-/* With UCX's headers, a packet must fit one of its TCP segments of 64 KiB. */
-#define PACKET_BYTES (64 * 1024 - 128)
+/* A packet has room for 256 KiB of data, and for the records of many messages. */
+#define PACKET_BYTES (264 << 10)
 #define MAX_ADDRESS_BYTES 4096
 
 /* These run inside the transport's calls, so they must not call it. */
@@ -41,7 +41,7 @@ struct transport {
 	/* "sent" follows, perhaps at once. Returns false if the endpoint has failed. */
 	bool (*send)(struct endpoint *endpoint, const void *bytes, size_t length, void *packet);
 	/* Drops an endpoint with all that it has not sent. That must be done before close(). */
-	void (*disconnect)(struct endpoint *endpoint);
+	void (*disconnect)(struct worker *worker, struct endpoint *endpoint);
 	void (*close)(struct worker *worker);
 };
 

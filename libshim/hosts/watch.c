@@ -18,21 +18,41 @@
 #include "hosts/socket.h"
 
 #define PROBE_NS NSEC_PER_SEC
+/* The news of a ward has further to go, so it is probed sooner. */
+#define WARD_PROBE_NS (PROBE_NS / 2)
 /* In this time a lost rank's last packets can still arrive, and the news can reach all ranks. */
 #define GRACE_NS (250 * NSEC_PER_MSEC)
 #define CALLERS_PER_ROUND 64
 
+static bool is_given_up(const struct session *session, int caller)
+{
+	char ip[INET6_ADDRSTRLEN];
+
+	socket_peer(caller, ip);
+	for (const struct link *link = session->links; link < session->links + session->size;
+	     link++) {
+		if (link->fate == FATE_SILENT && !strcmp(link->card.ip, ip))
+			return true;
+	}
+	return false;
+}
+
+/* A host that comes back after it was given up is told so by one byte, or it would wait in vain. */
 static void answer_door(struct source *door)
 {
+	struct session *session = container_of(door, struct session, door);
+
 	for (int i = 0; i < CALLERS_PER_ROUND; i++) {
 		int fd = socket_accept(door->fd);
 
 		if (fd < 0)
 			return;
+		if (is_given_up(session, fd))
+			send(fd, "", 1, MSG_NOSIGNAL);
 		socket_close(&fd);
 	}
 	/* More are waiting, so this asks to be called again in the next round. */
-	loop_watch(container_of(door, struct session, door), door, EPOLLIN | EPOLLET);
+	loop_watch(session, door, EPOLLIN | EPOLLET);
 }
 
 int watch_open(struct session *session)
@@ -149,6 +169,11 @@ bool watch_hear(struct link *from, const struct record *record)
 	return true;
 }
 
+static void plan_probe(struct link *link, uint64_t now)
+{
+	link->next_probe = now + (link->is_ward ? WARD_PROBE_NS : PROBE_NS);
+}
+
 static void miss_probe(struct link *link)
 {
 	end_probe(link);
@@ -156,38 +181,48 @@ static void miss_probe(struct link *link)
 		watch_condemn(link, FATE_SILENT);
 }
 
+/* Returns true once the probe has connected. It then stays open until the door hangs up. */
+static bool has_connected(struct link *link)
+{
+	int err = socket_outcome(link->probe.fd);
+
+	if (err == -ECONNREFUSED) {
+		end_probe(link);
+		watch_condemn(link, FATE_GONE);
+	} else if (err == -ECONNRESET) {
+		end_probe(link);
+		link->next_probe = 0;
+	} else if (!err) {
+		link->missed_probes = 0;
+		link->probe_connected = true;
+		plan_probe(link, shim_now());
+		loop_watch(link->session, &link->probe, EPOLLIN);
+	} else if (err != -EINPROGRESS) {
+		miss_probe(link);
+	}
+	return !err;
+}
+
 /* A door that closes resets the probes that wait at it, and refuses the next one. */
 static void hear_probe(struct source *probe)
 {
 	struct link *link = container_of(probe, struct link, probe);
-	bool was_connected = link->probe_connected;
+	ssize_t got;
 	char byte;
-	int err;
+	int error;
 
-	if (probe->fd < 0)
+	if (probe->fd < 0 || (!link->probe_connected && !has_connected(link)))
 		return;
-	if (was_connected)
-		err = recv(probe->fd, &byte, 1, 0) < 0 ? -errno : 0;
-	else
-		err = socket_outcome(probe->fd);
-	if (err == -EAGAIN || err == -EINPROGRESS)
+	got = recv(probe->fd, &byte, 1, 0);
+	error = got < 0 ? errno : 0;
+	if (error == EAGAIN)
 		return;
-	if (!err && !was_connected) {
-		link->missed_probes = 0;
-		link->probe_connected = !loop_watch(link->session, probe, EPOLLIN);
-		if (link->probe_connected)
-			return;
-	}
 	end_probe(link);
-	if (err == -ECONNREFUSED)
-		watch_condemn(link, FATE_GONE);
-	else if (err == -ECONNRESET)
+	if (error == ECONNRESET)
 		link->next_probe = 0;
-	else if (err && was_connected)
+	else if (error)
 		watch_condemn(link, FATE_SILENT);
-	else if (err)
-		miss_probe(link);
-	else if (link->broken && ++link->answers_since_break > 1)
+	else if (got || (link->broken && ++link->answers_since_break > 1))
 		watch_condemn(link, FATE_BROKEN);
 }
 
@@ -233,7 +268,7 @@ static void look_after(struct link *link, bool awaited, uint64_t now)
 {
 	if (link->was_heard && !link->broken) {
 		link->missed_probes = 0;
-		link->next_probe = now + PROBE_NS;
+		plan_probe(link, now);
 		end_probe(link);
 	}
 	link->was_heard = false;
@@ -264,7 +299,7 @@ void watch_tick(struct session *session, uint64_t now)
 		struct link *link = &session->links[rank];
 
 		look_after(link,
-			   link->waiters || link->is_ward ||
+			   link->waiters || link->is_ward || link->farewells_due ||
 				   (alarmed && link->host == rank && is_remote(link)),
 			   now);
 	}

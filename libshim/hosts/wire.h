@@ -113,7 +113,10 @@ struct record {
 	uint64_t words[3];
 };
 
-#define MAX_PAYLOAD_BYTES (PACKET_BYTES - sizeof(struct packet_header) - sizeof(struct record))
+/* A rank that has many packets in flight makes small ones. Any record but DATA must fit one. */
+#define SMALL_PACKET_BYTES (32 << 10)
+#define MAX_PAYLOAD_BYTES \
+	(SMALL_PACKET_BYTES - sizeof(struct packet_header) - sizeof(struct record))
 
 struct told_wait {
 	struct ferry_wait_entry entry;

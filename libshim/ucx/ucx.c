@@ -1,15 +1,33 @@
 // SPDX-License-Identifier: MIT
-/* The transport, on UCX. A packet is one eager active message, and a single rail keeps their order. */
+/*
+ * The transport, on UCX. A packet is one eager tagged message, and a single rail keeps their order.
+ *
+ * Active messages would save a copy. But they, rendezvous and UCX's keepalive all begin with a
+ * handshake, and UCX 1.13 aborts the process if a TCP endpoint ends in the middle of that.
+ */
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/queue.h>
 #include <ucp/api/ucp.h>
+#include <ucs/debug/log_def.h>
 
 #include "core/base/error.h"
 #include "core/base/fork.h"
 #include "core/base/parse.h"
+#include "core/base/thread.h"
 #include "hosts/transport.h"
 
-#define PACKET_ID 0
+/* A packet then goes to its socket in one piece. */
+#define SEGMENT_SIZE "265K"
+#define FIRST_INBOXES 4
+
+/* A receive that takes any packet. */
+struct inbox {
+	SLIST_ENTRY(inbox) next;
+	struct worker *worker;
+	void *request; /* It is NULL unless the receive is posted. */
+	uint8_t bytes[PACKET_BYTES];
+};
 
 struct worker {
 	ucp_context_h context;
@@ -18,6 +36,8 @@ struct worker {
 	size_t address_bytes;
 	int descriptor;
 	void *owner;
+	SLIST_HEAD(, inbox) inboxes;
+	uint32_t inboxes_wanted; /* This many more are to be made. */
 };
 
 static SHIM_PER_PROCESS const struct transport_events *_Atomic events;
@@ -29,24 +49,50 @@ static void __attribute__((destructor)) unload(void)
 		events->unloading();
 }
 
+/* UCX prints every connection that fails on standard output, even one to a rank that has left. */
+static ucs_log_func_rc_t filter_log(const char *file SHIM_UNUSED, unsigned int line SHIM_UNUSED,
+				    const char *function SHIM_UNUSED, ucs_log_level_t level,
+				    const ucs_log_component_config_t *component SHIM_UNUSED,
+				    const char *format SHIM_UNUSED, va_list arguments SHIM_UNUSED)
+{
+	return level > UCS_LOG_LEVEL_FATAL && shim_on_library_thread() ? UCS_LOG_FUNC_RC_STOP :
+									 UCS_LOG_FUNC_RC_CONTINUE;
+}
+
+static void __attribute__((constructor)) load(void)
+{
+	if (!shim_env("UCX_LOG_LEVEL"))
+		ucs_log_push_handler(filter_log);
+}
+
 static ucs_status_t configure(ucp_config_t *config, const char *interface)
 {
-	ucs_status_t status = ucp_config_modify(config, "MAX_EAGER_RAILS", "1");
+	static const char *const fixed[][2] = {
+		{ "MAX_EAGER_RAILS", "1" },
+		{ "RNDV_THRESH", "inf" },
+		{ "KEEPALIVE_INTERVAL", "inf" },
+		{ "TX_SEG_SIZE", SEGMENT_SIZE },
+		{ "RX_SEG_SIZE", SEGMENT_SIZE },
+		/* A connect that blocked on a dead host would hold up the thread that must notice. */
+		{ "CONN_NB", "y" },
+	};
+	ucs_status_t status = UCS_OK;
 
 	/* By default UCX would listen on every interface. */
-	if (!status && !shim_env("UCX_NET_DEVICES"))
+	if (!shim_env("UCX_NET_DEVICES"))
 		status = ucp_config_modify(config, "NET_DEVICES", interface);
 	/* The driver carries all data within a host. */
 	if (!status && !shim_env("UCX_TLS"))
 		status = ucp_config_modify(config, "TLS", "^sm,self");
-	/* A connect that blocked on a dead host would hold up the thread that is to notice that. */
-	return status ?: ucp_config_modify(config, "CONN_NB", "y");
+	for (size_t i = 0; !status && i < ARRAY_SIZE(fixed); i++)
+		status = ucp_config_modify(config, fixed[i][0], fixed[i][1]);
+	return status;
 }
 
 static ucs_status_t open_context(struct worker *worker, const char *interface)
 {
 	const ucp_params_t params = { .field_mask = UCP_PARAM_FIELD_FEATURES,
-				      .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP };
+				      .features = UCP_FEATURE_TAG | UCP_FEATURE_WAKEUP };
 	ucp_config_t *config;
 	ucs_status_t status = ucp_config_read(NULL, NULL, &config);
 
@@ -57,32 +103,59 @@ static ucs_status_t open_context(struct worker *worker, const char *interface)
 	return status;
 }
 
-static ucs_status_t receive(void *argument, const void *header SHIM_UNUSED,
-			    size_t header_bytes SHIM_UNUSED, void *data, size_t bytes,
-			    const ucp_am_recv_param_t *param)
+static void on_received(void *request, ucs_status_t status, const ucp_tag_recv_info_t *info,
+			void *argument)
 {
-	const struct worker *worker = argument;
+	struct inbox *inbox = argument;
 
-	if (!(param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV))
-		events->received(worker->owner, data, bytes);
-	return UCS_OK;
+	if (!status)
+		events->received(inbox->worker->owner, inbox->bytes, info->length);
+	inbox->request = NULL;
+	ucp_request_free(request);
+}
+
+/* Returns true if a packet was waiting already, so that the inbox must be posted again. */
+static bool post(struct inbox *inbox)
+{
+	const ucp_request_param_t param = {
+		.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA |
+				UCP_OP_ATTR_FIELD_MEMORY_TYPE | UCP_OP_ATTR_FLAG_NO_IMM_CMPL,
+		.cb.recv = on_received,
+		.user_data = inbox,
+		.memory_type = UCS_MEMORY_TYPE_HOST,
+	};
+	ucs_status_ptr_t request;
+
+	/* The callback may clear this before the call returns. */
+	inbox->request = inbox;
+	request = ucp_tag_recv_nbx(inbox->worker->handle, inbox->bytes, PACKET_BYTES, 0, 0, &param);
+	if (inbox->request)
+		inbox->request = UCS_PTR_IS_PTR(request) ? request : NULL;
+	return !inbox->request;
+}
+
+static bool post_inboxes(struct worker *worker)
+{
+	struct inbox *inbox;
+	bool more = false;
+
+	while (worker->inboxes_wanted && (inbox = malloc(sizeof(*inbox)))) {
+		inbox->worker = worker;
+		inbox->request = NULL;
+		SLIST_INSERT_HEAD(&worker->inboxes, inbox, next);
+		worker->inboxes_wanted--;
+	}
+	SLIST_FOREACH(inbox, &worker->inboxes, next)
+		more |= !inbox->request && post(inbox);
+	return more;
 }
 
 static ucs_status_t open_worker(struct worker *worker)
 {
 	const ucp_worker_params_t params = { .field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
 					     .thread_mode = UCS_THREAD_MODE_SERIALIZED };
-	const ucp_am_handler_param_t handler = {
-		.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
-			      UCP_AM_HANDLER_PARAM_FIELD_CB | UCP_AM_HANDLER_PARAM_FIELD_ARG,
-		.id = PACKET_ID,
-		.flags = UCP_AM_FLAG_WHOLE_MSG,
-		.cb = receive,
-		.arg = worker,
-	};
 	ucs_status_t status = ucp_worker_create(worker->context, &params, &worker->handle);
 
-	status = status ?: ucp_worker_set_am_recv_handler(worker->handle, &handler);
 	status = status ?: ucp_worker_get_efd(worker->handle, &worker->descriptor);
 	status = status ?:
 			  ucp_worker_get_address(worker->handle, &worker->address,
@@ -93,12 +166,20 @@ static ucs_status_t open_worker(struct worker *worker)
 
 static void close_worker(struct worker *worker)
 {
+	struct inbox *inbox;
+
+	SLIST_FOREACH(inbox, &worker->inboxes, next) {
+		if (inbox->request)
+			ucp_request_cancel(worker->handle, inbox->request);
+	}
 	if (worker->address)
 		ucp_worker_release_address(worker->handle, worker->address);
 	if (worker->handle)
 		ucp_worker_destroy(worker->handle);
 	if (worker->context)
 		ucp_cleanup(worker->context);
+	for (; (inbox = SLIST_FIRST(&worker->inboxes)); free(inbox))
+		SLIST_REMOVE_HEAD(&worker->inboxes, next);
 	free(worker);
 }
 
@@ -113,6 +194,7 @@ static int open_transport(const char *interface, const struct transport_events *
 		return shim_no_memory();
 	events = given;
 	worker->owner = owner;
+	worker->inboxes_wanted = FIRST_INBOXES;
 	/* UCX starts a thread, on which the program's handlers must not run. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &saved);
@@ -147,7 +229,9 @@ static bool arm(struct worker *worker)
 
 static bool progress(struct worker *worker)
 {
-	return ucp_worker_progress(worker->handle);
+	bool worked = ucp_worker_progress(worker->handle);
+
+	return post_inboxes(worker) || worked;
 }
 
 static void on_error(void *link, ucp_ep_h endpoint SHIM_UNUSED, ucs_status_t status SHIM_UNUSED)
@@ -180,21 +264,20 @@ static bool send_packet(struct endpoint *endpoint, const void *bytes, size_t len
 {
 	const ucp_request_param_t param = {
 		.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA |
-				UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FIELD_MEMORY_TYPE,
-		.flags = UCP_AM_SEND_FLAG_EAGER,
+				UCP_OP_ATTR_FIELD_MEMORY_TYPE,
 		.cb.send = on_sent,
 		.user_data = packet,
 		.memory_type = UCS_MEMORY_TYPE_HOST,
 	};
-	ucs_status_ptr_t request =
-		ucp_am_send_nbx((ucp_ep_h)endpoint, PACKET_ID, NULL, 0, bytes, length, &param);
+	ucs_status_ptr_t request = ucp_tag_send_nbx((ucp_ep_h)endpoint, bytes, length, 0, &param);
 
 	if (!UCS_PTR_IS_PTR(request))
 		events->sent(packet);
 	return !UCS_PTR_IS_ERR(request);
 }
 
-static void disconnect(struct endpoint *endpoint)
+/* The peer may have died in the middle of a packet, which then occupies an inbox for good. */
+static void disconnect(struct worker *worker, struct endpoint *endpoint)
 {
 	const ucp_request_param_t param = { .op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
 					    .flags = UCP_EP_CLOSE_FLAG_FORCE };
@@ -202,6 +285,7 @@ static void disconnect(struct endpoint *endpoint)
 
 	if (UCS_PTR_IS_PTR(request))
 		ucp_request_free(request);
+	worker->inboxes_wanted++;
 }
 
 const struct transport ferry_ucx = {

@@ -79,6 +79,7 @@ static void spoil_flags_and_reserved(const struct scene *scene,
 		[_IOC_NR(command_share_import)] = 2, [_IOC_NR(command_peer_access)] = 2,
 		[_IOC_NR(command_link_config)] = 1,  [_IOC_NR(command_group_join)] = 1,
 		[_IOC_NR(command_list)] = 2,	     [_IOC_NR(command_share_config)] = 1,
+		[_IOC_NR(command_port_finish)] = 1,
 	};
 	size_t reserved = reserved_offsets[_IOC_NR(ioctl->command)];
 
