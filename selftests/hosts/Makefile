@@ -3,7 +3,7 @@
 BORROWED := point_to_point groups collective_errors failures collectives
 JOBS := placement joining messages levels links deaths stalls costs refusals secrets ports ring \
 	$(BORROWED) chaos
-TEST_GEN_PROGS := $(JOBS) fuzz
+TEST_GEN_PROGS := fuzz $(JOBS)
 TEST_SLOW_PROGS := joining messages levels links deaths point_to_point collectives chaos fuzz
 LDLIBS += -lshim -lm
 

@@ -292,7 +292,7 @@ static bool take_packet(struct endpoint *endpoint, const void *bytes, size_t len
 	return true;
 }
 
-static void disconnect(struct endpoint *endpoint)
+static void disconnect(struct worker *worker, struct endpoint *endpoint)
 {
 }
 
