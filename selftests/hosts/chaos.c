@@ -155,7 +155,7 @@ static bool strike(uint32_t number, bool is_cut)
 LONG_TEST(kills, slow, 900)
 {
 	for (uint32_t number = 0; number < KILLS; number++)
-		ASSERT_TRUE(strike(number, false));
+		EXPECT_TRUE(strike(number, false));
 }
 
 LONG_TEST(cuts, slow, 900)

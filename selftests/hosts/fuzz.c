@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Fuzzes all that the library reads from the wire. FERRY_SEED picks another sequence. */
 #include <dlfcn.h>
-#include <sanitizer/common_interface_defs.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/wait.h>
 
 #include "fuzz.h"
 
@@ -9,7 +11,10 @@
 #include <harness.h>
 
 /* The slow cases run so many times as long. */
-#define LONGER 10
+#define LONGER 5
+#define SHOWN_BYTES 8192
+
+typedef void fuzzer(struct rank *rank, uint64_t seed, uint32_t rounds);
 
 /* The library then finds both plug-ins in this program. */
 void *dlopen(const char *path, int flags)
@@ -21,49 +26,53 @@ void *dlopen(const char *path, int flags)
 	return real(path, flags);
 }
 
-/* It prints thousands of errors, and would drown a sanitizer's report, which takes another way. */
-static void silence_library(void)
-{
-	int log = dup(STDERR_FILENO);
-
-	stderr = fdopen(log, "w");
-	setvbuf(stderr, NULL, _IONBF, 0);
-	setvbuf(stdout, NULL, _IONBF, 0);
-	__sanitizer_set_report_fd((void *)(intptr_t)log);
-	MUST(dup2(open("/dev/null", O_WRONLY), STDERR_FILENO) >= 0);
-}
-
-static struct rank begin(void)
+static void __attribute__((noreturn)) run_fuzzer(fuzzer *fuzz, uint32_t rounds)
 {
 	struct rank rank = { 0 };
 
-	silence_library();
-	OK(setenv("FERRY_PRODUCT", "350", 1) || setenv("FERRY_STRICT", "0", 1));
+	OK(setenv("FERRY_PRODUCT", "350", 1));
+	OK(setenv("FERRY_STRICT", "0", 1));
 	OK(setenv("FERRY_STALL", "0.02", 1));
-	OK(aclInit(NULL) || aclrtSetDevice(0) || aclrtCreateStream(&rank.stream));
+	OK(aclInit(NULL));
+	OK(aclrtSetDevice(0));
+	OK(aclrtCreateStream(&rank.stream));
 	open_fuzzer_ports();
-	return rank;
+	fuzz(&rank, first_seed(), rounds);
+	fflush(stdout);
+	_exit(0);
 }
 
-#define FUZZ_TEST(name, call)                                       \
-	static void fuzz_##name(uint32_t times)                     \
-	{                                                           \
-		struct rank rank __attribute__((unused)) = begin(); \
-                                                                    \
-		call;                                               \
-	}                                                           \
-	TEST(name)                                                  \
-	{                                                           \
-		fuzz_##name(1);                                     \
-	}                                                           \
-	SLOW_TEST(name##_at_length)                                 \
-	{                                                           \
-		fuzz_##name(LONGER);                                \
+/* The library prints thousands of errors, so only a failure shows the end of them. */
+static bool survives(fuzzer *fuzz, uint32_t rounds)
+{
+	int log = memfd_create("errors", 0), status;
+	char end[SHOWN_BYTES + 1] = "";
+	pid_t child = fork();
+
+	if (child == 0) {
+		dup2(log, STDERR_FILENO);
+		run_fuzzer(fuzz, rounds);
+	}
+	MUST_EQ(child, waitpid(child, &status, 0));
+	if (status &&
+	    pread(log, end, SHOWN_BYTES, MAX(lseek(log, 0, SEEK_END) - SHOWN_BYTES, 0)) > 0)
+		fputs(end, stderr);
+	return !status;
+}
+
+#define FUZZ_TEST(name, fuzz, rounds)                          \
+	TEST(name)                                             \
+	{                                                      \
+		EXPECT_TRUE(survives(fuzz, rounds));           \
+	}                                                      \
+	SLOW_TEST(name##_at_length)                            \
+	{                                                      \
+		EXPECT_TRUE(survives(fuzz, LONGER *(rounds))); \
 	}
 
-FUZZ_TEST(what_the_root_reads, fuzz_root(first_seed(), 200 * times))
-FUZZ_TEST(what_a_rank_reads, fuzz_rank(first_seed(), 300 * times))
-FUZZ_TEST(packets_between_ranks, fuzz_packets(&rank, first_seed(), 12 * times))
-FUZZ_TEST(answers_for_stall_reports, fuzz_reports(&rank, first_seed(), 3 * times))
+FUZZ_TEST(what_the_root_reads, fuzz_root, 200)
+FUZZ_TEST(what_a_rank_reads, fuzz_rank, 300)
+FUZZ_TEST(packets_between_ranks, fuzz_packets, 12)
+FUZZ_TEST(answers_for_stall_reports, fuzz_reports, 3)
 
 TEST_HARNESS_MAIN

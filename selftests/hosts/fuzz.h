@@ -61,12 +61,12 @@ void send_frame(uint64_t *random, uint32_t odds, struct line *line, enum frame_k
 /* fuzz_root.c */
 
 /* Plays the ranks of @rounds meetings at the library's root. */
-void fuzz_root(uint64_t seed, uint32_t rounds);
+void fuzz_root(struct rank *unused, uint64_t seed, uint32_t rounds);
 
 /* fuzz_rank.c */
 
 /* Plays the root of @rounds meetings for one of the library's ranks. */
-void fuzz_rank(uint64_t seed, uint32_t rounds);
+void fuzz_rank(struct rank *unused, uint64_t seed, uint32_t rounds);
 
 /* Makes rank->comm, as the only rank on this host, at a root that makes no mistake. */
 void join_imaginary_hosts(uint64_t *random, struct rank *rank);

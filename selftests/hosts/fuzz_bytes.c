@@ -54,11 +54,13 @@ void damage(uint64_t *random, struct bytes *bytes, size_t start)
 		bytes->count -= below(random, length + 1);
 		break;
 	case 1:
-		more = 1 + below(random, one_in(random, 2) ? 8 : 1000);
-		while (more-- && bytes->count < sizeof(bytes->at))
-			bytes->at[bytes->count++] = next_random(random) | 1;
-		break;
 	case 2:
+		more = 1 + below(random, one_in(random, 2) ? 8 : 1000);
+		more = MIN(more, sizeof(bytes->at) - bytes->count);
+		memset(bytes->at + bytes->count, one_in(random, 4) ? '%' : 1, more);
+		bytes->count += more;
+		break;
+	case 3:
 		/* This takes the end from a text. */
 		start += below(random, length + 1);
 		more = below(random, 128);

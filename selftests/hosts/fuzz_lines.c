@@ -21,8 +21,8 @@ void open_fuzzer_ports(void)
 	MUST(shim_interface_of(ip, &own_interface));
 	OK(key_from_secret(FUZZ_SECRET, &fuzz_key));
 	root_listener = socket_listen(ip, 0);
-	root_port = socket_name(root_listener, NULL);
-	door_port = socket_name(socket_listen(ip, 0), NULL);
+	root_port = socket_name(root_listener, ip);
+	door_port = socket_name(socket_listen(ip, 0), ip);
 	MUST(root_port && door_port);
 }
 

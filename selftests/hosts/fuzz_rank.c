@@ -136,7 +136,7 @@ static bool attend(uint64_t *random)
 	return root.stage == SHIM_MET;
 }
 
-void fuzz_rank(uint64_t seed, uint32_t rounds)
+void fuzz_rank(struct rank *unused, uint64_t seed, uint32_t rounds)
 {
 	uint32_t met = 0;
 

@@ -115,7 +115,7 @@ static void hold_meeting(uint64_t *random, uint32_t odds)
 	}
 }
 
-void fuzz_root(uint64_t seed, uint32_t rounds)
+void fuzz_root(struct rank *unused, uint64_t seed, uint32_t rounds)
 {
 	struct shim_root root = { .port = FIRST_PORT, .port_count = 16 };
 
