@@ -7,6 +7,7 @@
  */
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/queue.h>
 #include <ucp/api/ucp.h>
 #include <ucs/debug/log_def.h>
@@ -65,28 +66,28 @@ static void __attribute__((constructor)) load(void)
 		ucs_log_push_handler(filter_log);
 }
 
+static ucs_status_t configure_tcp(ucp_config_t *config)
+{
+	ucs_status_t status = ucp_config_modify(config, "TX_SEG_SIZE", SEGMENT_SIZE);
+
+	status = status ?: ucp_config_modify(config, "RX_SEG_SIZE", SEGMENT_SIZE);
+	/* A connect that blocked on a dead host would hold up the thread that must notice that. */
+	return status ?: ucp_config_modify(config, "CONN_NB", "y");
+}
+
 static ucs_status_t configure(ucp_config_t *config, const char *interface)
 {
-	static const char *const fixed[][2] = {
-		{ "MAX_EAGER_RAILS", "1" },
-		{ "RNDV_THRESH", "inf" },
-		{ "KEEPALIVE_INTERVAL", "inf" },
-		{ "TX_SEG_SIZE", SEGMENT_SIZE },
-		{ "RX_SEG_SIZE", SEGMENT_SIZE },
-		/* A connect that blocked on a dead host would hold up the thread that must notice. */
-		{ "CONN_NB", "y" },
-	};
-	ucs_status_t status = UCS_OK;
-
 	/* By default UCX would listen on every interface. */
-	if (!shim_env("UCX_NET_DEVICES"))
-		status = ucp_config_modify(config, "NET_DEVICES", interface);
+	const char *devices = shim_env("UCX_NET_DEVICES") ?: interface;
+	ucs_status_t status = ucp_config_modify(config, "NET_DEVICES", devices);
+
 	/* The driver carries all data within a host. */
-	if (!status && !shim_env("UCX_TLS"))
-		status = ucp_config_modify(config, "TLS", "^sm,self");
-	for (size_t i = 0; !status && i < ARRAY_SIZE(fixed); i++)
-		status = ucp_config_modify(config, fixed[i][0], fixed[i][1]);
-	return status;
+	status = status ?: ucp_config_modify(config, "TLS", shim_env("UCX_TLS") ?: "^sm,self");
+	status = status ?: ucp_config_modify(config, "MAX_EAGER_RAILS", "1");
+	status = status ?: ucp_config_modify(config, "RNDV_THRESH", "inf");
+	status = status ?: ucp_config_modify(config, "KEEPALIVE_INTERVAL", "inf");
+	/* Only an RDMA device is named with a port. UCX warns of settings that it has no use for. */
+	return status || strchr(devices, ':') ? status : configure_tcp(config);
 }
 
 static ucs_status_t open_context(struct worker *worker, const char *interface)
