@@ -8,6 +8,8 @@
 
 #define TICK_MS 125
 #define EVENTS_PER_ROUND 16
+/* A thread that stays busy looks at its descriptors once in so many rounds. */
+#define BUSY_ROUNDS 4
 
 int loop_watch(struct session *session, struct source *source, uint32_t events)
 {
@@ -46,7 +48,7 @@ static bool step_errand(struct session *session)
 	return goes_on;
 }
 
-/* The worker's descriptor has no function, because every round looks at the worker. */
+/* The worker and the bell have no function, because every round looks at both. */
 static void wait_for_events(struct session *session, int timeout_ms)
 {
 	struct epoll_event events[EVENTS_PER_ROUND];
@@ -60,6 +62,18 @@ static void wait_for_events(struct session *session, int timeout_ms)
 	}
 }
 
+static void tick(struct session *session, uint64_t now)
+{
+	struct party *party;
+
+	/* A STOP that comes while its START is being taken rings no bell. */
+	LIST_FOREACH(party, &session->parties, in_session) {
+		if (!TAILQ_EMPTY(&party->running))
+			transfers_take(party);
+	}
+	watch_tick(session, now);
+}
+
 void *loop_run(void *argument)
 {
 	struct session *session = argument;
@@ -68,23 +82,27 @@ void *loop_run(void *argument)
 	uint64_t next_tick = 0;
 
 	loop_watch(session, &worker, EPOLLIN);
-	for (;;) {
-		bool busy = transport->progress(session->worker);
-		uint64_t now = shim_now();
+	for (uint32_t round = 0;; round++) {
+		bool busy = links_flush(session);
+		uint64_t now;
 
+		busy |= transport->progress(session->worker);
+		now = shim_now();
 		if (now >= next_tick) {
-			watch_tick(session, now);
+			tick(session, now);
 			next_tick = now + TICK_MS * NSEC_PER_MSEC;
 		}
 		if (!step_errand(session))
 			return NULL;
 		busy |= links_flush(session);
 		transfers_report(session);
-		if (busy || !transport->arm(session->worker))
-			wait_for_events(session, 0);
-		else if (session->errand)
-			wait_for_events(session, 1);
-		else
-			wait_for_events(session, (int)((next_tick - now) / NSEC_PER_MSEC) + 1);
+		if (busy || !transport->arm(session->worker)) {
+			if (round % BUSY_ROUNDS == 0)
+				wait_for_events(session, 0);
+		} else {
+			wait_for_events(
+				session,
+				session->errand ? 1 : (int)((next_tick - now) / NSEC_PER_MSEC) + 1);
+		}
 	}
 }

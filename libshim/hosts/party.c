@@ -42,7 +42,6 @@ struct party *party_of_handle(uint32_t handle)
 
 static void answer_port(struct source *bell)
 {
-	eventfd_read(bell->fd, &(eventfd_t){ 0 });
 	transfers_take(container_of(bell, struct party, bell));
 }
 
@@ -56,7 +55,7 @@ static int open_port(struct party *party)
 		return shim_fail(-EMFILE, "eventfd: %m");
 	err = shim_sys_port_create(&args);
 	party->port = args.out_handle;
-	return err ?: loop_watch(party->session, &party->bell, EPOLLIN);
+	return err ?: loop_watch(party->session, &party->bell, EPOLLIN | EPOLLET);
 }
 
 int party_create(struct session *session, const struct shim_group *group,

@@ -27,7 +27,7 @@
 #include "core/comm/remote_op.h"
 #include "hosts/wire.h"
 
-/* A descriptor that a session's thread waits for. */
+/* A descriptor that a session's thread waits for. A *bell* is an eventfd that is never read. */
 struct source {
 	int fd;
 	void (*ready)(struct source *source);

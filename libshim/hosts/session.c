@@ -55,11 +55,6 @@ static int load_transport(const void **transport)
 	return 0;
 }
 
-static void answer_bell(struct source *bell)
-{
-	eventfd_read(bell->fd, &(eventfd_t){ 0 });
-}
-
 static int open_parts(struct session *session, const struct shim_interface *interface)
 {
 	static const void *transport; /* attendees_lock guards it. */
@@ -69,10 +64,10 @@ static int open_parts(struct session *session, const struct shim_interface *inte
 		return err;
 	session->transport = transport;
 	session->epoll = epoll_create1(EPOLL_CLOEXEC);
-	session->bell = (struct source){ eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), answer_bell };
+	session->bell.fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (session->epoll < 0 || session->bell.fd < 0)
 		return shim_fail(-EMFILE, "no descriptor for the network's thread: %m");
-	err = loop_watch(session, &session->bell, EPOLLIN) ?: watch_open(session);
+	err = loop_watch(session, &session->bell, EPOLLIN | EPOLLET) ?: watch_open(session);
 	return err ?: session->transport->open(interface->name, &events, session, &session->worker);
 }
 

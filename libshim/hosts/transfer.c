@@ -5,6 +5,7 @@
 #include "core/device/ioctl.h"
 #include "hosts/private.h"
 
+/* The driver gives no more at once. */
 #define ENTRIES_PER_TAKE 16
 
 static struct transfer *find(uint64_t value)
@@ -46,12 +47,13 @@ void transfers_take(struct party *party)
 					.capacity = ENTRIES_PER_TAKE,
 					.entries = (uintptr_t)entries };
 
-	/* A STOP can follow the START of the same operation, and rings no bell of its own. */
-	while (!shim_sys_port_take(&take)) {
+	do {
+		take.out_count = 0;
+		if (shim_sys_port_take(&take))
+			return;
 		for (uint32_t i = 0; i < take.out_count; i++)
 			take_entry(party, &entries[i]);
-		take.out_count = 0;
-	}
+	} while (take.out_count == ENTRIES_PER_TAKE);
 }
 
 void transfer_await(struct transfer *transfer, uint32_t rank)
