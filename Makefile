@@ -15,7 +15,9 @@ COMPAT_TESTS := $(API_TESTS) products debugging smi driver
 BENCHES = $(or $(BENCH),$(sort $(basename $(notdir $(wildcard $(addprefix selftests/bench/*.,c cpp))))))
 # This one needs no driver, and an emulator would distort the vector instructions that it measures.
 HOST_BENCHES := kernels
-DRIVER_BENCHES = $(filter-out $(HOST_BENCHES),$(BENCHES))
+# This one runs in two guests, even where the module is loaded.
+LAN_BENCHES := hosts
+DRIVER_BENCHES = $(filter-out $(HOST_BENCHES) $(LAN_BENCHES),$(BENCHES))
 # Asking for root would send a user to a guest even where the module is loaded.
 BENCH_GUEST = $(shell test -r /dev/ferry -a -w /dev/ferry || echo --kernel 6.12 --root)
 FRESH_SEED = $(or $(FERRY_SEED),$(shell shuf -i 2-999999999 -n 1))
@@ -148,6 +150,8 @@ bench: sdk
 	@$(if $(filter $(HOST_BENCHES),$(BENCHES)),selftests/bench/run.sh $(HOST_BENCHES))
 	@$(if $(DRIVER_BENCHES), \
 		scripts/ferry-run $(BENCH_GUEST) -- selftests/bench/run.sh $(DRIVER_BENCHES))
+	@$(if $(filter $(LAN_BENCHES),$(BENCHES)), \
+		scripts/ferry-run --hosts 2 --cpus 1 --root -- selftests/bench/run.sh $(LAN_BENCHES))
 
 docs:
 	@scripts/build-docs html

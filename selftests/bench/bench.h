@@ -42,6 +42,7 @@ struct bench {
 	bool cost; /* the ratio is of times and is bounded above, not of speeds and bounded below */
 	bool silent; /* print no row: for all ranks but one */
 	bool counted; /* count system calls and copies, as a row that has bytes always does */
+	bool remote; /* count no copies, since those of TCP and of other hosts have no probes */
 	double payload; /* the bytes that one iteration brings a rank, for a row that shows time */
 };
 
@@ -192,7 +193,7 @@ static inline void bench_count(const struct bench *bench, struct bench_counts *c
 
 	counts->values[counts->size++] = bench_count_syscalls(bench, &bench->ferry);
 	counts->values[counts->size++] = bench_count_syscalls(bench, &bench->peer);
-	if (payload == 0)
+	if (payload == 0 || bench->remote)
 		return;
 	if (!bench->silent)
 		count_kernel_copies_start();

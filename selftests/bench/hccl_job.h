@@ -169,7 +169,8 @@ static inline void job_verify_ferry(void *context)
 /* Completes @bench, whose two run() functions are set, and measures it. */
 static inline void job_compare(struct job *job, struct bench *bench)
 {
-	bench->peer_name = "Open MPI";
+	if (!bench->peer_name)
+		bench->peer_name = "Open MPI";
 	bench->ferry.prepare = job_prepare_ferry;
 	bench->ferry.verify = job_verify_ferry;
 	bench->peer.prepare = job_prepare_mpi;

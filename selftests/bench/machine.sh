@@ -13,6 +13,21 @@ may_be_emulated() {
 		! grep -qsw kvm-clock /sys/devices/system/clocksource/*/available_clocksource
 }
 
+count_hosts() {
+	local addresses
+
+	IFS=, read -ra addresses <<<"${FERRY_HOSTS:-this}"
+	echo ${#addresses[@]}
+}
+
+describe_cpus() {
+	local hosts cpus
+
+	hosts=$(count_hosts) cpus=$(nproc)
+	((hosts == 1)) || printf '%d hosts, each with ' "$hosts"
+	((cpus == 1)) && echo '1 CPU' || echo "$cpus CPUs"
+}
+
 describe_machine() {
 	local kind='Not emulated' model
 
@@ -24,5 +39,5 @@ describe_machine() {
 		kind='Not emulated, in a virtual machine'
 	fi
 	model=$(sed -n '/^model name/ { s/[^:]*: //p; q }' /proc/cpuinfo)
-	echo "$kind: ${model:-$(uname -m)}, $(nproc) CPUs, Linux $(uname -r)"
+	echo "$kind: ${model:-$(uname -m)}, $(describe_cpus), Linux $(uname -r)"
 }

@@ -1,15 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# The two peers of messages, collectives and one-sided writes, and how each is tuned.
+# Open MPI as the peer of messages, collectives and one-sided writes, and how it is tuned.
+
+# QEMU runs the sums for AVX2 at a third of the speed of those for the older extensions.
+tuned_mpirun() {
+	! is_emulated || set -- --mca op_avx_support 0x1f "$@"
+	mpirun --allow-run-as-root --oversubscribe --bind-to none "$@" </dev/null
+}
 
 # launch RANKS ARGUMENT...: ranks yield only when they outnumber CPUs. Programs pin themselves.
 launch() {
-	local options=(--allow-run-as-root --oversubscribe --bind-to none -n "$1"
-		--mca plm_rsh_agent false --mca mpi_yield_when_idle $(($1 > $(nproc))))
-
-	# QEMU runs the sums for AVX2 at a third of the speed of those for the older extensions.
-	! is_emulated || options+=(--mca op_avx_support 0x1f)
-	mpirun "${options[@]}" "${@:2}" </dev/null
+	tuned_mpirun -n "$1" --mca plm_rsh_agent false --mca mpi_yield_when_idle $(($1 > $(nproc))) \
+		"${@:2}"
 }
 
 # By default a message of 4 KiB already waits for its receive, which halves its speed. "sm" is the
@@ -36,4 +38,12 @@ mpi() {
 	return "${PIPESTATUS[0]}"
 }
 
-export -f launch over_own_transport over_ucx mpi
+# across_hosts RANKS PROGRAM: ferry-run places the ranks. Rabenseifner's all-reduce, number 6, is the
+# fastest, as it sends the least between the hosts. A program that links UCX must keep its signals.
+across_hosts() {
+	tuned_mpirun -n "$1" --mca mpi_yield_when_idle 1 --mca pml ob1 --mca btl self,vader,tcp \
+		--mca coll_tuned_use_dynamic_rules 1 --mca coll_tuned_allreduce_algorithm 6 \
+		-x UCX_ERROR_SIGNALS= -x UCX_DEBUG_SIGNO=0 "${@:2}"
+}
+
+export -f tuned_mpirun launch over_own_transport over_ucx mpi across_hosts

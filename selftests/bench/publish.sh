@@ -1,13 +1,16 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# Usage: publish.sh [PAGE]
+# Usage: publish.sh [--only NAME] [PAGE]
 # Puts the last three runs of each benchmark on the manual's performance page, or on PAGE.
 #
 # A comment ".. publish.sh: NAME..." there says whose rows fill the next table. The plot goes beside
-# the page. What the page gives in other forms is printed, to be copied.
+# the page. What the page gives in other forms is printed, to be copied. With --only, the table of
+# that benchmark is all that changes.
 set -euo pipefail
 shopt -s inherit_errexit nullglob
 
+only=
+[[ ${1-} != --only ]] || { only=${2:?--only needs the name of a benchmark} && shift 2; }
 here=$(dirname "$(readlink -f "$0")")
 kept=${BUILD:-$here/../../build}/bench
 page=${1:-$here/../../Documentation/performance.rst}
@@ -51,6 +54,11 @@ print_table() {
 	echo
 }
 
+# Whether the page has a table with the rows of that benchmark.
+has_table() {
+	grep -qE "^\.\. publish\.sh:.* $1( |$)" "$page"
+}
+
 # A table ends where the text is no longer indented.
 print_page() {
 	local line names in_table=false
@@ -61,7 +69,7 @@ print_page() {
 		fi
 		in_table=false
 		printf '%s\n' "$line"
-		if [[ $line == '.. publish.sh: '* ]]; then
+		if [[ $line == '.. publish.sh: '* && (-z $only || "$line " == *" $only "*) ]]; then
 			read -ra names <<<"${line#*: }"
 			echo
 			print_table "${names[@]}"
@@ -86,7 +94,7 @@ print_the_rest() {
 	for folder in "$kept"/*/; do
 		name=$(basename "$folder")
 		(find_runs "$name" && summarize) |
-			awk -F '\t' -v in_table="$(grep -cE "^\.\. publish\.sh:.* $name( |$)" "$page")" '
+			awk -F '\t' -v in_table="$(has_table "$name" && echo 1)" '
 			!in_table || $3 == "%" {
 				printf "%s: %.4g %s; %s: %.4g %s; ratio %.3g (%.3g-%.3g)\n",
 					$2, $4, $3, $5, $6, $3, $7, $9, $10
@@ -94,8 +102,13 @@ print_the_rest() {
 	done
 }
 
-"$here/../../scripts/install-deps" tests
+[[ -z $only ]] || has_table "$only" || die "$page has no table for $only"
 print_page >"$work/page"
+if [[ -n $only ]]; then
+	cp "$work/page" "$page"
+	exit
+fi
+"$here/../../scripts/install-deps" tests
 draw_sizes >"$work/plot"
 cp "$work/page" "$page"
 cp "$work/plot" "$(dirname "$page")/sizes.svg"

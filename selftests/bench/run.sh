@@ -15,10 +15,13 @@ build=${BUILD:-$here/../../build}
 . "$here/open_mpi.sh"
 . "$here/count/probes.sh"
 
-# Prints what keeps a benchmark from running here. A guest has all that it needs.
+# Prints what keeps a benchmark from running here. "make bench" gives a guest all that it needs.
 obstacle() {
-	[[ $1 == file_io ]] || return 0
-	if ((EUID)); then
+	if [[ $1 == hosts ]]; then
+		(($(count_hosts) == 2)) || echo "it needs two hosts, as under ferry-run --hosts 2"
+	elif [[ $1 != file_io ]]; then
+		return
+	elif ((EUID)); then
 		echo "it needs root, to load null_blk"
 	elif [[ ! -d ${FERRY_SCRATCH-} ]]; then
 		echo "it writes a large file, so FERRY_SCRATCH must name a folder on a scratch disk"

@@ -23,7 +23,7 @@ stand_in() {
 
 # run STATUS NAME...: leaves the table in "table", with "|" between its cells.
 run() {
-	expect "$1" env -u FERRY_SCRATCH BUILD="$PWD" "$bench/run.sh" "${@:2}"
+	expect "$1" env -u FERRY_SCRATCH -u FERRY_HOSTS BUILD="$PWD" "$bench/run.sh" "${@:2}"
 	table=$(sed -E '1d; /^$/,$d; s/  +/|/g' <<<"$out")
 }
 
@@ -33,8 +33,9 @@ keep() {
 	{ printf 'machine\t%s\n' "${3:-A machine}" && cat; } >"bench/$1/$2.tsv"
 }
 
+# publish STATUS [OPTION...]
 publish() {
-	expect "$1" env BUILD="$PWD" "$bench/publish.sh" page.rst
+	expect "$1" env BUILD="$PWD" "$bench/publish.sh" "${@:2}" page.rst
 }
 
 test_the_faster_peer_stays() {
@@ -96,6 +97,39 @@ test_file_io_does_not_run_without_a_scratch_disk() {
 	run 0 file_io
 	contains 'file_io did not run: it ' "$out"
 	same '' "$table"
+}
+
+test_hosts_does_not_run_on_one_host() {
+	row a peer 1 | stand_in hosts
+	run 0 hosts
+	contains 'hosts did not run: it needs two hosts' "$out"
+	same '' "$table"
+}
+
+test_one_table_is_published_alone() {
+	local run
+
+	printf '.. publish.sh: %s\n\n.. csv-table:: Old\n\n   stale\n\n' pair hosts more_hosts >page.rst
+	for run in 1 2 3; do
+		row work UCX $run '>=' 0 0 5 7 | keep hosts $run
+	done
+	publish 0 --only hosts
+	same '.. publish.sh: pair
+.. csv-table:: Old
+ stale
+.. publish.sh: hosts
+.. csv-table:: A machine
+ :delim: |
+ :header-rows: 1
+ Work done by Ferry | Compared with | Speed | Range | System calls
+ work | UCX | 2.00 | 1.00-3.00 | 5 / 7
+.. publish.sh: more_hosts
+.. csv-table:: Old
+ stale' "$(tr -s ' \n' <page.rst)"
+	[[ ! -e sizes.svg ]] || fail "the plot was drawn"
+
+	publish 1 --only host
+	contains 'has no table for host' "$err"
 }
 
 test_the_page_gets_the_median_and_range_of_the_last_three_runs() {

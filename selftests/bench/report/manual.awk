@@ -17,6 +17,11 @@ $3 != "%" {
 	range = $8 == "<=" ? speed($10) "-" speed($9) : speed($9) "-" speed($10)
 	add_row($2 ($8 == "<=" ? " (*)" : "") "\t" $5 "\t" speed($7) "\t" range "\t" \
 		($11 == "" ? "" : counts($11, $12)) "\t" ($13 == "" ? "" : counts($13, $14)))
+	has_copies += $13 != ""
 }
 
-END { print_rows("   ", " | ") }
+END {
+	if (!has_copies)
+		columns--
+	print_rows("   ", " | ")
+}
