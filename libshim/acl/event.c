@@ -307,7 +307,10 @@ aclError aclrtResetEvent(aclrtEvent event, aclrtStream stream)
 
 union event_handle {
 	aclrtIpcEventHandle handle;
-	struct shim_key key;
+	struct {
+		struct shim_key key;
+		struct shim_host_mark mark;
+	};
 };
 
 aclError aclrtIpcGetEventHandle(aclrtEvent event, aclrtIpcEventHandle *handle)
@@ -322,6 +325,7 @@ aclError aclrtIpcGetEventHandle(aclrtEvent event, aclrtIpcEventHandle *handle)
 		return acl_fail(-EINVAL, "the event was not created with ACL_EVENT_IPC");
 	err = shim_shared_counter_export(&found->counter, SHIM_COUNTER_EVENT,
 					 FERRY_SHARE_ANY_PROCESS, &made.key);
+	made.mark = shim_key_mark(&made.key);
 	if (!err)
 		*handle = made.handle;
 	return acl_result(acl_share_error(err));
@@ -330,6 +334,7 @@ aclError aclrtIpcGetEventHandle(aclrtEvent event, aclrtIpcEventHandle *handle)
 aclError aclrtIpcOpenEventHandle(aclrtIpcEventHandle handle, aclrtEvent *event)
 {
 	union event_handle given = { .handle = handle };
+	int err = acl_share_error(shim_key_check_host(&given.key, given.mark));
 
-	return acl_result(create_event(EVENT_IPC, false, &given.key, event));
+	return acl_result(err ?: create_event(EVENT_IPC, false, &given.key, event));
 }

@@ -18,14 +18,19 @@ int acl_check_key_room(const char *key, size_t length)
 	return 0;
 }
 
-int acl_parse_key(const char *text, struct shim_key *key)
+static int parse_with(typeof(shim_key_from_text) *reader, const char *text, struct shim_key *key)
 {
 	int err = text ? acl_need_context() : acl_null("key");
 
 	if (err)
 		return err;
-	err = shim_key_from_text(text, key);
+	err = reader(text, key);
 	return err == -EINVAL ? err : acl_share_error(err);
+}
+
+int acl_parse_key(const char *text, struct shim_key *key)
+{
+	return parse_with(shim_key_from_text, text, key);
 }
 
 aclError aclrtIpcMemGetExportKey(void *devPtr, size_t size, char *key, size_t len, uint64_t flags)
@@ -68,7 +73,7 @@ aclError aclrtIpcMemSetImportPid(const char *key, int32_t *pids, size_t count)
 	return acl_result(allow(key, pids, count));
 }
 
-/* This machine is the only server, so every sdid is taken to be one of its devices. */
+/* A key works only on its own host, so every sdid is taken to be one of this host's devices. */
 aclError aclrtIpcMemImportPidInterServer(const char *key, aclrtServerPid *serverPids, size_t count)
 {
 	int err = shim_require(SHIM_FEATURE_IPC_INTER_SERVER, "sharing between servers");
@@ -135,7 +140,7 @@ aclError aclrtIpcMemClose(const char *key)
 {
 	struct shim_key parsed;
 	uint32_t device;
-	int err = acl_parse_key(key, &parsed) ?: acl_current_device(&device);
+	int err = parse_with(shim_any_key_from_text, key, &parsed) ?: acl_current_device(&device);
 
 	if (err)
 		return acl_result(err);

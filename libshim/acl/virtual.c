@@ -195,13 +195,15 @@ aclError aclrtMemRetainAllocationHandle(void *virPtr, aclrtDrvMemHandle *handle)
 	return acl_result(err ?: shim_physical_retain(virPtr, handle));
 }
 
-/*
- * A token begins with the share's key: a whole one in a fabric handle, or a short one in an
- * integer.
- */
-static size_t key_bytes(aclrtMemSharedHandleType type)
+/* A fabric handle begins with this. An integer has room only for a short key. */
+struct token {
+	struct shim_key key;
+	struct shim_host_mark mark;
+};
+
+static size_t token_bytes(aclrtMemSharedHandleType type)
 {
-	return type == ACL_MEM_SHARE_HANDLE_TYPE_FABRIC ? FERRY_KEY_BYTES : sizeof(uint64_t);
+	return type == ACL_MEM_SHARE_HANDLE_TYPE_FABRIC ? sizeof(struct token) : sizeof(uint64_t);
 }
 
 static int check_token(const void *token, aclrtMemSharedHandleType type)
@@ -216,11 +218,12 @@ static int check_token(const void *token, aclrtMemSharedHandleType type)
 static int read_token(const void *token, aclrtMemSharedHandleType type, struct shim_key *key)
 {
 	int err = check_token(token, type);
+	struct token given = { 0 };
 
-	memset(key, 0, sizeof(*key));
 	if (!err)
-		memcpy(key, token, key_bytes(type));
-	return err;
+		memcpy(&given, token, token_bytes(type));
+	*key = given.key;
+	return err ?: acl_share_error(shim_key_check_host(key, given.mark));
 }
 
 static int export_token(aclrtDrvMemHandle handle, uint64_t flags, aclrtMemSharedHandleType type,
@@ -240,7 +243,7 @@ static int export_token(aclrtDrvMemHandle handle, uint64_t flags, aclrtMemShared
 		return err;
 	if (type == ACL_MEM_SHARE_HANDLE_TYPE_FABRIC)
 		memset(token, 0, sizeof(aclrtMemFabricHandle));
-	memcpy(token, &key, key_bytes(type));
+	memcpy(token, &(struct token){ key, shim_key_mark(&key) }, token_bytes(type));
 	return 0;
 }
 

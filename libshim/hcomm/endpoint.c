@@ -211,6 +211,8 @@ static int create_channel(struct endpoint *endpoint, CommEngine engine,
 	if (err)
 		return err;
 	name_peer(config.peer_name, sizeof(config.peer_name), &remote, desc->port);
+	if (hcomm_is_remote_address(&desc->remoteEndpoint.commAddr))
+		return hcomm_refuse_remote(config.peer_name);
 	config.topology = shim_link_between(domain->device, device_of(&remote));
 	err = hcomm_check_channel_config(&config) ?:
 		      hcomm_channel_create(domain, &config, sizeof(struct endpoint_channel),

@@ -89,9 +89,11 @@ static int share_memory(struct hcomm_memory *memory)
 	if (err == -EPERM)
 		return shim_fail(-EINVAL, "%p is imported, and only its owner can expose it",
 				 memory->range.addr);
-	if (!err)
-		memory->share = share.out_handle;
-	return err;
+	if (err)
+		return err;
+	memory->share = share.out_handle;
+	memory->ticket.mark = shim_key_mark(&memory->ticket.key);
+	return 0;
 }
 
 static int check_range(const CommMem *range)

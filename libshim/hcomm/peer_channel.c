@@ -63,6 +63,8 @@ static int check_descriptor(struct hcomm_resources *resources, CommEngine engine
 		err = hcomm_memory_get(&resources->domain, desc->memHandles[i], &memory);
 	}
 	config = configure(comm, engine, desc);
+	if (!err && shim_is_remote(&comm->group, desc->remoteRank))
+		return hcomm_refuse_remote(config.peer_name);
 	return err ?: hcomm_check_channel_config(&config);
 }
 

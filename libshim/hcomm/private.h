@@ -38,6 +38,7 @@
 #include "acl/runtime.h"
 #include "core/base/clock.h"
 #include "core/base/product.h"
+#include "core/comm/peers.h"
 #include "core/device/share.h"
 #include "hccl/comm.h"
 
@@ -123,7 +124,8 @@ struct hcomm_ticket {
 	int32_t type; /* a CommMemType */
 	uint64_t domain; /* the exporter's id */
 	struct shim_key key;
-	uint64_t misalignment; /* the exporter's address modulo 8, which a window does not show */
+	uint8_t misalignment; /* the exporter's address modulo 8, which a window does not show */
+	struct shim_host_mark mark;
 	char tag[HCCL_RES_TAG_MAX_LEN + 1];
 };
 
@@ -517,5 +519,18 @@ int hcomm_route_host(struct hcomm_route *route, ChannelHandle channel);
 
 /* Does as hcomm_route_remote(), but a channel of COMM_ENGINE_CPU may also come with Thread 0. */
 int hcomm_route_either(struct hcomm_route *route, ThreadHandle thread, ChannelHandle channel);
+
+/* other_hosts.c */
+
+#define HCOMM_NOT_BETWEEN_HOSTS "Ferry does not make HCOMM channels between hosts"
+
+/* Fails with -EOPNOTSUPP, and says that @peer is on another host. */
+int hcomm_refuse_remote(const char *peer);
+
+/* Returns the COMM_ADDR_TYPE_ID address of a rank, as this rank sees it. */
+uint32_t hcomm_address_id(const struct hccl_comm *comm, uint32_t rank);
+
+/* Tells whether an address is known to be another host's. */
+bool hcomm_is_remote_address(const CommAddr *address);
 
 #endif

@@ -97,10 +97,12 @@ static CommProtocol protocol_between(const struct hccl_comm *comm, uint32_t laye
 	return link == FERRY_LINK_PCIE ? COMM_PROTOCOL_PCIE : COMM_PROTOCOL_HCCS;
 }
 
-static void describe_end(EndpointDesc *end, CommProtocol protocol, uint32_t device)
+static void describe_end(EndpointDesc *end, CommProtocol protocol, const struct hccl_comm *comm, uint32_t rank)
 {
+	uint32_t device = comm->peers[rank].device;
+
 	end->protocol = protocol;
-	end->commAddr = (CommAddr){ .type = COMM_ADDR_TYPE_ID, .id = device };
+	end->commAddr = (CommAddr){ .type = COMM_ADDR_TYPE_ID, .id = hcomm_address_id(comm, rank) };
 	end->loc =
 		(EndpointLoc){ .locType = ENDPOINT_LOC_TYPE_DEVICE, .device = { device, device } };
 }
@@ -116,8 +118,8 @@ static int describe_link(const struct hccl_comm *comm, uint32_t layer, uint32_t 
 	protocol = protocol_between(comm, layer, src, dst);
 	CommLinkInit(link, 1);
 	link->linkAttr.linkProtocol = protocol;
-	describe_end(&link->srcEndpointDesc, protocol, comm->peers[src].device);
-	describe_end(&link->dstEndpointDesc, protocol, comm->peers[dst].device);
+	describe_end(&link->srcEndpointDesc, protocol, comm, src);
+	describe_end(&link->dstEndpointDesc, protocol, comm, dst);
 	return 0;
 }
 

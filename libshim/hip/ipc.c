@@ -12,6 +12,7 @@
 struct ipc_handle {
 	struct shim_key key;
 	uint64_t offset;
+	struct shim_host_mark mark;
 };
 
 _Static_assert(sizeof(struct ipc_handle) <= HIP_IPC_HANDLE_SIZE, "the handle is too small");
@@ -22,6 +23,8 @@ hipError_t hipIpcGetMemHandle(hipIpcMemHandle_t *handle, void *devPtr)
 	struct ipc_handle content;
 	int err;
 
+	/* Its padding goes into the handle too. */
+	memset(&content, 0, sizeof(content));
 	if (!handle)
 		return hip_fail(-EINVAL, "handle is NULL");
 	if (!shim_region_expect(devPtr, &region) || !hip_is_device_memory(&region))
@@ -33,6 +36,7 @@ hipError_t hipIpcGetMemHandle(hipIpcMemHandle_t *handle, void *devPtr)
 	if (err)
 		return hip_result(err);
 	content.offset = (char *)devPtr - (char *)region.base;
+	content.mark = shim_key_mark(&content.key);
 	memset(handle, 0, sizeof(*handle));
 	memcpy(handle, &content, sizeof(content));
 	return hipSuccess;
@@ -55,7 +59,7 @@ hipError_t hipIpcOpenMemHandle(void **devPtr, hipIpcMemHandle_t handle, unsigned
 	memcpy(&content, &handle, sizeof(content));
 	if (shim_share_is_own(&content.key))
 		return hip_fail(-HIP_ECONTEXT, "the handle is this process's own");
-	err = hip_current_device(&config.device);
+	err = hip_current_device(&config.device) ?: shim_key_check_host(&content.key, content.mark);
 	return hip_result(err ?: shim_memory_import(&content.key, &config, devPtr));
 }
 

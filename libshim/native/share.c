@@ -68,7 +68,8 @@ int ferry_import(const char *key, uint32_t device, uint32_t flags, void **addres
 int ferry_share_close(const char *key)
 {
 	struct shim_key parsed;
-	int err = parse_key(key, &parsed);
+	int err = key ? shim_any_key_from_text(key, &parsed) :
+			shim_fail(-EINVAL, "the key is NULL");
 
 	return native_result(err ?: shim_memory_close(&parsed, FERRY_DEVICE_HOST));
 }

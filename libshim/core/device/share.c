@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Keys as text, and the share ioctls with a cause for each of their errors. */
-#include <stdio.h>
+/* The share ioctls, with a cause for each of their errors. */
 #include <string.h>
 
 #include "core/base/error.h"
@@ -9,50 +8,11 @@
 #include "core/device/open.h"
 #include "core/device/share.h"
 
-#define KEY_TEXT_LENGTH (FERRY_KEY_TEXT_BYTES - 1)
-
-/* The second half is the complement of the first, so that damage on the way can be told. */
-void shim_key_to_text(const struct shim_key *key, char text[FERRY_KEY_TEXT_BYTES])
-{
-	for (size_t i = 0; i < KEY_TEXT_LENGTH / 2; i++) {
-		uint8_t byte = key->bytes[i % FERRY_KEY_BYTES];
-
-		snprintf(text + 2 * i, 3, "%02x", i < FERRY_KEY_BYTES ? byte : (uint8_t)~byte);
-	}
-}
-
-static unsigned int digit_value(char digit)
-{
-	return (digit <= '9' ? digit - '0' : digit - 'a' + 10) & 0xf;
-}
-
-int shim_key_from_text(const char *text, struct shim_key *key)
-{
-	size_t length = strnlen(text, FERRY_KEY_TEXT_BYTES);
-	char expected[FERRY_KEY_TEXT_BYTES];
-
-	if (!length)
-		return shim_fail(-EINVAL, "the key is empty");
-	if (length > KEY_TEXT_LENGTH)
-		return shim_fail(-EINVAL, "the key is longer than %d characters, or lacks its NUL",
-				 KEY_TEXT_LENGTH);
-	if (length < KEY_TEXT_LENGTH)
-		return shim_fail(-ENOKEY, "unknown key: it has %zu characters, and a key has %d",
-				 length, KEY_TEXT_LENGTH);
-
-	for (size_t i = 0; i < FERRY_KEY_BYTES; i++)
-		key->bytes[i] = digit_value(text[2 * i]) << 4 | digit_value(text[2 * i + 1]);
-	shim_key_to_text(key, expected);
-	if (strcmp(text, expected) != 0)
-		return shim_fail(-ENOKEY, "unknown key: it is damaged, or no export made it");
-	return 0;
-}
-
 static int fail_ended(void)
 {
 	return shim_fail(
 		-ENOKEY,
-		"unknown key: it was never exported, or its exporter has closed it, freed it, reset its device or exited");
+		"unknown key: its exporter has closed it, freed it, reset its device or exited, or it was never exported on this host (Ferry does not share between hosts)");
 }
 
 int shim_share_create(struct ferry_share_create *args, struct shim_key *key)
@@ -172,6 +132,11 @@ bool shim_share_is_imported(const struct shim_key *key)
 {
 	return configure(key, &(struct ferry_share_config){ .flags = FERRY_SHARE_IF_UNUSED }) ==
 	       -EBUSY;
+}
+
+bool shim_share_is_unknown(const struct shim_key *key)
+{
+	return shim_share_set_link(key, FERRY_LINK_NONE) == -ENOKEY;
 }
 
 bool shim_share_is_own(const struct shim_key *key)

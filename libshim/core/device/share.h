@@ -14,11 +14,32 @@ struct shim_key {
 	uint8_t bytes[FERRY_KEY_BYTES];
 };
 
-/* Writes a key as 64 printable characters and a NUL. */
+/*
+ * This travels beside a key, and tells on which host it was made. It only improves a message, so a
+ * key works without one. Zeros and stray bytes fail the check, and count as no mark.
+ */
+struct shim_host_mark {
+	uint8_t host[4];
+	uint8_t check[3];
+};
+
+/* Returns the mark for a key of this host. */
+struct shim_host_mark shim_key_mark(const struct shim_key *key);
+
+/* Fails with -ENOKEY if the mark shows that the key is another host's. */
+int shim_key_check_host(const struct shim_key *key, struct shim_host_mark mark);
+
+/* Writes a key and its mark as 64 printable characters and a NUL. */
 void shim_key_to_text(const struct shim_key *key, char text[FERRY_KEY_TEXT_BYTES]);
 
-/* Reads it back. -EINVAL: the text is empty or too long. -ENOKEY: it is damaged, or not a key. */
+/*
+ * Reads it back. -EINVAL: the text is empty or too long. -ENOKEY: it is damaged, not a key, or
+ * another host's.
+ */
 int shim_key_from_text(const char *text, struct shim_key *key);
+
+/* Does that whatever the host, for a close, which must work after the share has ended. */
+int shim_any_key_from_text(const char *text, struct shim_key *key);
 
 /* Makes a share as FERRY_IOCTL_SHARE_CREATE does, and gives its key. */
 int shim_share_create(struct ferry_share_create *args, struct shim_key *key);
@@ -40,6 +61,9 @@ int shim_share_set_link(const struct shim_key *key, enum ferry_link link);
 
 /* Tells whether a share of this process has an import now. */
 bool shim_share_is_imported(const struct shim_key *key);
+
+/* Tells whether the driver has no share with this key. */
+bool shim_share_is_unknown(const struct shim_key *key);
 
 /* Tells whether this process exported the key, and the share still lasts. */
 bool shim_share_is_own(const struct shim_key *key);
