@@ -6,6 +6,8 @@
 #include <limits.h>
 #include <search.h>
 #include <string.h>
+#include <sys/file.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "check/private.h"
@@ -286,21 +288,26 @@ static json_t *memory_to_json(const struct finding *finding, const struct party 
 static void write_log(const struct finding *finding, const struct party *maker)
 {
 	json_t *calls = json_array(), *entry;
+	struct utsname system;
 	char *line;
 	size_t length;
 
+	uname(&system);
 	for (unsigned int i = 0; i < finding->party_count; i++)
 		json_array_append_new(calls, party_to_json(&finding->parties[i]));
-	entry = json_pack("{ss si so* so* so* so so*}", "kind", shim_check_name(finding->check),
-			  "pid", getpid(), "message", text_or_none(finding->problem), "waits",
+	entry = json_pack("{ss si so* so* so* so* so so*}", "kind", shim_check_name(finding->check),
+			  "pid", getpid(), "host", text_or_none(system.nodename), "message", text_or_none(finding->problem), "waits",
 			  text_or_none(finding->lines), "memory",
 			  finding->memory ? memory_to_json(finding, maker) : NULL, "calls", calls,
 			  "cure", text_or_none(finding->cure));
 	line = must_have(json_dumps(entry, 0));
 	length = strlen(line);
 	line[length++] = '\n';
+	/* On NFS, appends from two hosts overwrite each other unless they hold a lock. */
+	flock(log_file, LOCK_EX);
 	if (write(log_file, line, length) != (ssize_t)length)
 		shim_print("FERRY_CHECK_LOG: the finding above cannot be written");
+	flock(log_file, LOCK_UN);
 	free(line);
 	json_decref(entry);
 }

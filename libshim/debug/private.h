@@ -9,7 +9,7 @@
  *	twins.c                           the processes that may yet join a communicator
  *	schedule*.c                       FERRY_SCHEDULE: work runs late, or in a random order
  *	fault.c, io_fault.c               FERRY_FAULT: allocations, links and file I/O fail
- *	trace.c, trace_file.c             FERRY_TRACE: a timeline
+ *	trace*.c                          FERRY_TRACE: a timeline
  *	poison.c                          new device memory, under a schedule or for "unwritten"
  *	in_use.c, overlap.c, unreceived.c warnings, which are always on
  *	sanitizers.c                      annotations for a program's sanitizer, or Valgrind
@@ -22,6 +22,8 @@
 #ifndef SHIM_DEBUG_PRIVATE_H
 #define SHIM_DEBUG_PRIVATE_H
 
+#include <jansson.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -118,7 +120,25 @@ struct trace_slice {
 	const char *tag; /* This and the next two may be NULL. */
 	const struct ferry_op *op;
 	const struct ferry_record *record;
+	uint64_t remote_id; /* This is zero unless it has met a message of another host's. */
 };
+
+/* There is room to add a host's name and a pid. */
+#define TRACE_PATH_BYTES (PATH_MAX + 128)
+
+struct trace_claim {
+	int fd;
+	char path[TRACE_PATH_BYTES];
+};
+
+/*
+ * Opens and empties @path, or a file beside it if that is another process's or another host's. It
+ * calls @begin to write the first event, whose arguments must include trace_describe_host().
+ */
+int trace_claim_file(struct trace_claim *claim, const char *path, void (*begin)(void));
+
+/* Returns an object that names this host and relates its clock to the wall's, or NULL. */
+json_t *trace_describe_host(void);
 
 /* Creates the trace file, beside @path if that is in use. Callers of the next three hold trace_lock. */
 int trace_file_open(const char *path);

@@ -28,7 +28,10 @@
 
 /* A free slot has the number of the next, plus one. */
 union slot {
-	struct ferry_op op;
+	struct {
+		struct ferry_op op;
+		uint64_t remote_id;
+	};
 	uint32_t next_free;
 };
 
@@ -116,8 +119,14 @@ static uint64_t choose_track(struct shim_stream *stream, uint64_t start, uint64_
 	return first + row;
 }
 
+/* After any other failure the two ends may never have met, and would mislead about the clocks. */
+static bool has_met_peer(const struct ferry_record *record)
+{
+	return record->result >= 0 || record->result == -EMSGSIZE;
+}
+
 static void add_record(struct shim_stream *stream, const struct ferry_record *record,
-		       const struct ferry_op *op)
+		       const union slot *slot)
 {
 	uint64_t start = record->start_ns ?: record->end_ns;
 
@@ -126,9 +135,10 @@ static void add_record(struct shim_stream *stream, const struct ferry_record *re
 		.name = shim_cookie_name(record->cookie),
 		.start = start,
 		.end = record->end_ns,
-		.tag = op ? shim_cookie_tag(record->cookie) : NULL,
-		.op = op,
+		.tag = slot ? shim_cookie_tag(record->cookie) : NULL,
+		.op = slot ? &slot->op : NULL,
 		.record = record,
+		.remote_id = slot && has_met_peer(record) ? slot->remote_id : 0,
 	});
 }
 
@@ -150,7 +160,7 @@ static void collect(struct shim_stream *stream)
 		for (uint32_t i = 0; i < args.out_count; i++) {
 			uint32_t slot = slot_of_cookie(records[i].cookie);
 
-			add_record(stream, &records[i], &trace->slots.at[slot].op);
+			add_record(stream, &records[i], &trace->slots.at[slot]);
 			give_slot(trace, slot);
 		}
 	}
@@ -173,7 +183,7 @@ static void ask_for_records(struct shim_stream *stream, struct ferry_op *ops, ui
 	if (trace->max_slots - trace->taken_slots < count)
 		collect(stream);
 	for (traced = 0; traced < count && take_slot(trace, &slot); traced++) {
-		trace->slots.at[slot].op = ops[traced];
+		trace->slots.at[slot] = (union slot){ .op = ops[traced] };
 		ops[traced].cookie |= key_of_slot(slot);
 		ops[traced].flags |= FERRY_OP_RECORD;
 	}
@@ -198,6 +208,19 @@ static void restore_ops(struct shim_stream *stream, struct ferry_op *ops, uint32
 		ops[i].cookie &= ~key_of_slot(MAX_SLOTS - 1);
 		ops[i].flags &= ~FERRY_OP_RECORD;
 	}
+}
+
+/* An operation that got no slot has no key, and so must not be taken for the one in slot zero. */
+static void keep_remote_id(struct shim_stream *stream, uint64_t cookie, uint64_t id)
+{
+	struct stream_trace *trace = stream->aid_data[AID_TRACE];
+	uint32_t number = slot_of_cookie(cookie);
+	SHIM_LOCKED(&trace_lock);
+	union slot *slot = number < trace->slots.count ? &trace->slots.at[number] : NULL;
+
+	if (slot && !slot->remote_id && (slot->op.cookie | key_of_slot(number)) == cookie &&
+	    (slot->op.opcode == FERRY_OP_SEND || slot->op.opcode == FERRY_OP_RECEIVE))
+		slot->remote_id = id;
 }
 
 static void add_transfers(struct shim_stream *stream, const struct ferry_record *records,
@@ -258,6 +281,7 @@ static void attach(void)
 	shim_observe(stream_freeing, free_slots);
 	shim_observe(batch_submitting, ask_for_records);
 	shim_observe(batch_submitted, restore_ops);
+	shim_observe(remote_message_started, keep_remote_id);
 	shim_observe(mark_awaited, collect_after_wait);
 	shim_observe(records_collected, add_transfers);
 	shim_observe(block_ended, add_block);

@@ -3,12 +3,8 @@
  * Writes the trace file, in the Trace Event Format. It has one event a line, between a first and a
  * last line of brackets. Each flush overwrites the last line.
  */
-#include <fcntl.h>
-#include <limits.h>
 #include <stdarg.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "core/base/fork.h"
@@ -27,15 +23,14 @@
 static char buffer[16 * MAX_EVENT_BYTES];
 static SHIM_PER_PROCESS size_t used;
 static SHIM_PER_PROCESS off_t written;
-static char file_path[PATH_MAX + 32];
-static int fd = -1;
+static struct trace_claim file = { .fd = -1 };
 static pid_t pid;
 
 static void close_file(void)
 {
-	if (fd >= 0)
-		close(fd);
-	fd = -1;
+	if (file.fd >= 0)
+		close(file.fd);
+	file.fd = -1;
 }
 
 static void put(const char *text)
@@ -47,11 +42,11 @@ void trace_file_flush(void)
 {
 	size_t length = used;
 
-	if (fd >= 0 && used) {
+	if (file.fd >= 0 && used) {
 		put(TRAILER);
-		if (pwrite(fd, buffer, used, written) != (ssize_t)used) {
+		if (pwrite(file.fd, buffer, used, written) != (ssize_t)used) {
 			shim_print("FERRY_TRACE: the trace ends early: %s cannot be written",
-				   file_path);
+				   file.path);
 			close_file();
 		}
 		written += (off_t)length;
@@ -85,56 +80,20 @@ static double microseconds(uint64_t nanoseconds)
 	return (double)nanoseconds / 1000;
 }
 
-/* Opens file_path and empties it, unless another process is tracing there. That gives -EBUSY. */
-static int claim_file(void)
+static void begin_file(void)
 {
-	struct stat status;
-	int err = 0;
+	json_t *args = trace_describe_host();
 
-	fd = open(file_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-	if (fd >= 0 && (fstat(fd, &status) || !S_ISREG(status.st_mode)))
-		return 0;
-	if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
-		err = -EBUSY;
-	else if (fd < 0 || ftruncate(fd, 0))
-		err = shim_fail(-EINVAL, "FERRY_TRACE: cannot create %s: %m", file_path);
-	if (err)
-		close_file();
-	return err;
-}
-
-/* "t.json" becomes "t.PID.json". Containers may share a pid, so later tries add their number. */
-static void name_own_file(const char *path, unsigned int attempt)
-{
-	const char *extension = strrchr(basename(path), '.') ?: strchr(path, '\0');
-	char number[16] = "";
-
-	if (attempt > 1)
-		snprintf(number, sizeof(number), "-%u", attempt);
-	snprintf(file_path, sizeof(file_path), "%.*s.%d%s%s", (int)(extension - path), path, pid,
-		 number, extension);
+	json_object_set_new(args, "name", name_to_json(program_invocation_short_name));
+	put_event(HEADER, json_pack("{ss si ss so}", "ph", "M", "pid", pid, "name", "process_name",
+				    "args", args));
+	trace_file_flush();
 }
 
 int trace_file_open(const char *path)
 {
-	unsigned int attempt = 0;
-	int err;
-
 	pid = getpid();
-	snprintf(file_path, sizeof(file_path), "%s", path);
-	while ((err = claim_file()) == -EBUSY)
-		name_own_file(path, ++attempt);
-	if (err)
-		return err;
-	if (attempt)
-		shim_print(
-			"FERRY_TRACE: another process traces to %s, so pid %d traces to %s; \"ferry-smi trace merge\" joins them",
-			path, pid, file_path);
-	put_event(HEADER,
-		  json_pack("{ss si ss s{so}}", "ph", "M", "pid", pid, "name", "process_name",
-			    "args", "name", name_to_json(program_invocation_short_name)));
-	trace_file_flush();
-	return 0;
+	return trace_claim_file(&file, path, begin_file);
 }
 
 void trace_file_name_track(uint64_t track, const char *format, ...)
@@ -180,7 +139,10 @@ static json_t *describe_record(const struct trace_slice *slice)
 	return args;
 }
 
-/* An arrow runs from the start of a send to just inside the end of its receive. */
+/*
+ * An arrow runs from the start of a send to just inside the end of its receive. ferry-smi aligns
+ * the hosts' clocks by the "remote" ones, and expects each end right after its slice.
+ */
 static void add_arrow_end(const struct trace_slice *slice)
 {
 	bool sends = slice->op->opcode == FERRY_OP_SEND;
@@ -188,8 +150,8 @@ static void add_arrow_end(const struct trace_slice *slice)
 
 	put_event(",\n", json_pack("{ss si sI sf ss ss ss so}", "ph", sends ? "s" : "f", "pid", pid,
 				   "tid", (json_int_t)slice->track, "ts", microseconds(time),
-				   "name", "message", "cat", "message", "bp", "e", "id",
-				   json_sprintf("0x%llx", slice->record->match_id)));
+				   "name", "message", "cat", slice->remote_id ? "remote" : "message", "bp", "e", "id",
+				   json_sprintf("0x%llx", slice->remote_id ?: slice->record->match_id)));
 }
 
 void trace_file_add(const struct trace_slice *slice)
@@ -199,7 +161,7 @@ void trace_file_add(const struct trace_slice *slice)
 				   "dur", microseconds(slice->end - slice->start), "name",
 				   name_to_json(slice->name), "args",
 				   slice->record ? describe_record(slice) : NULL));
-	if (slice->record && slice->record->match_id && slice->op)
+	if (slice->record && (slice->record->match_id || slice->remote_id) && slice->op)
 		add_arrow_end(slice);
 }
 

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 /*
- * Joins the trace files of several ranks. They share one clock, so no time is changed.
+ * Joins the trace files of several ranks. Those of one host share a clock, so their text is passed
+ * on as it is. hosts.c rewrites the events of several hosts.
  *
- * Jansson checks one event at a time, and its text is passed on as it is. So a long trace is never
- * in memory as a tree, and the events before a cut are not lost with it.
+ * Jansson reads one event at a time. So a long trace is never in memory as a tree, and the events
+ * before a cut are not lost with it.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,14 +12,22 @@
 
 #include "core/base/error.h"
 #include "core/base/json.h"
+#include "hosts.h"
 #include "smi.h"
 
 #define BLANKS " \t\r\n"
 #define MAX_CHARACTER_BYTES 4
 
+/* In the spool, this comes before the text of each event. */
+struct spooled {
+	size_t length;
+	size_t host;
+};
+
 struct merge {
 	FILE *spool;
 	size_t events;
+	struct hosts hosts;
 };
 
 /* Functions on a reader fail with -EBADMSG, or with -ENODATA if the text ends too early. */
@@ -27,6 +36,7 @@ struct reader {
 	const char *at;
 	const char *end;
 	bool has_list;
+	size_t host;
 };
 
 static bool accept(struct reader *reader, char mark)
@@ -45,23 +55,51 @@ static int expect(struct reader *reader, char mark)
 	return shim_fail(reader->at >= reader->end ? -ENODATA : -EBADMSG, "'%c' expected", mark);
 }
 
-/* Passes one value. If it is a string, *is_list_key tells whether it names the list of events. */
-static int pass_value(struct reader *reader, bool *is_list_key)
+/* The caller releases the value. */
+static int read_value(struct reader *reader, json_t **value)
 {
 	json_error_t error;
-	json_t *value = json_loadb(reader->at, reader->end - reader->at,
-				   JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &error);
 
+	*value = json_loadb(reader->at, reader->end - reader->at,
+				   JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &error);
 	reader->at += error.position;
-	if (!value) {
+	if (!*value) {
 		bool in_character = json_error_code(&error) == json_error_invalid_utf8;
 		bool cut = reader->end - reader->at < (in_character ? MAX_CHARACTER_BYTES : 1);
 
 		return shim_fail(cut ? -ENODATA : -EBADMSG, "%s", error.text);
 	}
+	return 0;
+}
+
+/* Passes one value. If it is a string, *is_list_key tells whether it names the list of events. */
+static int pass_value(struct reader *reader, bool *is_list_key)
+{
+	json_t *value;
+	int err = read_value(reader, &value);
+
 	if (is_list_key)
 		*is_list_key = !strcmp(json_string_value(value) ?: "", "traceEvents");
 	json_decref(value);
+	return err;
+}
+
+static int copy_event(struct reader *reader)
+{
+	const char *start = reader->at + strspn(reader->at, BLANKS);
+	struct merge *merge = reader->merge;
+	struct spooled head;
+	json_t *event;
+	int err = read_value(reader, &event);
+
+	err = err ?: hosts_note(&merge->hosts, event, &reader->host);
+	json_decref(event);
+	if (err)
+		return err;
+	head = (struct spooled){ reader->at - start, reader->host };
+	fwrite(&head, sizeof(head), 1, merge->spool);
+	fwrite(start, 1, head.length, merge->spool);
+	merge->events++;
 	return 0;
 }
 
@@ -71,13 +109,10 @@ static int copy_events(struct reader *reader)
 	if (accept(reader, ']'))
 		return 0;
 	do {
-		const char *start = reader->at + strspn(reader->at, BLANKS);
-		int err = pass_value(reader, NULL);
+		int err = copy_event(reader);
 
 		if (err)
 			return err;
-		fputs(reader->merge->events++ ? ",\n" : "\n", reader->merge->spool);
-		fwrite(start, 1, reader->at - start, reader->merge->spool);
 	} while (accept(reader, ','));
 	return expect(reader, ']');
 }
@@ -121,7 +156,7 @@ static size_t line_of(const char *start, const char *at)
 
 static int append_text(struct merge *merge, const char *path, struct shim_text text)
 {
-	struct reader reader = { merge, text.bytes, text.bytes + text.length, false };
+	struct reader reader = { merge, text.bytes, text.bytes + text.length, false, NO_HOST };
 	size_t before = merge->events;
 	int err;
 
@@ -155,6 +190,57 @@ static int append_file(struct merge *merge, const char *path)
 	return err;
 }
 
+static int rewrite_event(struct hosts *hosts, const char *text, struct spooled head, FILE *out)
+{
+	json_t *event = json_loadb(text, head.length, JSON_DECODE_ANY, NULL);
+	int err = event ? hosts_rewrite(hosts, event, head.host) : shim_no_memory();
+
+	if (!err && json_dumpf(event, out, JSON_COMPACT | JSON_ENCODE_ANY))
+		err = shim_fail(-EIO, "cannot write a temporary file: %m");
+	json_decref(event);
+	return err;
+}
+
+static int unspool_event(struct merge *merge, FILE *out)
+{
+	struct spooled head;
+	char *text = NULL;
+	int err = 0;
+
+	if (fread(&head, sizeof(head), 1, merge->spool) == 1)
+		text = malloc(head.length);
+	if (!text || fread(text, head.length, 1, merge->spool) != 1)
+		err = shim_fail(-EIO, "cannot read a temporary file: %m");
+	else if (hosts_are_several(&merge->hosts))
+		err = rewrite_event(&merge->hosts, text, head, out);
+	else
+		fwrite(text, 1, head.length, out);
+	free(text);
+	return err;
+}
+
+static int rewind_temporary(FILE *file)
+{
+	if (ferror(file) || fseek(file, 0, SEEK_SET))
+		return shim_fail(-EIO, "cannot write a temporary file: %m");
+	return 0;
+}
+
+static int compose(struct merge *merge, FILE *out)
+{
+	int err = rewind_temporary(merge->spool);
+
+	if (!err && hosts_are_several(&merge->hosts))
+		err = hosts_settle(&merge->hosts);
+	fputs("{\"traceEvents\":[", out);
+	for (size_t i = 0; !err && i < merge->events; i++) {
+		fputs(i ? ",\n" : "\n", out);
+		err = unspool_event(merge, out);
+	}
+	fputs("\n],\"displayTimeUnit\":\"ns\"}\n", out);
+	return err ?: rewind_temporary(out);
+}
+
 static int write_trace(FILE *spool, const char *path)
 {
 	FILE *file = path ? fopen(path, "we") : stdout;
@@ -172,17 +258,17 @@ int smi_merge_traces(char *const *paths, int count, const char *output)
 {
 	/* All is read first, so that a bad input leaves the output as it was. */
 	struct merge merge = { .spool = tmpfile() };
-	int err = 0;
+	FILE *whole = merge.spool ? tmpfile() : NULL;
+	int err = whole ? 0 : shim_fail(-EIO, "cannot create a temporary file: %m");
 
-	if (!merge.spool)
-		return shim_fail(-EIO, "cannot create a temporary file: %m");
-	fputs("{\"traceEvents\":[", merge.spool);
 	for (int i = 0; i < count && !err; i++)
 		err = append_file(&merge, paths[i]);
-	fputs("\n],\"displayTimeUnit\":\"ns\"}\n", merge.spool);
-	if (!err && (ferror(merge.spool) || fseek(merge.spool, 0, SEEK_SET)))
-		err = shim_fail(-EIO, "cannot write a temporary file: %m");
-	err = err ?: write_trace(merge.spool, output);
-	fclose(merge.spool);
+	err = err ?: compose(&merge, whole);
+	if (merge.spool)
+		fclose(merge.spool);
+	err = err ?: write_trace(whole, output);
+	if (whole)
+		fclose(whole);
+	hosts_free(&merge.hosts);
 	return err;
 }
