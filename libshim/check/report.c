@@ -296,10 +296,10 @@ static void write_log(const struct finding *finding, const struct party *maker)
 	for (unsigned int i = 0; i < finding->party_count; i++)
 		json_array_append_new(calls, party_to_json(&finding->parties[i]));
 	entry = json_pack("{ss si so* so* so* so* so so*}", "kind", shim_check_name(finding->check),
-			  "pid", getpid(), "host", text_or_none(system.nodename), "message", text_or_none(finding->problem), "waits",
-			  text_or_none(finding->lines), "memory",
-			  finding->memory ? memory_to_json(finding, maker) : NULL, "calls", calls,
-			  "cure", text_or_none(finding->cure));
+			  "pid", getpid(), "host", text_or_none(system.nodename), "message",
+			  text_or_none(finding->problem), "waits", text_or_none(finding->lines),
+			  "memory", finding->memory ? memory_to_json(finding, maker) : NULL,
+			  "calls", calls, "cure", text_or_none(finding->cure));
 	line = must_have(json_dumps(entry, 0));
 	length = strlen(line);
 	line[length++] = '\n';

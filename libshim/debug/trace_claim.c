@@ -70,8 +70,9 @@ static json_t *read_first_event(const char *path)
 
 	if (fd >= 0)
 		close(fd);
-	return newline ? json_loadb(newline, text + length - newline, JSON_DISABLE_EOF_CHECK, NULL) :
-			 NULL;
+	return newline ?
+		       json_loadb(newline, text + length - newline, JSON_DISABLE_EOF_CHECK, NULL) :
+		       NULL;
 }
 
 /* Clones can have one name, but they make one job only over a network that the user has named. */

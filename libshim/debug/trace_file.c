@@ -148,10 +148,11 @@ static void add_arrow_end(const struct trace_slice *slice)
 	bool sends = slice->op->opcode == FERRY_OP_SEND;
 	uint64_t time = sends || slice->end == slice->start ? slice->start : slice->end - 1;
 
-	put_event(",\n", json_pack("{ss si sI sf ss ss ss so}", "ph", sends ? "s" : "f", "pid", pid,
-				   "tid", (json_int_t)slice->track, "ts", microseconds(time),
-				   "name", "message", "cat", slice->remote_id ? "remote" : "message", "bp", "e", "id",
-				   json_sprintf("0x%llx", slice->remote_id ?: slice->record->match_id)));
+	put_event(",\n",
+		  json_pack("{ss si sI sf ss ss ss so}", "ph", sends ? "s" : "f", "pid", pid, "tid",
+			    (json_int_t)slice->track, "ts", microseconds(time), "name", "message",
+			    "cat", slice->remote_id ? "remote" : "message", "bp", "e", "id",
+			    json_sprintf("0x%llx", slice->remote_id ?: slice->record->match_id)));
 }
 
 void trace_file_add(const struct trace_slice *slice)

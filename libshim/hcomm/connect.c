@@ -267,7 +267,8 @@ int hcomm_connect_advance(struct hcomm_channel *channel, uint64_t deadline)
 	/* The ranks of a communicator have met already. */
 	if (err == -ETIMEDOUT && !channel->domain->comm) {
 		shim_group_add_advice(connection->meeting.group);
-		shim_set_cause("%s; or it is on another host, and " HCOMM_NOT_BETWEEN_HOSTS, shim_cause());
+		shim_set_cause("%s; or it is on another host, and " HCOMM_NOT_BETWEEN_HOSTS,
+			       shim_cause());
 	}
 	hcomm_connect_cancel(channel);
 	__atomic_store_n(&channel->ready, !err, __ATOMIC_RELEASE);

@@ -97,7 +97,8 @@ static CommProtocol protocol_between(const struct hccl_comm *comm, uint32_t laye
 	return link == FERRY_LINK_PCIE ? COMM_PROTOCOL_PCIE : COMM_PROTOCOL_HCCS;
 }
 
-static void describe_end(EndpointDesc *end, CommProtocol protocol, const struct hccl_comm *comm, uint32_t rank)
+static void describe_end(EndpointDesc *end, CommProtocol protocol, const struct hccl_comm *comm,
+			 uint32_t rank)
 {
 	uint32_t device = comm->peers[rank].device;
 

@@ -45,9 +45,10 @@ static int import_window(uint32_t device, struct hcomm_window *window)
 	int err = shim_share_import(&window->ticket.key, &import);
 
 	if (err == -ENOKEY && shim_key_check_host(&window->ticket.key, window->ticket.mark))
-		return shim_fail(-EOPNOTSUPP,
-				 "memory \"%s\" is on another host, and Ferry does not share memory between hosts",
-				 window->ticket.tag);
+		return shim_fail(
+			-EOPNOTSUPP,
+			"memory \"%s\" is on another host, and Ferry does not share memory between hosts",
+			window->ticket.tag);
 	if (err == -ENOKEY)
 		return shim_fail(err,
 				 "the peer has unregistered or freed memory \"%s\", or is gone",

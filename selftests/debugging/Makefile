@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-TEST_GEN_PROGS := stalls schedules faults guard warnings trace tracepoints cost fuzz_faults
+TEST_GEN_PROGS := stalls schedules faults guard warnings trace trace_names tracepoints cost fuzz_faults
 TEST_PROGS := manual.sh sanitizers.sh valgrind.sh
 TEST_SLOW_PROGS := valgrind.sh
 TEST_GEN_PROGS_EXTENDED := tool_user tool_user_thread tool_user_address
@@ -9,7 +9,7 @@ LDLIBS += -lshim
 
 include ../common.mk
 
-$(OUTPUT)/trace: LDLIBS += -ljansson
+$(OUTPUT)/trace $(OUTPUT)/trace_names: LDLIBS += -ljansson
 
 $(OUTPUT)/tool_user_thread $(OUTPUT)/tool_user_address: $(OUTPUT)/tool_user_%: tool_user.c | $(OUTPUT)
 	$(Q)$(CC) $(CPPFLAGS) $(CFLAGS) -fsanitize=$* $(LDFLAGS) $< $(LDLIBS) -o $@

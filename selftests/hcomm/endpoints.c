@@ -439,7 +439,21 @@ ONE_TEST(ends_on_different_ports_time_out, "350", BARE, 1)
 					     COMM_ENGINE_CPU, desc);
 	}
 	settle(channels, 2, TIMED_OUT);
-	SAID("EI0006");
+	SAID("EI0006", "on another host");
+}
+
+ONE_TEST(the_listed_address_of_another_host_is_refused, "350", BARE, 1)
+{
+	EndpointHandle endpoint = create_endpoint(0, ENDPOINT_LOC_TYPE_HOST);
+	HcommChannelDesc desc = towards(1, ENDPOINT_LOC_TYPE_HOST, HCOMM_SOCKET_ROLE_CLIENT);
+	ChannelHandle channel;
+
+	setenv("FERRY_HOSTS", "192.0.2.1,192.0.2.2", 1);
+	setenv("FERRY_HOST", "0", 1);
+	FAILS(HcommChannelCreate(endpoint, COMM_ENGINE_CPU, &desc, 1, &channel), HCCL_E_NOT_SUPPORT,
+	      "192.0.2.2 port 16666 is on another host");
+	setenv("FERRY_HOST", "1", 1);
+	create_channel(endpoint, COMM_ENGINE_CPU, desc);
 }
 
 ONE_TEST(both_ends_learn_which_has_no_resources, "350", BARE, 1)

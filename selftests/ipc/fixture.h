@@ -32,6 +32,15 @@ static inline aclError try_import(const char *key)
 	return aclrtIpcMemImportByKey(&memory, key, 0);
 }
 
+/* Without a host's mark, the second half of a key is the complement of the first. */
+static inline void remove_mark(char *key)
+{
+	static const char digits[] = "0123456789abcdef";
+
+	for (size_t at = 0; at < KEY_BYTES / 2; at++)
+		key[KEY_BYTES / 2 + at] = digits[15 - (strchr(digits, key[at]) - digits)];
+}
+
 FIXTURE(ipc)
 {
 	char *memory;

@@ -13,10 +13,10 @@ static void invent_key(char *text, const char *real)
 
 	strcpy(text, real);
 	if (random() % 4 == 0) {
-		size_t at = random() % half, value = random() % 16;
+		size_t at = random() % half;
 
-		text[at] = digits[value];
-		text[half + at] = digits[15 - value];
+		text[at] = digits[(strchr(digits, text[at]) - digits + 1 + random() % 15) % 16];
+		remove_mark(text);
 		return;
 	}
 	for (long i = random() % 3; i >= 0; i--)

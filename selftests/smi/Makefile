@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 
-TEST_GEN_PROGS := smi
-LDLIBS += -lshim -ljansson
+TEST_GEN_PROGS := smi hosts
+LDLIBS += -lshim -ljansson -lm
 
 include ../common.mk

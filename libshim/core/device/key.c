@@ -12,8 +12,8 @@
 static struct shim_host_mark make_mark(const struct shim_key *key, const void *host)
 {
 	struct shim_host_mark mark;
-	uint64_t check = shim_hash(shim_hash(SHIM_HASH_START, host, sizeof(mark.host)), key,
-				   sizeof(*key));
+	uint64_t check =
+		shim_hash(shim_hash(SHIM_HASH_START, host, sizeof(mark.host)), key, sizeof(*key));
 
 	memcpy(mark.host, host, sizeof(mark.host));
 	memcpy(mark.check, &check, sizeof(mark.check));

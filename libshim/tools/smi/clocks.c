@@ -169,6 +169,7 @@ static int make_visit(struct solver *solver, const struct visit *visit)
 	struct host_clock *host = &solver->clocks->hosts.at[visit->end->host];
 	double time = clocks_convert(host, visit->end->time);
 	struct arrow *arrow = visit->arrow;
+	struct clock_step *step;
 
 	solver->next[visit->end->host]++;
 	if (visit->end->sends) {
@@ -176,16 +177,17 @@ static int make_visit(struct solver *solver, const struct visit *visit)
 
 		arrow->sent = true;
 		arrow->sent_at = time;
-		solver->clocks->backwards +=
-			arrow->received && clocks_convert(peer, arrow->receive->time) < time;
+		solver->clocks->backwards += arrow->received &&
+					     clocks_convert(peer, arrow->receive->time) < time;
 		return 0;
 	}
 	arrow->received = true;
 	if (!arrow->sent || time >= arrow->sent_at)
 		return 0;
-	if (shim_array_reserve(&host->steps, host->steps.count + 1))
+	step = shim_array_add(&host->steps);
+	if (!step)
 		return -ENOMEM;
-	host->steps.at[host->steps.count++] = (struct clock_step){ visit->end->time, arrow->sent_at };
+	*step = (struct clock_step){ visit->end->time, arrow->sent_at };
 	return 0;
 }
 

@@ -73,11 +73,11 @@ static int note_host(struct clocks *clocks, const json_t *process, size_t *host)
 
 static int note_message_end(struct hosts *hosts, const json_t *event, size_t host)
 {
-	typeof(hosts->clocks.ends) *ends = &hosts->clocks.ends;
+	struct message_end *end = shim_array_add(&hosts->clocks.ends);
 
-	if (shim_array_reserve(ends, ends->count + 1))
+	if (!end)
 		return -ENOMEM;
-	ends->at[ends->count++] = (struct message_end){
+	*end = (struct message_end){
 		.id = id_of(event, "id"),
 		.host = host,
 		.sends = has(event, "ph", "s"),
@@ -149,10 +149,10 @@ static int rewrite_process(const struct clocks *clocks, json_t *process, json_in
 	/* An earlier merge may have named it. */
 	if (!json_object_get(process, "host_pid"))
 		err = set(process, "host_pid", json_integer(pid)) ?:
-			      set(process, "name",
-				  json_sprintf("%s on %s, pid %" JSON_INTEGER_FORMAT,
-					       text_of(process, "name"), text_of(process, "host"),
-					       pid));
+								    set(process, "name",
+									json_sprintf("%s on %s, pid %" JSON_INTEGER_FORMAT,
+										     text_of(process, "name"), text_of(process, "host"),
+										     pid));
 	for (size_t i = 0; i < clocks->hosts.count; i++)
 		id = shim_hash(id, &first[i].id, sizeof(first[i].id));
 	err = err ?: set_id(process, "host_id", id | 1);

@@ -61,7 +61,7 @@ static int read_value(struct reader *reader, json_t **value)
 	json_error_t error;
 
 	*value = json_loadb(reader->at, reader->end - reader->at,
-				   JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &error);
+			    JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &error);
 	reader->at += error.position;
 	if (!*value) {
 		bool in_character = json_error_code(&error) == json_error_invalid_utf8;
