@@ -1,156 +1,119 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Keys and HCOMM channels between hosts are refused by name, and those within one host work. */
-#include <arpa/inet.h>
+/* A rank that cannot reach the others fails at once, and is told what to install or set. */
+#include <libgen.h>
+#include <limits.h>
+#include <sched.h>
+#include <sys/mount.h>
 
-#include <hccl/hccl_rank_graph.h>
-#include <hccl/hccl_res.h>
-#include <hcomm/hcomm_channel.h>
-#include <hcomm/hcomm_primitives.h>
-#include <hcomm/hcomm_res.h>
+#include <harness.h>
 
-#include "hosts.h"
+#include "calls.h"
+#include "process.h"
 
-#define BYTES 4096
-#define NO_CHANNELS "is on another host, and Ferry does not make HCOMM channels between hosts"
-
-/* Only this product has endpoints. */
-#define TEST_HCOMM(name, ...)                               \
-	static void name##_rank(struct rank *rank);         \
-	TEST(name)                                          \
-	{                                                   \
-		setenv("FERRY_PRODUCT", "350", 1);          \
-		setenv("HCCL_BUFFSIZE", "1", 1);            \
-		ASSERT_TRUE(RUN(name##_rank, __VA_ARGS__)); \
-	}                                                   \
-	static void name##_rank(struct rank *rank)
-
-TEST_RANKS(a_key_works_only_on_its_host, .hosts = "001", .no_root_info = true)
+/* Only a refusal can end the wait within the test's time. Rank 0 may wait on, and so just ends. */
+static void be_refused(struct rank *rank, HcclResult (*join)(struct rank *rank))
 {
-	char key[65];
-	void *memory;
+	HcclResult result;
 
-	OK(aclrtSetDevice(0));
-	if (!rank->id)
-		OK(aclrtIpcMemGetExportKey(device_pattern(BYTES, 5), BYTES, key, sizeof(key), 1));
-	share(rank, 0, key, sizeof(key));
-	if (this_host()) {
-		MUST_EQ(507899, aclrtIpcMemImportByKey(&memory, key, 0));
-		SAID("exported on another host", "between hosts");
-	} else {
-		OK(aclrtIpcMemImportByKey(&memory, key, 0));
-		MUST(holds_pattern(memory, BYTES, 5));
+	OK(setenv("HCCL_CONNECT_TIMEOUT", "7200", 1));
+	if (rank->id == 0) {
+		begin_join(rank, join);
+		meet(rank);
+		_exit(0);
 	}
+	result = join(rank);
+	MUST(result != HCCL_SUCCESS && result != HCCL_E_TIMEOUT);
 	meet(rank);
 }
 
-static EndpointDesc describe_host(uint32_t host)
+static void join_silent_root(struct rank *rank)
 {
-	EndpointDesc desc;
-
-	OK(EndpointDescInit(&desc, 1));
-	desc.protocol = COMM_PROTOCOL_ROCE;
-	desc.commAddr.type = COMM_ADDR_TYPE_IP_V4;
-	MUST(inet_pton(AF_INET, host_address(host), &desc.commAddr.addr));
-	desc.loc.locType = ENDPOINT_LOC_TYPE_HOST;
-	return desc;
+	be_refused(rank, join_by_root_info);
+	SAID("HCCL_IF_IP", "HCCL_SOCKET_IFNAME");
 }
 
-static int create_channel(const EndpointDesc *local, EndpointDesc remote)
+TEST(the_root_named_no_interface)
 {
-	EndpointHandle endpoint;
-	HcommChannelDesc desc;
-	ChannelHandle channel;
-
-	OK(HcommEndpointCreate(local, &endpoint) || HcommChannelDescInit(&desc, 1));
-	desc.remoteEndpoint = remote;
-	desc.exchangeAllMems = true;
-	return HcommChannelCreate(endpoint, COMM_ENGINE_CPU, &desc, 1, &channel);
+	ASSERT_EQ(0, unsetenv("HCCL_SOCKET_IFNAME"));
+	setenv_for_rank(1, "HCCL_SOCKET_IFNAME", "eth0");
+	EXPECT_TRUE(RUN(join_silent_root, .hosts = "01", .no_comm = true));
 }
 
-TEST_HCOMM(endpoints_refuse_another_hosts_address, .hosts = "01", .no_root_info = true)
+TEST(the_root_named_its_loopback)
 {
-	const EndpointDesc own = describe_host(this_host());
-
-	MUST_EQ(HCCL_E_NOT_SUPPORT, create_channel(&own, describe_host(!this_host())));
-	SAID(host_address(!this_host()), NO_CHANNELS);
-	OK(create_channel(&own, own));
+	setenv_for_rank(0, "HCCL_SOCKET_IFNAME", "lo");
+	EXPECT_TRUE(RUN(join_silent_root, .hosts = "01", .no_comm = true));
 }
 
-TEST_HCOMM(registered_memory_works_only_on_its_host, .hosts = "001", .no_root_info = true)
+static void join_without_secret(struct rank *rank)
 {
-	static char pages[BYTES], ticket[1024];
-	const EndpointDesc own = describe_host(this_host());
-	CommMem memory = { COMM_MEM_TYPE_HOST, pages, BYTES };
-	EndpointHandle endpoint;
-	HcommMemHandle handle;
-	uint32_t length;
-	void *bytes;
-
-	OK(HcommEndpointCreate(&own, &endpoint) ||
-	   HcommMemReg(endpoint, "cache", &memory, &handle));
-	OK(HcommMemExport(endpoint, handle, &bytes, &length));
-	memcpy(ticket, bytes, length);
-	share(rank, 0, ticket, length);
-	MUST_EQ(this_host() ? HCCL_E_NOT_SUPPORT : 0,
-		HcommMemImport(endpoint, ticket, length, &memory));
-	if (this_host())
-		SAID("memory \"cache\" is on another host", "between hosts");
-	meet(rank);
+	be_refused(rank, join_by_table);
+	SAID("FERRY_JOB");
 }
 
-static HcclChannelDesc channel_to(uint32_t peer, CommProtocol protocol)
+TEST(a_table_needs_the_name_of_a_job)
 {
-	HcclChannelDesc desc;
-
-	OK(HcclChannelDescInit(&desc, 1));
-	desc.remoteRank = peer;
-	desc.channelProtocol = protocol;
-	desc.notifyNum = 1;
-	return desc;
+	ASSERT_EQ(0, unsetenv("FERRY_JOB"));
+	EXPECT_TRUE(RUN(join_without_secret, .hosts = "01", .no_root_info = true));
 }
 
-TEST_HCOMM(channels_join_only_the_ranks_of_a_host, .hosts = "0101")
+static void take_own_mounts(void)
 {
-	const uint32_t near = rank->id ^ 2, far = rank->id ^ 1;
-	const HcclChannelDesc descs[] = { channel_to(near, COMM_PROTOCOL_HCCS),
-					  channel_to(far, COMM_PROTOCOL_ROCE) };
-	ChannelHandle channels[2];
-	void *staging, *theirs;
-	ThreadHandle thread;
-	uint64_t size;
-
-	MUST_EQ(HCCL_E_NOT_SUPPORT,
-		HcclChannelAcquire(rank->comm, COMM_ENGINE_CPU_TS, descs, 2, channels));
-	SAID("descriptor 1: rank ", NO_CHANNELS);
-
-	OK(HcclChannelAcquire(rank->comm, COMM_ENGINE_CPU_TS, descs, 1, channels));
-	OK(HcclThreadAcquireWithStream(rank->comm, COMM_ENGINE_CPU_TS, rank->stream, 0, &thread));
-	OK(HcclGetHcclBuffer(rank->comm, &staging, &size));
-	OK(HcclChannelGetHcclBuffer(rank->comm, channels[0], &theirs, &size));
-	OK(HcommWriteOnThread(thread, channels[0], theirs, device_pattern(BYTES, 1 + rank->id),
-			      BYTES));
-	OK(HcommChannelNotifyRecordOnThread(thread, channels[0], 0));
-	OK(HcommChannelNotifyWaitOnThread(thread, channels[0], 0, 60));
-	OK(aclrtSynchronizeStream(rank->stream));
-	MUST(holds_pattern(staging, BYTES, 1 + near));
-	check_ring(rank->comm, rank->stream);
-	meet(rank);
+	OK(unshare(CLONE_NEWNS));
+	OK(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL));
 }
 
-/* The far rank's device has a namesake on this host, which a channel must not meet in its place. */
-TEST_HCOMM(the_rank_graph_tells_the_hosts_apart, .hosts = "0101")
+/* Puts a folder in the place of the plug-ins', with links to all of them but one. */
+static void hide_plugin(const char *name)
 {
-	uint32_t *ranks, count;
-	CommLink *link;
+	char *library = find_mapping("libshim.so"), folder[PATH_MAX];
+	char target[PATH_MAX], link[2 * PATH_MAX];
+	const struct dirent *entry;
+	DIR *plugins;
 
-	OK(HcclRankGraphGetRanksByLayer(rank->comm, 0, &ranks, &count));
-	MUST(count == 2 && ranks[0] == this_host() && ranks[1] == this_host() + 2);
-	OK(HcclRankGraphGetLinks(rank->comm, 1, rank->id, rank->id ^ 1, &link, &count));
-	MUST_EQ(1, count);
-	MUST_EQ(HCCL_E_NOT_SUPPORT, create_channel(&link->srcEndpointDesc, link->dstEndpointDesc));
-	SAID(NO_CHANNELS);
-	OK(HcclRankGraphGetLinks(rank->comm, 0, rank->id, rank->id ^ 2, &link, &count));
-	OK(create_channel(&link->srcEndpointDesc, link->dstEndpointDesc));
+	MUST(library);
+	take_own_mounts();
+	snprintf(folder, sizeof(folder), "%s/ferry", dirname(library));
+	plugins = opendir(folder);
+	MUST(plugins);
+	OK(faccessat(dirfd(plugins), name, R_OK, 0));
+	OK(mount("tmpfs", folder, "tmpfs", 0, NULL));
+	while ((entry = readdir(plugins))) {
+		if (entry->d_name[0] == '.' || !strcmp(entry->d_name, name))
+			continue;
+		snprintf(target, sizeof(target), "/proc/self/fd/%d/%s", dirfd(plugins),
+			 entry->d_name);
+		snprintf(link, sizeof(link), "%s/%s", folder, entry->d_name);
+		OK(symlink(target, link));
+	}
+	free(library);
+}
+
+static void join_without_plugin(struct rank *rank)
+{
+	if (rank->id == 1)
+		hide_plugin(rank->argument);
+	be_refused(rank, join_by_root_info);
+	SAID(rank->argument, "nstall");
+}
+
+TEST(a_plugin_is_missing)
+{
+	static const char *const names[] = { "libferry-ucx.so", "libferry-hosts.so" };
+
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		EXPECT_TRUE(RUN(join_without_plugin, .hosts = "01", .no_comm = true,
+				.argument = names[i], .argument_bytes = strlen(names[i]) + 1));
+}
+
+TEST_RANKS(ucx_cannot_be_loaded, .hosts = "01", .no_comm = true)
+{
+	if (rank->id == 1) {
+		take_own_mounts();
+		OK(mount("/dev/null", UCP_LIBRARY, NULL, MS_BIND, NULL));
+	}
+	be_refused(rank, join_by_root_info);
+	SAID("libucp", "nstall");
 }
 
 TEST_HARNESS_MAIN

@@ -2,6 +2,7 @@
 /* FERRY_TRACE in the folder that the hosts share, and the merging of what they write there. */
 #include <glob.h>
 
+#include "capture.h"
 #include "hosts.h"
 #include "trace_events.h"
 
