@@ -6,7 +6,7 @@
 #include <limits.h>
 #include <search.h>
 #include <string.h>
-#include <sys/file.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -14,6 +14,7 @@
 #include "core/base/array.h"
 #include "core/base/cookie.h"
 #include "core/base/exit.h"
+#include "core/base/file_turn.h"
 #include "core/base/json.h"
 #include "core/base/parse.h"
 
@@ -32,6 +33,7 @@ static SHIM_PER_PROCESS void *printed; /* This tree has hashes in place of point
 static SHIM_PER_PROCESS bool owed;
 static char last_cause[SHIM_MESSAGE_BYTES];
 static int log_file = -1;
+static char log_path[PATH_MAX]; /* It is absolute, and empty unless the log is a plain file. */
 
 static int parse_suppressions(void)
 {
@@ -62,11 +64,16 @@ static int open_log(void)
 {
 	char path[PATH_MAX];
 	int err = shim_env_path("FERRY_CHECK_LOG", path);
+	struct stat status;
 
 	if (err || !path[0])
 		return err;
 	log_file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-	return log_file >= 0 ? 0 : shim_fail(-EINVAL, "FERRY_CHECK_LOG: cannot write %s: %m", path);
+	if (log_file < 0)
+		return shim_fail(-EINVAL, "FERRY_CHECK_LOG: cannot write %s: %m", path);
+	if (fstat(log_file, &status) || !S_ISREG(status.st_mode) || !realpath(path, log_path))
+		log_path[0] = '\0';
+	return 0;
 }
 
 static void close_log(void)
@@ -285,6 +292,23 @@ static json_t *memory_to_json(const struct finding *finding, const struct party 
 			 maker ? party_to_json(maker) : NULL);
 }
 
+/* On a shared file system, O_APPEND writes where this host last saw the file end. */
+static bool append_to_log(const char *line, size_t length)
+{
+	static struct shim_file_turn turn;
+	struct statx status;
+	bool written;
+
+	if (log_path[0]) {
+		shim_begin_file_turn(&turn, log_path);
+		statx(log_file, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_SIZE, &status);
+	}
+	written = write(log_file, line, length) == (ssize_t)length;
+	if (log_path[0])
+		shim_end_file_turn(&turn, log_file);
+	return written;
+}
+
 static void write_log(const struct finding *finding, const struct party *maker)
 {
 	json_t *calls = json_array(), *entry;
@@ -303,11 +327,8 @@ static void write_log(const struct finding *finding, const struct party *maker)
 	line = must_have(json_dumps(entry, 0));
 	length = strlen(line);
 	line[length++] = '\n';
-	/* On NFS, appends from two hosts overwrite each other unless they hold a lock. */
-	flock(log_file, LOCK_EX);
-	if (write(log_file, line, length) != (ssize_t)length)
+	if (!append_to_log(line, length))
 		shim_print("FERRY_CHECK_LOG: the finding above cannot be written");
-	flock(log_file, LOCK_UN);
 	free(line);
 	json_decref(entry);
 }

@@ -8,7 +8,6 @@
  */
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -16,20 +15,11 @@
 #include <unistd.h>
 
 #include "core/base/clock.h"
+#include "core/base/file_turn.h"
 #include "core/base/host.h"
 #include "core/base/json.h"
 #include "core/base/parse.h"
 #include "debug/private.h"
-
-#define TURN_POLL_NS (2 * NSEC_PER_MSEC)
-/* A turn that lasts this long is that of a process which was killed in it. */
-#define MAX_TURN_NS (5 * NSEC_PER_SEC)
-
-/* While it exists, this folder lets one host look at a file and take it. */
-struct turn {
-	char path[TRACE_PATH_BYTES + sizeof(".claim")];
-	time_t began; /* This is by the file server's clock, which also dates the file. */
-};
 
 static int64_t read_clock(clockid_t clock)
 {
@@ -106,19 +96,6 @@ static bool is_recent(const char *path, time_t now)
 	       now - status.st_mtime <= read_clock(CLOCK_BOOTTIME) / (int64_t)NSEC_PER_SEC + 1;
 }
 
-/* Making a folder is atomic on every shared file system. Where none can be made, nobody waits. */
-static void begin_turn(struct turn *turn, const char *path)
-{
-	uint64_t deadline = shim_now() + MAX_TURN_NS;
-	struct stat status;
-	bool made;
-
-	snprintf(turn->path, sizeof(turn->path), "%s.claim", path);
-	while (!(made = !mkdir(turn->path, 0777)) && errno == EEXIST && shim_now() < deadline)
-		nanosleep(&(struct timespec){ .tv_nsec = TURN_POLL_NS }, NULL);
-	turn->began = made && !stat(turn->path, &status) ? status.st_mtime : time(NULL);
-}
-
 static int fail_to_create(const char *path)
 {
 	return shim_fail(-EINVAL, "FERRY_TRACE: cannot create %s: %m", path);
@@ -126,20 +103,17 @@ static int fail_to_create(const char *path)
 
 static int take_over(const struct trace_claim *claim, void (*begin)(void))
 {
-	struct turn turn;
+	struct shim_file_turn turn;
 	int err = 0;
 
-	begin_turn(&turn, claim->path);
-	if (is_of_another_host(claim->path) && is_recent(claim->path, turn.began)) {
+	shim_begin_file_turn(&turn, claim->path);
+	if (is_of_another_host(claim->path) && is_recent(claim->path, turn.began))
 		err = -EREMOTE;
-	} else if (ftruncate(claim->fd, 0)) {
+	else if (ftruncate(claim->fd, 0))
 		err = fail_to_create(claim->path);
-	} else {
+	else
 		begin();
-		/* The next host must find the first event on the server. */
-		fdatasync(claim->fd);
-	}
-	rmdir(turn.path);
+	shim_end_file_turn(&turn, claim->fd);
 	return err;
 }
 

@@ -119,11 +119,11 @@ TEST_F(folder, clones_on_a_network_keep_their_files)
 	EXPECT_EQ(third, writer_of(path));
 }
 
-TEST_F(folder, the_claim_of_a_killed_process_runs_out)
+TEST_F(folder, the_turn_of_a_killed_process_runs_out)
 {
 	pid_t pid;
 
-	ASSERT_EQ(0, mkdir("t.json.claim", 0777));
+	ASSERT_EQ(0, mkdir("t.json.turn", 0777));
 	pid = trace_on("a", "1");
 	EXPECT_EQ(pid, writer_of("t.json"));
 	EXPECT_EQ(1, count_files());

@@ -2,7 +2,7 @@
 # These are programs of hccl/, with their ranks dealt to the hosts.
 BORROWED := point_to_point groups collective_errors failures collectives
 JOBS := placement joining messages levels links deaths stalls costs refusals secrets ports ring \
-	$(BORROWED) chaos
+	traces sharing checker $(BORROWED) chaos
 TEST_GEN_PROGS := $(JOBS) fuzz
 TEST_SLOW_PROGS := joining messages levels links deaths point_to_point collectives chaos fuzz
 LDLIBS += -lshim -lm -ljansson

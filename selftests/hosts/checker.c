@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* FERRY_CHECK in jobs that span hosts. Ranks 0 and 1 share a host, and rank 2 is on another. */
+#include <limits.h>
+
 #include "capture.h"
 #include "hosts.h"
 
@@ -144,10 +146,12 @@ static void relay_barrier_unseen(struct rank *rank)
 {
 	char *memory = share_memory(rank), *own = device_pattern(BYTES, 0);
 	uint32_t members[] = { 0, FAR };
+	HcclCommConfig config;
 	HcclComm pair = NULL;
 
+	HcclCommConfigInit(&config);
 	if (rank->id != 1)
-		OK(HcclCreateSubCommConfig(&rank->comm, 2, members, 1, rank->id / FAR, NULL,
+		OK(HcclCreateSubCommConfig(&rank->comm, 2, members, 1, rank->id / FAR, &config,
 					   &pair));
 	if (!rank->id)
 		OK(aclrtMemsetAsync(memory, BYTES, 7, BYTES, rank->stream));
@@ -189,6 +193,35 @@ TEST(a_race_with_a_remote_receive_is_found)
 	expect(_metadata, read_before_arrival, "01", NULL);
 	expect(_metadata, read_before_arrival, "01",
 	       "aclrtMemcpyAsync reads memory that HcclRecv writes");
+}
+
+static void race_everywhere(struct rank *rank)
+{
+	char *memory = device_pattern(BYTES, 0), *copy = device_pattern(BYTES, 0);
+	aclrtStream other;
+
+	OK(aclrtCreateStream(&other));
+	OK(aclrtMemsetAsync(memory, BYTES, 7, BYTES, rank->stream));
+	meet(rank);
+	MUST(aclrtMemcpyAsync(copy, BYTES, memory, BYTES, ACL_MEMCPY_DEFAULT, other));
+	meet(rank);
+}
+
+TEST(hosts_share_a_log)
+{
+	char name[] = "log.XXXXXX", path[PATH_MAX], text[16384] = "";
+	struct capture capture;
+
+	ASSERT_TRUE(!close(mkstemp(name)) && realpath(name, path));
+	setenv("FERRY_CHECK", "races", 1);
+	setenv("FERRY_CHECK_LOG", path, 1);
+	capture_begin(&capture);
+	RUN(race_everywhere, .hosts = "0101", .no_root_info = true);
+	capture_end(&capture);
+	EXPECT_LT(0, read(open(path, O_RDONLY), text, sizeof(text) - 1));
+	EXPECT_EQ(2, count_occurrences(text, "\"host\": \"ferry-host0\""));
+	EXPECT_EQ(2, count_occurrences(text, "\"host\": \"ferry-host1\""));
+	unlink(path);
 }
 
 TEST_HARNESS_MAIN

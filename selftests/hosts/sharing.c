@@ -30,15 +30,14 @@ TEST_RANKS(a_key_works_only_on_its_host, .hosts = "001", .no_root_info = true)
 	char key[65];
 	void *memory;
 
-	OK(aclrtSetDevice(0));
 	if (!rank->id)
 		OK(aclrtIpcMemGetExportKey(device_pattern(BYTES, 5), BYTES, key, sizeof(key), 1));
 	share(rank, 0, key, sizeof(key));
 	if (this_host()) {
-		MUST_EQ(507899, aclrtIpcMemImportByKey(&memory, key, 0));
+		MUST_EQ(507899, aclrtIpcMemImportByKey(&memory, key, 1));
 		SAID("exported on another host", "between hosts");
 	} else {
-		OK(aclrtIpcMemImportByKey(&memory, key, 0));
+		OK(aclrtIpcMemImportByKey(&memory, key, 1));
 		MUST(holds_pattern(memory, BYTES, 5));
 	}
 	meet(rank);
