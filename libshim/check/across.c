@@ -12,6 +12,7 @@ struct dispute {
 	struct party parties[2];
 	struct origin memory;
 	uint64_t offset; /* of the share in that memory */
+	uint64_t remote_message; /* See chains_judge(). */
 };
 
 static SHIM_PER_PROCESS SHIM_ARRAY(struct dispute) disputes;
@@ -83,7 +84,8 @@ static void search_board(uint32_t number, const struct action *action, const str
 		*dispute = (struct dispute){ .posts[1] = *ours,
 					     .parties[1] = party_of(action),
 					     .memory = share->memory->origin,
-					     .offset = share->start };
+					     .offset = share->start,
+					     .remote_message = chains_latest_remote_message() };
 		if (!board_read(number, RING_ACCESSES, post, &dispute->posts[0],
 				&dispute->parties[0]))
 			disputes.count--;
@@ -199,6 +201,14 @@ void across_set_behind(bool behind)
 		own_board->behind = behind;
 }
 
+void across_note_remote_message(void)
+{
+	struct board *board = __atomic_load_n(&own_board, __ATOMIC_ACQUIRE);
+
+	if (board)
+		board->remote_message = board_time();
+}
+
 /* Returns false if the post has left its ring, so that it is not known when it was seen. */
 static bool refresh(struct post *post)
 {
@@ -238,8 +248,8 @@ static enum verdict judge(struct dispute *dispute)
 
 	if (!refresh(theirs) || !refresh(ours))
 		return ORDERED;
-	forwards = chains_judge(theirs, ours);
-	backwards = forwards == ORDERED ? ORDERED : chains_judge(ours, theirs);
+	forwards = chains_judge(theirs, ours, dispute->remote_message);
+	backwards = forwards == ORDERED ? ORDERED : chains_judge(ours, theirs, 0);
 	return MAX(forwards, backwards);
 }
 

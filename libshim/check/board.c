@@ -84,7 +84,7 @@ void board_claim(bool has_acquired)
 	if (tried)
 		return;
 	tried = true;
-	own_board = open_wall() ? take_free_board() : NULL;
+	store(own_board, open_wall() ? take_free_board() : NULL);
 	if (!own_board) {
 		shim_print(
 			"warning: FERRY_CHECK finds no races with other processes, because it cannot use /dev/shm: %m");
@@ -92,7 +92,7 @@ void board_claim(bool has_acquired)
 	}
 	own_board->owner = board_time();
 	own_board->behind = false;
-	own_board->lost_unseen = own_board->unseen_accesses = 0;
+	own_board->lost_unseen = own_board->unseen_accesses = own_board->remote_message = 0;
 	own_board->lost_until = has_acquired ? own_board->owner : 0;
 	own_board->counts[RING_ACCESSES] = own_board->counts[RING_SYNCS] = 0;
 }

@@ -49,6 +49,7 @@ struct board {
 	_Atomic uint64_t lost_until; /* The others were seen by then. */
 	_Atomic uint64_t counts[RINGS];
 	_Atomic uint64_t unseen_accesses;
+	_Atomic uint64_t remote_message; /* The latest message with another host started then. */
 	struct post rings[RINGS][RING_POSTS];
 	struct party parties[RING_POSTS]; /* of the accesses */
 };
@@ -89,7 +90,14 @@ enum verdict {
 /* Reads the releases and the acquires of all boards. */
 void chains_refresh(void);
 
-/* Tells by those whether the access @first comes before @second. */
-enum verdict chains_judge(const struct post *first, const struct post *second);
+/* Returns the time at which any process last started a message with another host, or zero. */
+uint64_t chains_latest_remote_message(void);
+
+/*
+ * Tells by those whether the access @first comes before @second. @remote_message is what the
+ * function above gave when @second was posted.
+ */
+enum verdict chains_judge(const struct post *first, const struct post *second,
+			  uint64_t remote_message);
 
 #endif

@@ -102,11 +102,27 @@ static bool is_released(const struct post *access)
 	return false;
 }
 
-enum verdict chains_judge(const struct post *first, const struct post *second)
+uint64_t chains_latest_remote_message(void)
+{
+	uint64_t latest = 0;
+
+	for (uint32_t number = 0; number < board_count(); number++) {
+		uint64_t time = board_at(number)->remote_message;
+
+		latest = MAX(latest, time);
+	}
+	return latest;
+}
+
+enum verdict chains_judge(const struct post *first, const struct post *second,
+			  uint64_t remote_message)
 {
 	bool released = is_released(first);
 	enum verdict verdict = UNORDERED;
 
+	/* Another machine has no board here, and may have passed a release on by any means. */
+	if (released && remote_message > first->queued)
+		return ORDERED;
 	if (has_lost_since(first->board, first->queued) ||
 	    (released && has_lost_since(second->board, first->queued)))
 		return ORDERED;

@@ -382,6 +382,12 @@ void across_drop(const struct action *action);
 /* Tells them whether the driver may be ahead of what they have been told. */
 void across_set_behind(bool behind);
 
+/*
+ * Tells them that a message with another host has started. It takes no lock, because a thread that
+ * holds check_lock may be waiting for that very message.
+ */
+void across_note_remote_message(void);
+
 /* Judges the conflicts with other processes that are still open. */
 void across_judge(void);
 

@@ -19,6 +19,8 @@ static void expect(struct __test_metadata *_metadata, void (*run)(struct rank *r
 	bool passed;
 
 	setenv("FERRY_CHECK", "1", 1);
+	/* On a busy machine, joining can take long enough for a stall report. */
+	setenv("FERRY_STALL", "100", 1);
 	capture_begin(&capture);
 	passed = RUN(run, .hosts = hosts, .argument = &cured, .argument_bytes = sizeof(cured));
 	capture_end(&capture);
@@ -77,14 +79,15 @@ static char *share_memory(struct rank *rank)
 	return memory;
 }
 
-/* Without its cure, the message leaves before the fill, and so proves nothing about it. */
+/* Without its cure, the fill is on another stream, and so the message proves nothing about it. */
 static void fill_and_tell(struct rank *rank, char *memory, char *note)
 {
-	if (is_cured(rank))
-		OK(aclrtMemsetAsync(memory, BYTES, 7, BYTES, rank->stream));
-	OK(HcclSend(note, 1, INT8, FAR, rank->comm, rank->stream));
+	aclrtStream stream = rank->stream;
+
 	if (!is_cured(rank))
-		OK(aclrtMemsetAsync(memory, BYTES, 7, BYTES, rank->stream));
+		OK(aclrtCreateStream(&stream));
+	OK(aclrtMemsetAsync(memory, BYTES, 7, BYTES, stream));
+	OK(HcclSend(note, 1, INT8, FAR, rank->comm, rank->stream));
 }
 
 /* Rank 0 waits for nothing until rank 1 has read, so that its fill stays in doubt. */
@@ -193,6 +196,23 @@ TEST(a_race_with_a_remote_receive_is_found)
 	expect(_metadata, read_before_arrival, "01", NULL);
 	expect(_metadata, read_before_arrival, "01",
 	       "aclrtMemcpyAsync reads memory that HcclRecv writes");
+}
+
+static void wait_for_a_slow_host(struct rank *rank)
+{
+	if (this_host())
+		sleep(3);
+	check_ring(rank->comm, rank->stream);
+	if (!this_host())
+		sleep(3);
+	OK(HcclBarrier(rank->comm, rank->stream) || aclrtSynchronizeStream(rank->stream));
+}
+
+TEST(a_slow_host_is_no_deadlock)
+{
+	setenv("FERRY_CHECK", "1", 1);
+	setenv("FERRY_STALL", "0.5", 1);
+	EXPECT_TRUE(RUN(wait_for_a_slow_host, .hosts = "0011"));
 }
 
 static void race_everywhere(struct rank *rank)
