@@ -81,15 +81,18 @@ static struct board *take_free_board(void)
 
 void board_claim(bool has_acquired)
 {
+	struct board *board;
+
 	if (tried)
 		return;
 	tried = true;
-	store(own_board, open_wall() ? take_free_board() : NULL);
-	if (!own_board) {
+	board = open_wall() ? take_free_board() : NULL;
+	if (!board) {
 		shim_print(
 			"warning: FERRY_CHECK finds no races with other processes, because it cannot use /dev/shm: %m");
 		return;
 	}
+	store(own_board, board);
 	own_board->owner = board_time();
 	own_board->behind = false;
 	own_board->lost_unseen = own_board->unseen_accesses = own_board->remote_message = 0;

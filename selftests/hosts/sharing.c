@@ -86,8 +86,8 @@ TEST_HCOMM(registered_memory_works_only_on_its_host, .hosts = "001", .no_root_in
 	uint32_t length;
 	void *bytes;
 
-	OK(HcommEndpointCreate(&own, &endpoint) ||
-	   HcommMemReg(endpoint, "cache", &memory, &handle));
+	OK(HcommEndpointCreate(&own, &endpoint));
+	OK(HcommMemReg(endpoint, "cache", &memory, &handle));
 	OK(HcommMemExport(endpoint, handle, &bytes, &length));
 	memcpy(ticket, bytes, length);
 	share(rank, 0, ticket, length);

@@ -83,12 +83,12 @@ TEST_F(traces, hosts_that_start_together_keep_their_files)
 }
 
 /* Makes the traces of host 1 claim a wall clock that is a day ahead. Others use the real one. */
-static void spoil_wall_clocks(void)
+static void spoil_wall_clocks(const char *folder)
 {
 	char pattern[FOLDER_BYTES + 16];
 	glob_t files;
 
-	snprintf(pattern, sizeof(pattern), "%s/*", getenv("FOLDER"));
+	snprintf(pattern, sizeof(pattern), "%s/*", folder);
 	OK(glob(pattern, 0, NULL, &files));
 	for (size_t i = 0; i < files.gl_pathc; i++) {
 		json_t *trace = json_load_file(files.gl_pathv[i], 0, NULL);
@@ -116,7 +116,7 @@ TEST_F(traces, arrows_cross_hosts_and_run_forwards)
 		EXPECT_EQ(4, count_processes(events, " on "));
 		EXPECT_EQ(6, count_sound_arrows(events, "remote"));
 		EXPECT_EQ(6, count_sound_arrows(events, "message"));
-		spoil_wall_clocks();
+		spoil_wall_clocks(self->folder);
 	}
 }
 

@@ -141,7 +141,9 @@ static int compare_visits(const void *left, const void *right)
 	const struct message_end *a = ((const struct visit *)left)->end;
 	const struct message_end *b = ((const struct visit *)right)->end;
 
-	return COMPARE(a->host, b->host) ?: COMPARE(a->time, b->time) ?: a->sends - b->sends;
+	if (a->host != b->host)
+		return COMPARE(a->host, b->host);
+	return COMPARE(a->time, b->time) ?: a->sends - b->sends;
 }
 
 static void list_visits(struct solver *solver)

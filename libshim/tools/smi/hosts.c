@@ -182,14 +182,18 @@ static int rewrite_times(const struct host_clock *host, json_t *event)
 
 int hosts_rewrite(struct hosts *hosts, json_t *event, size_t host)
 {
-	const struct host_clock *clock = host == NO_HOST ? NULL : &hosts->clocks.hosts.at[host];
-	int err = clock ? rewrite_times(clock, event) : 0;
+	const struct host_clock *clock;
+	int err;
 
+	if (host == NO_HOST)
+		return rewrite_pid(hosts, event, host);
+	clock = &hosts->clocks.hosts.at[host];
+	err = rewrite_times(clock, event);
 	if (!err && process_of(event))
 		err = rewrite_process(&hosts->clocks, process_of(event),
 				      json_integer_value(json_object_get(event, "pid")));
 	/* Every driver counts its messages from the same start. */
-	if (!err && clock && is_arrow_end(event, "message"))
+	if (!err && is_arrow_end(event, "message"))
 		err = set_id(event, "id", id_of(event, "id") ^ clock->id);
 	return err ?: rewrite_pid(hosts, event, host);
 }
