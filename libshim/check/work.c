@@ -325,19 +325,6 @@ static void note_remote_message(struct shim_stream *stream SHIM_UNUSED, uint64_t
 	across_note_remote_message();
 }
 
-/* A barrier has no message. Only what the driver is given shows that it involves another host. */
-static void note_remote_agreement(unsigned long command, const void *args)
-{
-	const struct ferry_queue_submit *submit = args;
-
-	for (uint32_t i = 0; command == FERRY_IOCTL_QUEUE_SUBMIT && i < submit->count; i++) {
-		const struct ferry_op *op = (const struct ferry_op *)(uintptr_t)submit->ops + i;
-
-		if (op->opcode == FERRY_OP_HOST && op->mode == FERRY_HOST_AGREES)
-			across_note_remote_message();
-	}
-}
-
 void work_attach(void)
 {
 	shim_observe(stream_creating, add_timeline);
@@ -348,6 +335,5 @@ void work_attach(void)
 	shim_observe(work_refused, withdraw);
 	shim_observe(work_queued, accept);
 	shim_observe(remote_message_started, note_remote_message);
-	shim_observe(ioctl_done, note_remote_agreement);
 	shim_observe(signaller_sought, find_signaller);
 }

@@ -177,6 +177,7 @@ void agreement_start(struct transfer *transfer, uint32_t error)
 		return;
 	}
 	party->agreement = transfer;
+	transfer_announce(transfer, 0);
 	transfer_await(transfer, CHAIR);
 	vote(party, &transfer->op, 0);
 }

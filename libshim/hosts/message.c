@@ -223,16 +223,6 @@ static uint64_t id_of(const struct party *party, const struct message_key *key)
 			 sizeof(words));
 }
 
-/* Observers are added before the device opens, so the lists no longer change. */
-static void tell_observers(const struct transfer *transfer)
-{
-	const struct routed_batch *batch = transfer->batch;
-
-	for (int i = 0; shim_observer_lists()->remote_message_started[i]; i++)
-		shim_observer_lists()->remote_message_started[i](
-			batch->stream, transfer->op.cookie, id_of(batch->party, &transfer->key));
-}
-
 void message_start(struct transfer *transfer, uint32_t error)
 {
 	struct party *party = transfer->batch->party;
@@ -250,7 +240,7 @@ void message_start(struct transfer *transfer, uint32_t error)
 	key->number = party->peers[key->peer].started[key->lane][key->side]++;
 	has_early = take_early(party, key, &early);
 	if (!error)
-		tell_observers(transfer);
+		transfer_announce(transfer, id_of(party, key));
 	if (has_gone(&party->peers[key->peer])) {
 		transfer_finish(transfer, EPIPE, key->peer, NULL);
 		return;

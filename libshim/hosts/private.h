@@ -367,6 +367,9 @@ void route_release_all(struct party *party);
 /* Takes all news from a party's port. */
 void transfers_take(struct party *party);
 
+/* Tells the observers that a transfer has started. */
+void transfer_announce(const struct transfer *transfer, uint64_t id);
+
 /* Notes that a running transfer waits for @rank. */
 void transfer_await(struct transfer *transfer, uint32_t rank);
 

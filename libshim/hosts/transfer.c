@@ -56,6 +56,16 @@ void transfers_take(struct party *party)
 	} while (take.out_count == ENTRIES_PER_TAKE);
 }
 
+/* Observers are added before the device opens, so the lists no longer change. */
+void transfer_announce(const struct transfer *transfer, uint64_t id)
+{
+	const struct shim_observers *observers = shim_observer_lists();
+
+	for (int i = 0; observers->remote_message_started[i]; i++)
+		observers->remote_message_started[i](transfer->batch->stream, transfer->op.cookie,
+						     id);
+}
+
 void transfer_await(struct transfer *transfer, uint32_t rank)
 {
 	struct party *party = transfer->batch->party;

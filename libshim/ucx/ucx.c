@@ -71,6 +71,8 @@ static ucs_status_t configure_tcp(ucp_config_t *config)
 	ucs_status_t status = ucp_config_modify(config, "TX_SEG_SIZE", SEGMENT_SIZE);
 
 	status = status ?: ucp_config_modify(config, "RX_SEG_SIZE", SEGMENT_SIZE);
+	/* UCX aborts if one event closes an endpoint that has another event in the same poll. */
+	status = status ?: ucp_config_modify(config, "MAX_POLL", "1");
 	/* A connect that blocked on a dead host would hold up the thread that must notice that. */
 	return status ?: ucp_config_modify(config, "CONN_NB", "y");
 }

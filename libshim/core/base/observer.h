@@ -141,8 +141,9 @@ struct shim_observers {
 	SHIM_EVENT(void, batch_submitted, struct shim_stream *stream, struct ferry_op *ops,
 		   uint32_t count, int err);
 	/*
-	 * A message for another host has started, as the operation with @cookie. Its record will
-	 * have no match id, and @id stands in for that. This is told on a library thread.
+	 * A message or an agreement with another host has started, as the operation with @cookie.
+	 * @id stands in for its record's match id, and is zero for an agreement. This is told on a
+	 * library thread.
 	 */
 	SHIM_EVENT(void, remote_message_started, struct shim_stream *stream, uint64_t cookie,
 		   uint64_t id);
