@@ -319,6 +319,12 @@ static int find_signaller(uint32_t handle)
 	return signal ? (int)signal->at.timeline->stream_id : 0;
 }
 
+static void note_remote_message(struct shim_stream *stream SHIM_UNUSED, uint64_t cookie SHIM_UNUSED,
+				uint64_t id SHIM_UNUSED)
+{
+	across_note_remote_message();
+}
+
 void work_attach(void)
 {
 	shim_observe(stream_creating, add_timeline);
@@ -328,5 +334,6 @@ void work_attach(void)
 	shim_observe(work_offered, offer);
 	shim_observe(work_refused, withdraw);
 	shim_observe(work_queued, accept);
+	shim_observe(remote_message_started, note_remote_message);
 	shim_observe(signaller_sought, find_signaller);
 }
