@@ -4,8 +4,10 @@
 
 #include "calls.h"
 
-/* A short message may travel with its announcement, and a long one goes in pieces. */
-static const size_t sizes[] = { 1, 2 * MIB + 3 };
+/* A message of this length goes in pieces. */
+#define LONG_BYTES 300001
+
+static const size_t sizes[] = { 1, LONG_BYTES };
 
 /* Queues this rank's end of a message from rank 0 to rank 1, and returns its buffer. */
 static char *queue_message(struct rank *rank, size_t bytes, HcclDataType type, uint32_t seed)
@@ -19,8 +21,8 @@ static char *queue_message(struct rank *rank, size_t bytes, HcclDataType type, u
 
 TEST_RANKS(each_end_waits_for_the_other, .hosts = "01")
 {
-	for (uint32_t turn = 0; turn < 2 * COUNT_OF(sizes); turn++) {
-		const size_t bytes = sizes[turn / 2];
+	for (uint32_t turn = 0; turn < 4; turn++) {
+		const size_t bytes = turn < 2 ? 1 : 2 * MIB + 3;
 		const bool early = rank->id == turn % 2;
 		char *buffer = early ? queue_message(rank, bytes, U8, 9) : NULL;
 
@@ -57,7 +59,7 @@ TEST_RANKS(a_send_waits_until_the_receive_has_its_turn, .hosts = "01")
 /* Rank 0's first items, one of them long, find no partner until its last ones have finished. */
 TEST_RANKS(items_without_a_partner_block_no_others, .hosts = "0110")
 {
-	const size_t bytes[] = { 0, 2 * MIB, MIB, 100 };
+	const size_t bytes[] = { 0, MIB, LONG_BYTES, 100 };
 	HcclSendRecvItem items[6];
 	uint32_t count = 0;
 
@@ -124,11 +126,11 @@ static void must_mismatch(struct rank *rank, size_t sent, size_t received, HcclD
 TEST_RANKS(a_mismatch_fails_both_ends_and_writes_nothing, .hosts = "01")
 {
 	must_mismatch(rank, 64, 63, U8);
-	must_mismatch(rank, 64, MIB, U8);
-	must_mismatch(rank, MIB, 64, U8);
-	must_mismatch(rank, MIB, MIB + 1, U8);
+	must_mismatch(rank, 64, LONG_BYTES, U8);
+	must_mismatch(rank, LONG_BYTES, 64, U8);
+	must_mismatch(rank, LONG_BYTES, LONG_BYTES + 1, U8);
 	must_mismatch(rank, 64, 64, HCCL_DATA_TYPE_INT8);
-	must_mismatch(rank, MIB, MIB, HCCL_DATA_TYPE_INT8);
+	must_mismatch(rank, LONG_BYTES, LONG_BYTES, HCCL_DATA_TYPE_INT8);
 }
 
 TEST_RANKS(a_mismatch_spares_the_other_items, .hosts = "01")
@@ -253,7 +255,7 @@ static void destroy_early(struct rank *rank)
 {
 	const uint32_t *leaver = rank->argument;
 
-	queue_message(rank, 16 * MIB, U8, 9);
+	queue_message(rank, MIB, U8, 9);
 	submit(rank->stream);
 	meet(rank);
 	usleep(200000);
@@ -270,7 +272,7 @@ static void destroy_early(struct rank *rank)
 TEST(a_communicator_is_destroyed_under_a_message)
 {
 	ASSERT_EQ(0, setenv("FERRY_STRICT", "0", 1));
-	ASSERT_EQ(0, setenv("FERRY_FAULT", "link.roce=1MB/s", 1));
+	ASSERT_EQ(0, setenv("FERRY_FAULT", "link.roce=64KB/s", 1));
 	for (uint32_t leaver = 0; leaver < 2; leaver++)
 		EXPECT_TRUE(RUN(destroy_early, .hosts = "01", .argument = &leaver,
 				.argument_bytes = sizeof(leaver)));
@@ -279,8 +281,8 @@ TEST(a_communicator_is_destroyed_under_a_message)
 /* Its last message may still be unanswered when the process ends. */
 TEST_RANKS(a_rank_may_leave_as_soon_as_its_work_is_done, .hosts = "011")
 {
-	transfer(rank, 1, 0, MIB);
-	transfer(rank, 0, 2, MIB);
+	transfer(rank, 1, 0, LONG_BYTES);
+	transfer(rank, 0, 2, LONG_BYTES);
 	if (rank->id)
 		return;
 	meet(rank);

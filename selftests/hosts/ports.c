@@ -191,9 +191,10 @@ TEST_RANKS(a_hello_of_another_version_is_turned_away, .hosts = "01", .no_comm = 
 TEST_RANKS(a_root_of_another_version_is_named, .hosts = "01", .no_comm = true)
 {
 	HcclRootInfo root_info = *rank->root_info;
-	uint16_t port;
-	int fd, listener = listen_here(&port);
-	const struct frame_start frame = frame_of_next_version(share_root_port(rank), &fd);
+	uint16_t port = share_root_port(rank);
+	int fd;
+	const struct frame_start frame = frame_of_next_version(port, &fd);
+	int listener = listen_here(&port);
 
 	share(rank, 0, &port, sizeof(port));
 	sprintf(strrchr(root_info.internal, '@'), "@%u", port);
