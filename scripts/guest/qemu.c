@@ -45,11 +45,12 @@ static void __attribute__((noreturn)) execute(char **arguments, pid_t parent, in
 int qemu_start(struct qemu *qemu, char **arguments)
 {
 	pid_t self = getpid(), pid;
-	int port[2], commands[2], own_log, kernel_log;
+	int port[2], commands[2], own_log, monitor_log, kernel_log;
 
 	own_log = memfd_create("qemu", MFD_CLOEXEC);
+	monitor_log = memfd_create("monitor", MFD_CLOEXEC);
 	kernel_log = memfd_create("console", MFD_CLOEXEC);
-	if (own_log < 0 || kernel_log < 0 || pipe2(commands, O_CLOEXEC) ||
+	if (own_log < 0 || monitor_log < 0 || kernel_log < 0 || pipe2(commands, O_CLOEXEC) ||
 	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, port))
 		err(STATUS_RUNNER_FAILED, "cannot prepare for QEMU");
 
@@ -58,12 +59,14 @@ int qemu_start(struct qemu *qemu, char **arguments)
 		err(STATUS_RUNNER_FAILED, "cannot start QEMU");
 	if (!pid)
 		execute(arguments, self,
-			(int[]){ commands[0], own_log, own_log, port[1], kernel_log });
+			(int[]){ commands[0], monitor_log, own_log, port[1], kernel_log });
 	close(commands[0]);
 	close(port[1]);
-	*qemu = (struct qemu){
-		.pid = pid, .monitor = commands[1], .own_log = own_log, .kernel_log = kernel_log
-	};
+	*qemu = (struct qemu){ .pid = pid,
+			       .monitor = commands[1],
+			       .own_log = own_log,
+			       .monitor_log = monitor_log,
+			       .kernel_log = kernel_log };
 	return port[0];
 }
 
@@ -115,7 +118,7 @@ static void show(int fd, const char *except)
 	char *line = NULL;
 
 	while (getline(&line, &size, log) > 0)
-		if (!strstr(line, except))
+		if (!except || !strstr(line, except))
 			fprintf(stderr, "%.*s\n", (int)strcspn(line, "\r\n"), line);
 	free(line);
 	fclose(log);
@@ -130,5 +133,6 @@ void qemu_show_kernel_log(const struct qemu *qemu)
 void qemu_show_own_log(const struct qemu *qemu)
 {
 	/* The monitor echoes its input after a prompt. */
-	show(qemu->own_log, "(qemu)");
+	show(qemu->monitor_log, "(qemu)");
+	show(qemu->own_log, NULL);
 }

@@ -8,7 +8,7 @@
 
 struct qemu {
 	pid_t pid;
-	int monitor, own_log, kernel_log;
+	int monitor, own_log, monitor_log, kernel_log;
 };
 
 /*

@@ -449,7 +449,7 @@ static void *attend(void *argument)
 {
 	struct guest *guest = argument;
 	struct message message;
-	bool booted = false;
+	bool booted = false, ended_well;
 
 	while (message_receive(&guest->channel, &message)) {
 		guest->silent_ticks = 0;
@@ -462,8 +462,11 @@ static void *attend(void *argument)
 		handle(guest, &message);
 	}
 	flush_output(guest);
-	if (qemu_wait(&guest->qemu) && booted && !*guest->job)
+	ended_well = qemu_wait(&guest->qemu);
+	if (ended_well && booted && !*guest->job)
 		exit(EXIT_SUCCESS);
+	if (!ended_well && started)
+		qemu_show_own_log(&guest->qemu);
 	give_up(guest, STATUS_RUNNER_FAILED,
 		qemu_kernel_complained(&guest->qemu) ?
 			"the guest's kernel crashed; its log is above" :
