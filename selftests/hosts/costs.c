@@ -140,9 +140,10 @@ TEST_RANKS(ucx_takes_no_signal_handler, .hosts = "01", .no_root_info = true)
 	static const int liked[] = { SIGHUP, SIGILL, SIGBUS, SIGFPE, SIGSEGV, SIGPIPE };
 	struct sigaction before[NSIG] = { 0 }, after;
 
-	costs_before(rank);
 	for (size_t i = 0; rank->id == 0 && i < COUNT_OF(liked); i++)
 		MUST(signal(liked[i], ignore) != SIG_ERR);
+	/* Ferry's own guard on device memory takes SIGSEGV at the first allocation. */
+	costs_before(rank);
 	for (int number = 1; number < NSIG; number++)
 		sigaction(number, NULL, &before[number]);
 	share_root_info(rank, 0);
