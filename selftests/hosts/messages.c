@@ -3,6 +3,7 @@
 #include <harness.h>
 
 #include "calls.h"
+#include "lan.h"
 
 /* A message of this length goes in pieces. */
 #define LONG_BYTES 300001
@@ -250,16 +251,25 @@ TEST(a_message_holds_a_buffer_that_is_freed)
 	EXPECT_TRUE(RUN(free_early, .hosts = "01"));
 }
 
-/* At this rate the message takes a quarter of a minute, so it is under way when one end leaves. */
+/* One end leaves once it has sent the first data of a huge message, or acknowledged some. */
 static void destroy_early(struct rank *rank)
 {
+	const size_t bytes = 128 * MIB, first_bytes = 8192;
 	const uint32_t *leaver = rank->argument;
+	uint64_t before;
+	void *buffer;
 
-	queue_message(rank, MIB, U8, 9);
+	OK(aclrtMalloc(&buffer, bytes, ACL_MEM_MALLOC_HUGE_FIRST));
+	if (rank->id == 0)
+		OK(aclrtMemset(buffer, bytes, 1, bytes));
+	cross_the_wire(rank);
+	before = bytes_sent_on_lan();
+	OK(rank->id ? HcclRecv(buffer, bytes, U8, 0, ON(rank)) :
+		      HcclSend(buffer, bytes, U8, 1, ON(rank)));
 	submit(rank->stream);
-	meet(rank);
-	usleep(200000);
 	if (rank->id == *leaver) {
+		while (bytes_sent_on_lan() < before + first_bytes)
+			usleep(1000);
 		OK(HcclCommDestroy(rank->comm));
 		rank->comm = NULL;
 	}
@@ -272,7 +282,6 @@ static void destroy_early(struct rank *rank)
 TEST(a_communicator_is_destroyed_under_a_message)
 {
 	ASSERT_EQ(0, setenv("FERRY_STRICT", "0", 1));
-	ASSERT_EQ(0, setenv("FERRY_FAULT", "link.roce=64KB/s", 1));
 	for (uint32_t leaver = 0; leaver < 2; leaver++)
 		EXPECT_TRUE(RUN(destroy_early, .hosts = "01", .argument = &leaver,
 				.argument_bytes = sizeof(leaver)));
