@@ -200,6 +200,7 @@ void link_packet_sent(void *argument)
 	struct packet *packet = argument;
 
 	packet->link->packets_in_flight--;
+	packet->link->session->packets_moved++;
 	if (packet->room == PACKET_BYTES)
 		SLIST_INSERT_HEAD(&packet->link->session->spare_packets, packet, spare);
 	else
@@ -294,6 +295,7 @@ void links_receive(void *argument, const void *bytes, size_t length)
 		return;
 	link = &session->links[header.sender];
 	link->was_heard = true;
+	session->packets_moved++;
 	while (reader.left && !link->lost && link->fate != FATE_BROKEN) {
 		struct record record;
 		const void *payload;

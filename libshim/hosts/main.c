@@ -24,7 +24,7 @@ static void leave(const struct shim_group *group)
 /* A death is told at once, although the rank's last packets may still finish their transfers. */
 static enum ferry_rank_state state_of(const struct peer *peer)
 {
-	return peer->link->fate > FATE_GONE && !has_gone(peer) ? FERRY_RANK_DIED : peer->state;
+	return peer->link->fate > FATE_GONE && !peer->said_left ? FERRY_RANK_DIED : peer->state;
 }
 
 static void add_ranks(const struct shim_group *group, struct ferry_rank *ranks)

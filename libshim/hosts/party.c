@@ -174,6 +174,8 @@ static bool hear(struct party *party, struct link *link, const struct record *re
 {
 	if (record->rank >= party->size || party->peers[record->rank].link != link)
 		return false;
+	if (record->kind == RECORD_LEFT)
+		party->peers[record->rank].said_left = true;
 	if (has_gone(&party->peers[record->rank]))
 		return true;
 	switch (record->kind) {
@@ -221,6 +223,8 @@ static bool hear_without_party(struct link *link, const struct record *record)
 			say_left(link, record->tag, session->left.at[i].rank);
 		return true;
 	}
+	if (LIST_EMPTY(&session->parties) && session->has_joined)
+		return true;
 	if (record->kind == RECORD_DATA || !keep_record(session))
 		return false;
 	early = shim_array_add(&session->early_records);
@@ -266,6 +270,7 @@ static void hear_early_records(struct party *party)
 void party_join(struct party *party)
 {
 	LIST_INSERT_HEAD(&party->session->parties, party, in_session);
+	party->session->has_joined = true;
 	party->peers[party->rank].state = FERRY_RANK_PRESENT;
 	party_greet(party, CHAIR);
 	if (party->tag == WORLD_TAG)
@@ -291,7 +296,7 @@ static void unlist(struct party *party)
 void party_leave(struct party *party, bool farewell)
 {
 	struct session *session = party->session;
-	struct left_party *left = shim_array_add(&session->left);
+	struct left_party *left;
 
 	/* The partners of operations that have failed already are told why. */
 	transfers_take(party);
@@ -303,9 +308,12 @@ void party_leave(struct party *party, bool farewell)
 	shim_sys_destroy(party->port);
 	party->port = 0;
 	messages_forget(party);
+	if (!farewell)
+		return;
+	left = shim_array_add(&session->left);
 	if (left)
 		*left = (struct left_party){ party->tag, party->rank };
-	for (uint32_t rank = 0; farewell && rank < party->size; rank++) {
+	for (uint32_t rank = 0; rank < party->size; rank++) {
 		if (party->peers[rank].greeted && !has_gone(&party->peers[rank]))
 			say_left(party->peers[rank].link, party->tag, party->rank);
 	}

@@ -112,6 +112,7 @@ struct session {
 	bool stopping;
 
 	LIST_HEAD(, party) parties;
+	bool has_joined; /* If it has no party now, it is closing. */
 	SHIM_ARRAY(struct left_party) left;
 	SHIM_ARRAY(struct early_record) early_records;
 	size_t kept_records; /* It counts those, and the parties' early messages. */
@@ -119,6 +120,7 @@ struct session {
 	TAILQ_HEAD(, transfer) finished;
 	SLIST_HEAD(, packet) spare_packets;
 	uint32_t large_packets;
+	uint64_t packets_moved; /* It counts those sent and those received. */
 	struct question *question;
 };
 
@@ -130,6 +132,7 @@ struct session {
 struct peer {
 	struct link *link;
 	_Atomic enum ferry_rank_state state;
+	_Atomic bool said_left; /* Otherwise a rank that has gone may yet turn out to have died. */
 	bool greeted;
 	bool has_greeted;
 	uint64_t started[SHIM_LANE_SPARE][2]; /* It counts this rank's messages, by their side. */

@@ -15,7 +15,7 @@
 #include "hosts/private.h"
 #include "hosts/socket.h"
 
-/* A session that closes waits so long for the others to confirm that they have all it has sent. */
+/* A session that closes waits for its last packets, until none has moved for so long. */
 #define LINGER_MS 5000
 
 /* It guards the list, which has the sessions whose threads run. */
@@ -138,6 +138,7 @@ void session_free(struct session *session)
 struct party_errand {
 	struct errand errand;
 	struct party *party;
+	uint64_t packets_moved;
 };
 
 static bool join_party(struct session *session SHIM_UNUSED, struct errand *errand)
@@ -196,28 +197,38 @@ int session_join(const struct shim_group *group, const struct shim_group *parent
 	return err;
 }
 
-static bool has_all_farewells(const struct session *session)
+static bool has_said_all(const struct session *session)
 {
 	for (const struct link *link = session->links; link < session->links + session->size;
 	     link++) {
-		if (!link->broken && !link->fate && (link->farewells_due || link->is_busy))
+		if (!link->broken && !link->fate &&
+		    (link->farewells_due || link->is_busy || link->packets_in_flight))
 			return false;
 	}
 	return true;
 }
 
 /* To close a socket sooner could reset it, and so lose the end of the last message. */
+static bool linger(struct session *session, struct party_errand *leave)
+{
+	if (!leave->errand.deadline || leave->packets_moved != session->packets_moved)
+		leave->errand.deadline = shim_deadline_ms(LINGER_MS);
+	leave->packets_moved = session->packets_moved;
+	session->stopping = has_said_all(session) || shim_now() >= leave->errand.deadline;
+	return session->stopping;
+}
+
 static bool leave_party(struct session *session, struct errand *errand)
 {
-	if (!errand->deadline) {
-		party_leave(container_of(errand, struct party_errand, errand)->party, true);
-		errand->deadline = shim_deadline_ms(LINGER_MS);
-		return false;
-	}
-	if (!LIST_EMPTY(&session->parties))
-		return true;
-	session->stopping = has_all_farewells(session) || shim_now() >= errand->deadline;
-	return session->stopping;
+	struct party_errand *leave = container_of(errand, struct party_errand, errand);
+
+	if (!errand->deadline)
+		party_leave(leave->party, true);
+	if (LIST_EMPTY(&session->parties))
+		return linger(session, leave);
+	/* The program may exit next, so the others must be told first. */
+	links_flush(session);
+	return true;
 }
 
 void session_leave(const struct shim_group *group)
@@ -237,12 +248,11 @@ void session_leave(const struct shim_group *group)
 	}
 }
 
-static bool abandon_parties(struct session *session, struct errand *errand SHIM_UNUSED)
+static bool abandon_parties(struct session *session, struct errand *errand)
 {
 	while (!LIST_EMPTY(&session->parties))
 		party_leave(LIST_FIRST(&session->parties), false);
-	session->stopping = true;
-	return true;
+	return linger(session, container_of(errand, struct party_errand, errand));
 }
 
 /* The ranks die with their process. Nothing is freed, because other threads may still submit. */
@@ -253,8 +263,9 @@ static void stop_all(void)
 
 	while (!LIST_EMPTY(&sessions)) {
 		struct session *session = LIST_FIRST(&sessions);
+		struct party_errand abandon = { .errand.step = abandon_parties };
 
-		loop_run_errand(session, &(struct errand){ .step = abandon_parties });
+		loop_run_errand(session, &abandon.errand);
 		close_network(session);
 		LIST_REMOVE(session, node);
 		LIST_INSERT_HEAD(&stopped, session, node);

@@ -271,6 +271,8 @@ static void look_after(struct link *link, bool awaited, uint64_t now)
 		plan_probe(link, now);
 		end_probe(link);
 	}
+	if (link->was_heard && link->lost_at && link->fate <= FATE_DIED)
+		link->lost_at = now + GRACE_NS;
 	link->was_heard = false;
 	if (link->lost_at && now >= link->lost_at)
 		lose(link, now);
