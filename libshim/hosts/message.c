@@ -2,9 +2,11 @@
 /*
  * Sends and receives between hosts. They pair as in the driver: the k-th of each, on one lane.
  *
- * The receiver says READY, the sender compares and sends DATA, and the receiver says END. So a send
- * waits for its receive at every size, and a mismatch writes nothing. An end that fails says END
- * with its error, which keeps its place and fails its partner.
+ * The sender begins with as much DATA as its credit allows, which the other rank keeps until the
+ * receive starts. Any more is sent once the receiver has said READY. The receiver says END when it
+ * has all. So a send waits for its receive at every size. Whoever first sees both lengths and types
+ * compares them, before anything is written. An end that fails says END with its error, which keeps
+ * its place and fails its partner.
  */
 #include <search.h>
 #include <stdlib.h>
@@ -14,23 +16,8 @@
 #include "core/device/ioctl.h"
 #include "hosts/private.h"
 
-/* What the partner has last said of a message that has not started here. */
-struct early_message {
-	struct message_key key;
-	struct record record;
-};
-
-static int compare_keys(const void *left, const void *right)
-{
-	return memcmp(left, right, sizeof(struct message_key));
-}
-
-static void *find(void *const *tree, const struct message_key *key)
-{
-	void **node = tfind(key, tree, compare_keys);
-
-	return node ? *node : NULL;
-}
+/* A shorter receive lets the sender speak first, which mostly saves a packet. */
+#define LONG_BYTES (256 << 10)
 
 static struct record record_of(const struct transfer *transfer, enum record_kind kind)
 {
@@ -62,8 +49,20 @@ void message_fail(struct transfer *transfer, uint32_t error)
 	end(transfer, error, NULL);
 }
 
+static struct peer *peer_of(const struct transfer *transfer)
+{
+	return &transfer->batch->party->peers[transfer->key.peer];
+}
+
+static void return_credit(struct transfer *send)
+{
+	peer_of(send)->bytes_lent -= send->lent;
+	send->lent = 0;
+}
+
 void message_unlist(struct transfer *transfer)
 {
+	return_credit(transfer);
 	link_end_sending(transfer);
 	tdelete(transfer, &transfer->batch->party->messages, compare_keys);
 }
@@ -83,13 +82,26 @@ static int copy(struct transfer *transfer, const void *address, size_t bytes)
 	return bytes ? shim_sys_buffer_copy(&args) : 0;
 }
 
+/*
+ * A send that is followed need not wait for END, which would leave the wire idle for a round trip.
+ * Its receive has started, and the END of the next send will vouch for it.
+ */
+static void finish_if_followed(struct transfer *send)
+{
+	if (send->state == TRANSFER_MOVING && send->followed)
+		transfer_finish(send, 0, send->key.peer, NULL);
+}
+
 size_t message_write_data(struct transfer *transfer, uint8_t *to, size_t room)
 {
+	uint64_t allowed = transfer->state == TRANSFER_MOVING ? transfer->op.length :
+								transfer->lent;
 	struct record record = record_of(transfer, RECORD_DATA);
 	int err;
 
-	record.words[0] = transfer->moved;
-	record.payload_bytes = MIN(transfer->op.length - transfer->moved, room - sizeof(record));
+	record.words[2] = transfer->moved;
+	record.needs_ready = allowed < transfer->op.length;
+	record.payload_bytes = MIN(allowed - transfer->moved, room - sizeof(record));
 	memcpy(to, &record, sizeof(record));
 	link_end_sending(transfer);
 	err = copy(transfer, to + sizeof(record), record.payload_bytes);
@@ -97,31 +109,49 @@ size_t message_write_data(struct transfer *transfer, uint8_t *to, size_t room)
 		message_fail(transfer, -err);
 		return 0;
 	}
-	if (transfer->moved < transfer->op.length)
+	if (transfer->moved < allowed)
 		link_begin_sending(transfer);
+	else
+		finish_if_followed(transfer);
 	return sizeof(record) + record.payload_bytes;
 }
 
-static void meet_partner(struct transfer *transfer, const struct record *record)
+/* Returns false if the two ends differ, and have therefore failed. */
+static bool meet_partner(struct transfer *transfer, const struct record *record)
 {
+	if (record->words[0] != transfer->op.length || record->words[1] != transfer->op.value) {
+		end(transfer, record->words[0] != transfer->op.length ? EMSGSIZE : EPROTOTYPE,
+		    record->words);
+		return false;
+	}
 	transfer->state = TRANSFER_MOVING;
 	if (!record->notice != !(transfer->op.flags & FERRY_OP_NOTICE))
 		shim_stream_leave_notice(transfer->batch->stream, transfer->op.cookie,
 					 transfer->key.peer);
+	return true;
+}
+
+static void say_ready(struct transfer *receive)
+{
+	if (!receive->said_ready)
+		party_post(receive->batch->party, receive->key.peer,
+			   record_of(receive, RECORD_READY));
+	receive->said_ready = true;
 }
 
 static bool hear_ready(struct transfer *send, const struct record *record)
 {
 	if (send->key.side != SENDER || send->state != TRANSFER_WAITING)
 		return false;
-	if (record->words[0] != send->op.length) {
-		end(send, EMSGSIZE, record->words);
-	} else if (record->words[1] != send->op.value) {
-		end(send, EPROTOTYPE, record->words);
-	} else {
-		meet_partner(send, record);
+	if (!meet_partner(send, record))
+		return true;
+	return_credit(send);
+	if (send->is_sending)
+		return true;
+	if (send->moved < send->op.length || !send->op.length)
 		link_begin_sending(send);
-	}
+	else
+		finish_if_followed(send);
 	return true;
 }
 
@@ -129,14 +159,18 @@ static bool hear_data(struct transfer *receive, const struct record *record, con
 {
 	int err;
 
-	if (receive->key.side != RECEIVER || record->words[0] != receive->moved ||
+	if (receive->key.side != RECEIVER)
+		return false;
+	if (receive->state == TRANSFER_WAITING && !meet_partner(receive, record))
+		return true;
+	if (record->words[2] != receive->moved ||
 	    record->payload_bytes > receive->op.length - receive->moved)
 		return false;
-	if (receive->state == TRANSFER_WAITING)
-		meet_partner(receive, record);
 	err = copy(receive, payload, record->payload_bytes);
 	if (err || receive->moved == receive->op.length)
 		end(receive, -err, NULL);
+	else if (record->needs_ready || receive->op.length > LONG_BYTES)
+		say_ready(receive);
 	return true;
 }
 
@@ -149,11 +183,10 @@ static bool hear_end(struct transfer *transfer, const struct record *record)
 		transfer_finish(transfer, record->error, peer, record->words);
 	else if (record->error)
 		transfer_finish(transfer, EREMOTEIO, peer, cause);
-	else if (transfer->key.side == SENDER && transfer->state == TRANSFER_MOVING &&
-		 !transfer->is_sending)
-		transfer_finish(transfer, 0, peer, NULL);
-	else
+	else if (transfer->key.side != SENDER || transfer->moved < transfer->op.length)
 		return false;
+	else if (transfer->state == TRANSFER_MOVING || meet_partner(transfer, record))
+		transfer_finish(transfer, 0, peer, NULL);
 	return true;
 }
 
@@ -166,50 +199,18 @@ static bool hear(struct transfer *transfer, const struct record *record, const v
 	return hear_end(transfer, record);
 }
 
-static bool keep_early(struct party *party, const struct message_key *key,
-		       const struct record *record)
-{
-	struct early_message *early = find(&party->early_messages, key);
-
-	if (early) {
-		early->record = *record;
-		return true;
-	}
-	early = malloc(sizeof(*early));
-	if (early)
-		*early = (struct early_message){ *key, *record };
-	if (early && keep_record(party->session) &&
-	    tsearch(early, &party->early_messages, compare_keys))
-		return true;
-	free(early);
-	return false;
-}
-
 bool message_hear(struct party *party, const struct record *record, const void *payload)
 {
 	const struct message_key key = { record->number, record->rank, record->lane,
 					 !record->side };
-	struct transfer *transfer = find(&party->messages, &key);
+	struct transfer **running = tfind(&key, &party->messages, compare_keys);
 
-	if (transfer)
-		return hear(transfer, record, payload);
-	/* This end has failed, and the partner is about to hear of that. */
+	if (running)
+		return hear(*running, record, payload);
+	/* This end has finished, and needs to hear no more. */
 	if (key.number < party->peers[key.peer].started[key.lane][key.side])
 		return true;
-	return record->kind != RECORD_DATA && keep_early(party, &key, record);
-}
-
-static bool take_early(struct party *party, const struct message_key *key, struct record *record)
-{
-	struct early_message *early = find(&party->early_messages, key);
-
-	if (!early)
-		return false;
-	*record = early->record;
-	tdelete(early, &party->early_messages, compare_keys);
-	free(early);
-	party->session->kept_records--;
-	return true;
+	return early_keep(party, &key, record, payload);
 }
 
 static uint64_t id_of(const struct party *party, const struct message_key *key)
@@ -223,11 +224,46 @@ static uint64_t id_of(const struct party *party, const struct message_key *key)
 			 sizeof(words));
 }
 
+static void speak_first(struct transfer *transfer)
+{
+	uint64_t credit = early_credit(transfer->batch->party);
+	struct peer *peer = peer_of(transfer);
+
+	if (transfer->key.side == RECEIVER) {
+		if (transfer->op.length > LONG_BYTES)
+			say_ready(transfer);
+		return;
+	}
+	if (peer->state == FERRY_RANK_PRESENT)
+		transfer->lent = MIN(transfer->op.length, credit - peer->bytes_lent);
+	peer->bytes_lent += transfer->lent;
+	link_begin_sending(transfer);
+}
+
+static void take_place(struct transfer *transfer, uint32_t error, const struct record *early,
+		       const void *payload)
+{
+	struct party *party = transfer->batch->party;
+
+	if (has_gone(peer_of(transfer))) {
+		transfer_finish(transfer, EPIPE, transfer->key.peer, NULL);
+		return;
+	}
+	transfer_await(transfer, transfer->key.peer);
+	if (error || !tsearch(transfer, &party->messages, compare_keys))
+		message_fail(transfer, error ?: ENOMEM);
+	else if (!early)
+		speak_first(transfer);
+	else if (!hear(transfer, early, payload))
+		watch_condemn(transfer->awaited, FATE_BROKEN);
+}
+
 void message_start(struct transfer *transfer, uint32_t error)
 {
 	struct party *party = transfer->batch->party;
 	struct message_key *key = &transfer->key;
 	struct record early;
+	void *payload;
 	bool has_early;
 
 	if (transfer->batch->disagreed) {
@@ -237,27 +273,10 @@ void message_start(struct transfer *transfer, uint32_t error)
 	*key = (struct message_key){ .peer = shim_message_peer(&transfer->op),
 				     .lane = transfer->op.lane,
 				     .side = transfer->op.opcode == FERRY_OP_RECEIVE };
-	key->number = party->peers[key->peer].started[key->lane][key->side]++;
-	has_early = take_early(party, key, &early);
-	if (!error)
+	key->number = peer_of(transfer)->started[key->lane][key->side]++;
+	if (!error && shim_observer_lists()->remote_message_started[0])
 		transfer_announce(transfer, id_of(party, key));
-	if (has_gone(&party->peers[key->peer])) {
-		transfer_finish(transfer, EPIPE, key->peer, NULL);
-		return;
-	}
-	transfer_await(transfer, key->peer);
-	if (error || !tsearch(transfer, &party->messages, compare_keys))
-		message_fail(transfer, error ?: ENOMEM);
-	else if (has_early && !hear(transfer, &early, NULL))
-		watch_condemn(transfer->awaited, FATE_BROKEN);
-	else if (!has_early && key->side == RECEIVER)
-		party_post(party, key->peer, record_of(transfer, RECORD_READY));
-}
-
-void messages_forget(struct party *party)
-{
-	struct record unwanted;
-
-	while (party->early_messages)
-		take_early(party, *(const struct message_key **)party->early_messages, &unwanted);
+	has_early = early_take(party, key, &early, &payload);
+	take_place(transfer, error, has_early ? &early : NULL, payload);
+	free(payload);
 }

@@ -210,7 +210,7 @@ bool keep_record(struct session *session)
 	return true;
 }
 
-/* No data is sent before its receive has started, so that cannot be early. */
+/* No payload is sent to a rank until it is known to have joined. */
 static bool hear_without_party(struct link *link, const struct record *record)
 {
 	struct session *session = link->session;
@@ -223,9 +223,10 @@ static bool hear_without_party(struct link *link, const struct record *record)
 			say_left(link, record->tag, session->left.at[i].rank);
 		return true;
 	}
-	if (LIST_EMPTY(&session->parties) && session->has_joined)
+	/* The session is closing. */
+	if (LIST_EMPTY(&session->parties))
 		return true;
-	if (record->kind == RECORD_DATA || !keep_record(session))
+	if (record->payload_bytes || !keep_record(session))
 		return false;
 	early = shim_array_add(&session->early_records);
 	if (early)
@@ -270,7 +271,6 @@ static void hear_early_records(struct party *party)
 void party_join(struct party *party)
 {
 	LIST_INSERT_HEAD(&party->session->parties, party, in_session);
-	party->session->has_joined = true;
 	party->peers[party->rank].state = FERRY_RANK_PRESENT;
 	party_greet(party, CHAIR);
 	if (party->tag == WORLD_TAG)
@@ -307,7 +307,7 @@ void party_leave(struct party *party, bool farewell)
 	loop_unwatch(session, &party->bell);
 	shim_sys_destroy(party->port);
 	party->port = 0;
-	messages_forget(party);
+	early_forget_all(party);
 	if (!farewell)
 		return;
 	left = shim_array_add(&session->left);

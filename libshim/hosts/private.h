@@ -112,7 +112,6 @@ struct session {
 	bool stopping;
 
 	LIST_HEAD(, party) parties;
-	bool has_joined; /* If it has no party now, it is closing. */
 	SHIM_ARRAY(struct left_party) left;
 	SHIM_ARRAY(struct early_record) early_records;
 	size_t kept_records; /* It counts those, and the parties' early messages. */
@@ -136,6 +135,9 @@ struct peer {
 	bool greeted;
 	bool has_greeted;
 	uint64_t started[SHIM_LANE_SPARE][2]; /* It counts this rank's messages, by their side. */
+	/* So many bytes have gone to this rank, and come from it, before their receives started. */
+	uint64_t bytes_lent;
+	uint64_t bytes_kept;
 	/* Only the chair uses these two. */
 	uint64_t next_round;
 	bool differs; /* Its vote differs from the first of the round. */
@@ -168,7 +170,13 @@ struct party {
 	uint32_t port;
 	struct source bell;
 
-	LIST_HEAD(, routed_batch) batches; /* parties_lock guards this. */
+	LIST_HEAD(, routed_batch) batches; /* parties_lock guards this and the next. */
+	/* This is the latest batch that had only one operation, and that a send. */
+	struct {
+		const struct shim_stream *stream;
+		uint64_t position;
+		uint64_t value;
+	} last_send;
 	TAILQ_HEAD(, transfer) running;
 	void *messages; /* This tree has the running messages, by their key. */
 	void *early_messages; /* This one has what partners have said of those yet to start. */
@@ -210,6 +218,9 @@ struct transfer {
 	TAILQ_ENTRY(transfer) turn; /* in link->sending */
 	bool is_sending;
 	uint64_t moved;
+	uint64_t lent; /* A send has taken this much of its peer's credit. */
+	bool said_ready;
+	_Atomic bool followed; /* The stream's next work is a send to the same rank. */
 	struct ferry_port_finish result; /* It has no ticket unless the operation has started. */
 };
 
@@ -223,6 +234,16 @@ struct routed_batch {
 	struct shim_stream *stream;
 	struct transfer transfers[];
 };
+
+/* It orders the trees of things that begin with a key. */
+static inline int compare_keys(const void *left, const void *right)
+{
+	const struct message_key *a = left, *b = right;
+
+	if (a->number != b->number)
+		return a->number < b->number ? -1 : 1;
+	return (int)(a->peer - b->peer) ?: 2 * (a->lane - b->lane) + a->side - b->side;
+}
 
 static inline uint32_t buffer_of(const struct ferry_op *op)
 {
@@ -398,8 +419,19 @@ bool message_hear(struct party *party, const struct record *record, const void *
 /* Writes a send's next record, with as much data as fits @room. Returns its length, or zero. */
 size_t message_write_data(struct transfer *transfer, uint8_t *to, size_t room);
 
-/* Frees what the party knows of messages that have not started. */
-void messages_forget(struct party *party);
+/* early.c keeps what partners have said of messages that have not started here. */
+
+/* A sender may have so many bytes for one rank of a party under way before their receives start. */
+uint64_t early_credit(const struct party *party);
+
+/* Returns false if the record is nonsense, or cannot be kept. */
+bool early_keep(struct party *party, const struct message_key *key, const struct record *record,
+		const void *payload);
+
+/* Gives all that was kept for a key as one record, if there is any. The caller frees *payload. */
+bool early_take(struct party *party, const struct message_key *key, struct record *record,
+		void **payload);
+void early_forget_all(struct party *party);
 
 /* agreement.c */
 

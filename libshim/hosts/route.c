@@ -176,21 +176,40 @@ static struct ferry_op replacement_of(const struct transfer *transfer)
 	return host;
 }
 
+/* Marks the party's last send as followed, if the one that has just been queued continues it. */
+static void note_send(struct party *party, const struct shim_stream *stream, uint64_t position,
+		      uint64_t value)
+{
+	SHIM_LOCKED(&parties_lock);
+	const union shim_remote_op last = { .value = party->last_send.value };
+	struct transfer *before = route_find(last.value);
+
+	if (before && party->last_send.stream == stream &&
+	    party->last_send.position + 1 == position &&
+	    last.peer == (union shim_remote_op){ .value = value }.peer)
+		before->followed = true;
+	party->last_send = (typeof(party->last_send)){ stream, position, value };
+}
+
 /* Once the driver has the batch, the session's thread may end it at any moment. */
 static int submit_replaced(struct routed_batch *batch, struct ferry_queue_submit *args)
 {
 	const struct ferry_op *ops = (const struct ferry_op *)(uintptr_t)args->ops;
 	struct ferry_op *replaced = reallocarray(NULL, args->count, sizeof(*ops));
 	const struct transfer *next = batch->transfers;
+	const struct shim_stream *stream = batch->stream;
+	struct party *party = batch->party;
 	int err;
 
 	if (!replaced)
 		return shim_no_memory();
 	for (uint32_t i = 0; i < args->count; i++)
-		replaced[i] = is_routed(batch->party, &ops[i]) ? replacement_of(next++) : ops[i];
+		replaced[i] = is_routed(party, &ops[i]) ? replacement_of(next++) : ops[i];
 	args->ops = (uintptr_t)replaced;
 	err = shim_sys_queue_submit(args);
 	args->ops = (uintptr_t)ops;
+	if (!err && args->count == 1 && ops->opcode == FERRY_OP_SEND)
+		note_send(party, stream, args->out_position, replaced->value);
 	free(replaced);
 	return err;
 }

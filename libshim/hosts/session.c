@@ -150,25 +150,26 @@ static bool join_party(struct session *session SHIM_UNUSED, struct errand *erran
 int session_start(struct session *session, const struct shim_group *group,
 		  const uint8_t name[NONCE_BYTES], struct reader roster)
 {
-	struct party_errand join = { .errand.step = join_party };
+	struct party *world;
 	int err;
 
 	memcpy(session->name, name, NONCE_BYTES);
 	session->rank = group->rank;
 	session->size = group->size;
 	err = links_create(session, roster) ?:
-		      party_create(session, group, NULL, NULL, WORLD_TAG, &join.party);
+		      party_create(session, group, NULL, NULL, WORLD_TAG, &world);
 	if (err)
 		return err;
 
 	SHIM_LOCKED(&sessions_lock);
+	party_join(world);
 	err = shim_thread_start("ferry-net", loop_run, session);
 	if (err) {
-		party_free(join.party);
+		party_leave(world, false);
+		party_free(world);
 		return err;
 	}
 	LIST_INSERT_HEAD(&sessions, session, node);
-	loop_run_errand(session, &join.errand);
 	return 0;
 }
 

@@ -80,9 +80,10 @@ enum record_kind {
 	RECORD_HELLO = 1, /* The sender has joined, and wants to hear when the receiver leaves. */
 	RECORD_COMPLETE, /* All ranks have joined. */
 	RECORD_LEFT,
-	RECORD_READY, /* A receive has started. The words are its length and its type. */
-	RECORD_DATA, /* The first word is the offset of the payload in its message. */
-	RECORD_END, /* This side has ended. After a mismatch, the words are as in READY. */
+	/* The words of the next three are the message's length and type, and the payload's offset. */
+	RECORD_READY, /* The receive has started, and wants all the data. */
+	RECORD_DATA,
+	RECORD_END,
 	RECORD_VOTE, /* The words are a descriptor. An error withdraws the vote. */
 	RECORD_VERDICT, /* It has what FERRY_IOCTL_PORT_FINISH needs. */
 
@@ -108,7 +109,7 @@ struct record {
 	uint32_t rank; /* This is the sender's, in the group. */
 	uint32_t peer;
 	uint32_t error;
-	uint32_t reserved;
+	uint32_t needs_ready; /* The rest of this message is sent only after READY. */
 	uint64_t number; /* It counts a lane's messages, the agreements or the questions. */
 	uint64_t words[3];
 };
