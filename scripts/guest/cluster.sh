@@ -5,6 +5,8 @@
 cluster_folder=/run/ferry/cluster
 cluster_defaults=()
 lan_slot=2
+# Large frames are faster. Beyond 32 KiB a write to a wire can be split, and QEMU's hub then aborts.
+lan_mtu=32000
 
 # As many as the library will find. It is the one to complain of a bad FERRY_DEVICES.
 count_devices() {
@@ -93,7 +95,8 @@ run_in_cluster() {
 		open_temporary
 		describe_host $host >"$temporary"
 		# The relay supplies the netdev. The card comes first, since init awaits the last device.
-		card="virtio-net-pci,netdev=lan,romfile=,addr=$lan_slot,mac=52:54:00:77:00:0$((host + 1))"
+		card="virtio-net-pci,netdev=lan,romfile=,host_mtu=$lan_mtu,addr=$lan_slot"
+		card+=",mac=52:54:00:77:00:0$((host + 1))"
 		guests+=(--and "device_add $card"$'\n'"$plug" "$temporary" "${qemu[@]}")
 	done
 	! $on_each || options+=(--each)

@@ -14,7 +14,6 @@
 #include "init.h"
 
 #define ADDRESS "10.0.2.15"
-#define LAN_MTU 9000
 #define OWN_HOSTS "/run/ferry/hosts"
 
 static void configure(int fd, unsigned long command, struct ifreq request)
@@ -76,7 +75,6 @@ void network_join_lan(void)
 	/* An IPv6 address would appear a second into the command, and change what it finds. */
 	if (!access("/proc/sys/net/ipv6", F_OK))
 		write_file("/proc/sys/net/ipv6/conf/eth0/disable_ipv6", "1");
-	configure(fd, SIOCSIFMTU, (struct ifreq){ .ifr_name = "eth0", .ifr_mtu = LAN_MTU });
 	configure(fd, SIOCSIFADDR, with_address(job_value("address")));
 	configure(fd, SIOCSIFNETMASK, with_address("255.255.255.0"));
 	configure(fd, SIOCSIFFLAGS,

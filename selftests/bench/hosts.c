@@ -13,9 +13,9 @@ static const struct bench_side ucx = { job_prepare_mpi, transfer_run_ucx, job_ve
 
 static const struct transfer_shape large = { .messages = 8, .bytes = 1024 * KIB };
 static const struct transfer_shape small = { .messages = 64, .bytes = 4 * KIB };
-static const struct transfer_shape scattered = { .messages = 64,
+static const struct transfer_shape confirmed = { .messages = 64,
 						 .bytes = 4 * KIB,
-						 .scattered = true };
+						 .confirmed = true };
 static const struct transfer_shape round_trip = { .messages = 1, .bytes = 8, .round_trip = true };
 
 static const struct row {
@@ -29,8 +29,8 @@ static const struct row {
 } rows[] = {
 	{ "8 sends of 1 MiB", "UCX", &large, &separate, &ucx, 2, 0.8 },
 	{ "batch of 64 x 4 KiB", "64 sends of UCX", &small, &batch, &ucx, 20, 1.5 },
+	{ "batch of 64 x 4 KiB", "64 sends of UCX, answered", &confirmed, &batch, &ucx, 20, 0 },
 	{ "batch of 64 x 4 KiB", "64 calls of HcclSend", &small, &batch, &separate, 8, 1.5 },
-	{ "batch of 64 x 4 KiB, scattered", "64 sends of UCX", &scattered, &batch, &ucx, 20, 0 },
 	{ "round trip of 8 B", "UCX", &round_trip, &separate, &ucx, 100, 0 },
 };
 

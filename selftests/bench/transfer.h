@@ -16,8 +16,8 @@
 struct transfer_shape {
 	size_t messages;
 	size_t bytes; /* of one message */
-	bool scattered; /* They go from the last to the first, so that none can be merged. */
 	bool round_trip; /* Every iteration has an answer. */
+	bool confirmed; /* Only UCX's have. Then they end, as Ferry's do, when all has arrived. */
 };
 
 struct transfer {
@@ -29,7 +29,7 @@ struct transfer {
 
 static inline size_t transfer_offset(const struct transfer_shape *shape, size_t message)
 {
-	return (shape->scattered ? shape->messages - 1 - message : message) * shape->bytes;
+	return message * shape->bytes;
 }
 
 static inline void transfer_set_up(struct transfer *transfer, struct transfer_shape shape)
@@ -101,7 +101,7 @@ static inline void transfer_run_ucx(void *context, long iterations)
 	struct ucx_peer *ucx = &transfer->ucx;
 
 	while (iterations--) {
-		bool answered = !iterations || shape->round_trip;
+		bool answered = !iterations || shape->round_trip || shape->confirmed;
 
 		if (job->rank == 0) {
 			if (answered)

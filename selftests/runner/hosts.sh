@@ -53,7 +53,7 @@ test_eight_hosts_differ_and_all_reach_each_other() {
 }
 
 test_lan_is_the_only_network() {
-	local kernel one='eth0 lo 9000 10.77.0.0/24'
+	local kernel one='eth0 lo 32000 10.77.0.0/24'
 
 	for kernel in 6.1 6.12; do
 		expect 0 guest --kernel $kernel --hosts 2 --each --root -- sh -c 'echo $(ls /sys/class/net
