@@ -16,9 +16,6 @@
 #include "core/device/ioctl.h"
 #include "hosts/private.h"
 
-/* A shorter receive lets the sender speak first, which mostly saves a packet. */
-#define LONG_BYTES (256 << 10)
-
 static struct record record_of(const struct transfer *transfer, enum record_kind kind)
 {
 	const struct party *party = transfer->batch->party;
@@ -83,8 +80,8 @@ static int copy(struct transfer *transfer, const void *address, size_t bytes)
 }
 
 /*
- * A send that is followed need not wait for END, which would leave the wire idle for a round trip.
- * Its receive has started, and the END of the next send will vouch for it.
+ * A send that is followed gets no END after READY, as that would leave the wire idle for a round
+ * trip. Its receive has started, and the END of the next send will vouch for it.
  */
 static void finish_if_followed(struct transfer *send)
 {
@@ -101,6 +98,7 @@ size_t message_write_data(struct transfer *transfer, uint8_t *to, size_t room)
 
 	record.words[2] = transfer->moved;
 	record.needs_ready = allowed < transfer->op.length;
+	record.followed = transfer->followed;
 	record.payload_bytes = MIN(allowed - transfer->moved, room - sizeof(record));
 	memcpy(to, &record, sizeof(record));
 	link_end_sending(transfer);
@@ -167,10 +165,14 @@ static bool hear_data(struct transfer *receive, const struct record *record, con
 	    record->payload_bytes > receive->op.length - receive->moved)
 		return false;
 	err = copy(receive, payload, record->payload_bytes);
-	if (err || receive->moved == receive->op.length)
+	if (!err && receive->moved < receive->op.length) {
+		if (record->needs_ready || record->followed)
+			say_ready(receive);
+	} else if (!err && record->followed && receive->said_ready) {
+		transfer_finish(receive, 0, receive->key.peer, NULL);
+	} else {
 		end(receive, -err, NULL);
-	else if (record->needs_ready || receive->op.length > LONG_BYTES)
-		say_ready(receive);
+	}
 	return true;
 }
 
@@ -224,13 +226,14 @@ static uint64_t id_of(const struct party *party, const struct message_key *key)
 			 sizeof(words));
 }
 
+/* A receive that credit could fill says nothing yet, which mostly saves a packet. */
 static void speak_first(struct transfer *transfer)
 {
 	uint64_t credit = early_credit(transfer->batch->party);
 	struct peer *peer = peer_of(transfer);
 
 	if (transfer->key.side == RECEIVER) {
-		if (transfer->op.length > LONG_BYTES)
+		if (transfer->op.length > credit)
 			say_ready(transfer);
 		return;
 	}
