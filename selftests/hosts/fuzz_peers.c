@@ -71,7 +71,14 @@ static void draft_message(struct draft *draft, const struct party *party,
 	if (transfer->key.side == SENDER)
 		return;
 	record->kind = RECORD_DATA;
-	record->words[0] = transfer->moved;
+	record->words[2] = transfer->moved;
+	record->needs_ready = below(draft->random, 2);
+	record->followed = below(draft->random, 2);
+	/* Data for a receive that has not started is kept for it. */
+	if (one_in(draft->random, 8)) {
+		record->number += 1 + below(draft->random, 3);
+		record->words[2] = 0;
+	}
 	/* Data that is too long is damage of its own, since two fields must agree on it. */
 	draft->payload.count = one_in(draft->random, 2) ? left : below(draft->random, left + 9);
 	draft->payload.count = MIN(draft->payload.count, MOST_DATA_BYTES);

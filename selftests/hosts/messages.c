@@ -7,6 +7,8 @@
 
 /* A message of this length goes in pieces. */
 #define LONG_BYTES 300001
+/* This is more than is sent ahead of a receive. */
+#define BEYOND_CREDIT (2 * MIB + 3)
 
 static const size_t sizes[] = { 1, LONG_BYTES };
 
@@ -23,7 +25,7 @@ static char *queue_message(struct rank *rank, size_t bytes, HcclDataType type, u
 TEST_RANKS(each_end_waits_for_the_other, .hosts = "01")
 {
 	for (uint32_t turn = 0; turn < 4; turn++) {
-		const size_t bytes = turn < 2 ? 1 : 2 * MIB + 3;
+		const size_t bytes = turn < 2 ? 1 : BEYOND_CREDIT;
 		const bool early = rank->id == turn % 2;
 		char *buffer = early ? queue_message(rank, bytes, U8, 9) : NULL;
 
@@ -109,6 +111,59 @@ TEST_RANKS(a_long_batch_waits_for_its_receiver, .hosts = "01")
 	MUST(holds_pattern(buffer, (size_t)ITEMS * BYTES, 3));
 }
 
+/* The first send has used up the credit, and the second must go on without any. */
+TEST_RANKS(a_send_without_credit_meets_its_receive, .hosts = "01")
+{
+	char *first = rank->id ? NULL : queue_message(rank, BEYOND_CREDIT, U8, 1), *second;
+	struct rank other = *rank;
+
+	OK(aclrtCreateStream(&other.stream));
+	cross_the_wire(rank);
+	second = rank->id ? NULL : queue_message(&other, 100, U8, 2);
+	cross_the_wire(rank);
+	if (rank->id) {
+		first = queue_message(rank, BEYOND_CREDIT, U8, 0);
+		submit(rank->stream);
+		second = queue_message(&other, 100, U8, 0);
+	}
+	OK(aclrtSynchronizeStream(other.stream));
+	OK(aclrtSynchronizeStream(rank->stream));
+	MUST(holds_pattern(first, BEYOND_CREDIT, 1) && holds_pattern(second, 100, 2));
+}
+
+/* A send that another follows need not wait for its data to arrive, but still for its receive. */
+TEST_RANKS(a_train_of_sends_waits_for_each_receive, .hosts = "01")
+{
+	const size_t bytes[] = { LONG_BYTES, 1, BEYOND_CREDIT, LONG_BYTES, LONG_BYTES };
+	char *buffers[COUNT_OF(bytes)];
+	aclrtEvent sent[COUNT_OF(bytes)];
+
+	for (size_t i = 0; rank->id == 0 && i < COUNT_OF(bytes); i++) {
+		buffers[i] = queue_message(rank, bytes[i], U8, i + 1);
+		OK(aclrtCreateEventWithFlag(&sent[i], ACL_EVENT_SYNC));
+		OK(aclrtRecordEvent(sent[i], rank->stream));
+	}
+	for (size_t i = 0; i < COUNT_OF(bytes); i++) {
+		aclrtEventRecordedStatus status;
+
+		cross_the_wire(rank);
+		if (rank->id == 0) {
+			OK(aclrtQueryEventStatus(sent[i], &status));
+			MUST_EQ(ACL_EVENT_RECORDED_STATUS_NOT_READY, status);
+		}
+		meet(rank);
+		if (rank->id == 0) {
+			OK(aclrtSynchronizeEvent(sent[i]));
+			continue;
+		}
+		buffers[i] = queue_message(rank, bytes[i], U8, 0);
+		OK(aclrtSynchronizeStream(rank->stream));
+	}
+	OK(aclrtSynchronizeStream(rank->stream));
+	for (size_t i = 0; i < COUNT_OF(bytes); i++)
+		MUST(holds_pattern(buffers[i], bytes[i], i + 1));
+}
+
 static void must_mismatch(struct rank *rank, size_t sent, size_t received, HcclDataType type)
 {
 	const size_t bytes = rank->id ? received : sent;
@@ -130,6 +185,8 @@ TEST_RANKS(a_mismatch_fails_both_ends_and_writes_nothing, .hosts = "01")
 	must_mismatch(rank, 64, LONG_BYTES, U8);
 	must_mismatch(rank, LONG_BYTES, 64, U8);
 	must_mismatch(rank, LONG_BYTES, LONG_BYTES + 1, U8);
+	must_mismatch(rank, 64, BEYOND_CREDIT, U8);
+	must_mismatch(rank, BEYOND_CREDIT, 64, U8);
 	must_mismatch(rank, 64, 64, HCCL_DATA_TYPE_INT8);
 	must_mismatch(rank, LONG_BYTES, LONG_BYTES, HCCL_DATA_TYPE_INT8);
 }
