@@ -34,7 +34,7 @@ static const struct transport_events events = {
 /* UCX takes over several signals as it is loaded, so the program gets them back at once. */
 static int load_transport(const void **transport)
 {
-	struct sigaction actions[NSIG], now;
+	struct sigaction actions[NSIG] = { 0 }, now;
 	stack_t stack;
 	int err;
 
