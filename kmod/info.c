@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What the driver says about itself and about the memory that is left. */
 
+#include <linux/device.h>
 #include <linux/mm.h>
+#include <linux/random.h>
 #include <linux/sched.h>
 
 #include "buffer.h"
@@ -49,3 +51,17 @@ int ferry_ioctl_stats(struct ferry_call *call)
 	ferry_link_totals(args);
 	return 0;
 }
+
+/* Processes that read the same value can share objects, whatever their containers hide. */
+static ssize_t instance_show(struct device *device, struct device_attribute *attribute, char *buf)
+{
+	static atomic64_t instance;
+
+	atomic64_cmpxchg(&instance, 0, get_random_u64());
+	return sysfs_emit(buf, "%016llx\n", atomic64_read(&instance));
+}
+static DEVICE_ATTR_RO(instance);
+
+static struct attribute *device_attrs[] = { &dev_attr_instance.attr, NULL };
+static const struct attribute_group device_group = { .attrs = device_attrs };
+const struct attribute_group *ferry_device_groups[] = { &device_group, NULL };

@@ -305,6 +305,7 @@ static struct miscdevice ferry_device = {
 	.name = "ferry",
 	.fops = &ferry_fops,
 	.mode = 0600,
+	.groups = ferry_device_groups,
 };
 
 static int __init ferry_init(void)

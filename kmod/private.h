@@ -335,6 +335,8 @@ static inline void ferry_object_put_atomic(struct ferry_object *object)
 }
 
 /* info.c */
+extern const struct attribute_group *ferry_device_groups[];
+
 int ferry_ioctl_info(struct ferry_call *call);
 int ferry_ioctl_stats(struct ferry_call *call);
 

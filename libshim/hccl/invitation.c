@@ -16,8 +16,8 @@
 
 int hccl_invite_by_root_info(struct shim_group *group, const struct hccl_root_info *info)
 {
-	/* A process without /proc does not know its host. */
-	bool is_remote = info->host && shim_host_id() && info->host != shim_host_id();
+	/* A process without /sys does not know its host. */
+	bool is_remote = info->host && shim_driver_id() && info->host != shim_driver_id();
 	struct shim_invitation invitation = { .root = info->root,
 					      .secret = info->token,
 					      .root_is_up = is_remote };

@@ -30,7 +30,7 @@ int hccl_make_token(struct hccl_root_info *info)
 		return err;
 	if (getentropy(random, sizeof(random)) != 0)
 		return shim_fail(HCCL_ERROR(HCCL_E_SYSCALL), "getentropy: %m");
-	*info = (struct hccl_root_info){ .host = shim_host_id() };
+	*info = (struct hccl_root_info){ .host = shim_driver_id() };
 	sprintf(info->token, PREFIX "%016" PRIx64 "%016" PRIx64, random[0], random[1]);
 	return 0;
 }
@@ -86,7 +86,7 @@ static bool parse(const char *text, struct hccl_root_info *info)
 {
 	size_t length = strnlen(text, MAX_LENGTH + 1);
 
-	*info = (struct hccl_root_info){ .host = shim_host_id() };
+	*info = (struct hccl_root_info){ .host = shim_driver_id() };
 	if (length < TOKEN_LENGTH || length > MAX_LENGTH ||
 	    strncmp(text, PREFIX, strlen(PREFIX)) != 0)
 		return false;

@@ -111,7 +111,7 @@ static int find_place(struct agenda *agenda, const struct hello *hello)
 		if (!agenda->visitors)
 			return shim_fail(-ENOMEM, "the root is out of memory");
 		agenda->size = hello->size;
-		agenda->first_host = hello->host;
+		agenda->first_host = 0;
 	}
 	if (hello->size != agenda->size)
 		return shim_fail(
@@ -138,9 +138,11 @@ void agenda_admit(struct agenda *agenda, struct visitor *visitor)
 	agenda->has_news = agenda->present++;
 	list_states(agenda, states);
 	line_send(&visitor->line, FRAME_STATES, states, agenda->size);
+	/* A rank that does not know its host gives zero, which is no second host. */
+	agenda->first_host = agenda->first_host ?: visitor->hello.host;
 	if (agenda->spans) {
 		line_send(&visitor->line, FRAME_PROCEED, NULL, 0);
-	} else if (visitor->hello.host != agenda->first_host) {
+	} else if (visitor->hello.host && visitor->hello.host != agenda->first_host) {
 		agenda->spans = agenda->has_spanned = true;
 		tell_all(agenda, FRAME_PROCEED, NULL, 0);
 	}

@@ -136,10 +136,12 @@ static bool hear_verdict(struct party *party, const struct record *record)
 {
 	if (record->rank != CHAIR || (record->error && record->peer >= party->size))
 		return false;
-	if (party->agreement && record->number + 1 == party->next_round)
+	if (!party->agreement || record->number + 1 != party->next_round)
+		party->out_of_step |= !record->error;
+	else if (party->out_of_step && !record->error)
+		conclude(party->agreement, EREMOTEIO, party->rank, (uint64_t[3]){ ETIMEDOUT });
+	else
 		conclude(party->agreement, record->error, record->peer, record->words);
-	else if (!record->error)
-		party->out_of_step = true;
 	return true;
 }
 

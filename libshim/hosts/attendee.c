@@ -150,7 +150,7 @@ static void connect_to_root(struct attendee *attendee)
 
 static int say_hello(struct attendee *attendee, struct frame *frame)
 {
-	struct hello hello = { .host = shim_host_id(),
+	struct hello hello = { .host = shim_driver_id(),
 			       .rank = attendee->group->rank,
 			       .size = attendee->group->size };
 	struct line *line = &attendee->line;
@@ -365,7 +365,7 @@ void attendee_destroy(const struct shim_group *group, bool complete)
 	if (attendee->session)
 		session_free(attendee->session);
 	if (complete || attendee->invitation.opened_root)
-		root_forget(&attendee->key);
+		root_forget(&attendee->key, attendee->invitation.opened_root);
 	free(attendee);
 }
 

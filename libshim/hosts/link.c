@@ -62,7 +62,8 @@ int links_create(struct session *session, struct reader roster)
 		link->host = lowest_on_host(session, rank);
 		link->pid = waits_pid_of(&link->card);
 	}
-	return roster.left || own_link(session)->card.host != shim_host_id() ? refuse_roster() : 0;
+	return roster.left || own_link(session)->card.host != shim_driver_id() ? refuse_roster() :
+										 0;
 }
 
 void links_free(struct session *session)

@@ -58,10 +58,10 @@ void agenda_cancel(struct agenda *agenda);
 int root_listen(struct shim_root *root, const char *secret, bool once);
 
 /*
- * Drops an agenda of this process, unless it is for many meetings and has had one between hosts.
- * With the last agenda, the port and the thread have gone when this returns.
+ * Drops this process's agenda with @key and @once, unless that is for many meetings and has had one
+ * between hosts. With the last agenda, the port and the thread have gone when this returns.
  */
-void root_forget(const struct key *key);
+void root_forget(const struct key *key, bool once);
 
 /* attendee.c has the functions of struct shim_hosts that concern a meeting. */
 

@@ -293,6 +293,14 @@ static void unlist(struct party *party)
 	LIST_REMOVE(party, in_session);
 }
 
+/* A watcher that has left the world may still have a child of it, and would report a death. */
+static bool must_be_told(const struct party *party, const struct peer *peer)
+{
+	if (party->tag == WORLD_TAG && peer->link->is_watcher)
+		return !peer->link->fate;
+	return peer->greeted && !has_gone(peer);
+}
+
 void party_leave(struct party *party, bool farewell)
 {
 	struct session *session = party->session;
@@ -314,7 +322,7 @@ void party_leave(struct party *party, bool farewell)
 	if (left)
 		*left = (struct left_party){ party->tag, party->rank };
 	for (uint32_t rank = 0; rank < party->size; rank++) {
-		if (party->peers[rank].greeted && !has_gone(&party->peers[rank]))
+		if (must_be_told(party, &party->peers[rank]))
 			say_left(party->peers[rank].link, party->tag, party->rank);
 	}
 }

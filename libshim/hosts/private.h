@@ -64,6 +64,7 @@ struct link {
 	/* watch.c */
 	uint32_t waiters; /* So many transfers wait for this rank. */
 	bool is_ward; /* This rank watches it even while nothing waits for it. */
+	bool is_watcher; /* It watches this rank so. */
 	_Atomic bool has_left; /* It has left the group that met, so its end is no death. */
 	bool was_heard; /* A packet has come since the last tick. */
 	uint64_t next_probe;

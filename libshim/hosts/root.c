@@ -284,13 +284,13 @@ static bool is_needed(void)
 	return false;
 }
 
-void root_forget(const struct key *key)
+void root_forget(const struct key *key, bool once)
 {
 	SHIM_LOCKED(&root_lock);
 	struct agenda *agenda;
 
 	LIST_FOREACH(agenda, &agendas, link) {
-		if (!memcmp(&agenda->key, key, sizeof(*key)))
+		if (agenda->once == once && !memcmp(&agenda->key, key, sizeof(*key)))
 			agenda->ended |= agenda->once || !agenda->has_spanned;
 	}
 	if (listener >= 0)

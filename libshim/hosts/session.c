@@ -96,7 +96,7 @@ size_t session_write_card(const struct session *session, const struct shim_group
 {
 	const void *address;
 	struct card card = {
-		.host = shim_host_id(),
+		.host = shim_driver_id(),
 		.note = note,
 		.device = group->device,
 		.pid = getpid(),

@@ -41,7 +41,7 @@ static SHIM_PER_PROCESS _Atomic uint32_t host_count;
 
 static pid_t pid_on(uint64_t host, pid_t pid)
 {
-	if (host == shim_host_id() || !pid)
+	if (host == shim_driver_id() || !pid)
 		return pid;
 	for (uint32_t i = 0; i < host_count; i++) {
 		if (hosts[i].id == host)
@@ -85,7 +85,7 @@ static bool resolve(struct told_wait *told)
 	const struct party *party;
 	uint64_t value = op->value;
 
-	told->peer_host = shim_host_id();
+	told->peer_host = shim_driver_id();
 	if (!shim_restore_remote_wait(wait)) {
 		party = party_of_handle(op->opcode == FERRY_OP_RECEIVE ? op->src : op->dst);
 		if (party && wait->target == FERRY_TARGET_RANK)

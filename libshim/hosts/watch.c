@@ -99,6 +99,7 @@ static void greet_partners(struct party *world, bool wards)
 		if (session->links[rank].host != other || index++ % fewer != own_index % fewer)
 			continue;
 		session->links[rank].is_ward |= wards;
+		session->links[rank].is_watcher |= !wards;
 		party_greet(world, rank);
 	}
 }
@@ -148,8 +149,13 @@ void watch_condemn(struct link *link, enum fate fate)
 				     .peer = link - session->links,
 				     .error = fate };
 
-	if (!spread_fate(link, fate) || (fate != FATE_DIED && fate != FATE_SILENT))
+	if (!spread_fate(link, fate) || fate == FATE_GONE)
 		return;
+	/* That rank lives, and would wait in vain for this one. */
+	if (fate == FATE_BROKEN) {
+		link_post(link, &news, NULL);
+		return;
+	}
 	/* Ranks of this host may be about to fail because of this one, and should know why. */
 	for (struct link *other = session->links; other < session->links + session->size; other++) {
 		if (!other->fate && (link->is_ward || !is_remote(other)))
@@ -161,6 +167,10 @@ bool watch_hear(struct link *from, const struct record *record)
 {
 	struct session *session = from->session;
 
+	if (record->peer == session->rank && record->error == FATE_BROKEN) {
+		set_fate(from, FATE_BROKEN);
+		return true;
+	}
 	if (record->peer >= session->size ||
 	    (record->error != FATE_DIED && record->error != FATE_SILENT))
 		return false;

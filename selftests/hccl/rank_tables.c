@@ -5,6 +5,7 @@
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -439,6 +440,19 @@ TEST(a_jobs_name_joins_containers_and_parts_jobs)
 TEST_RANKS(root_info_reaches_across_containers, .size = 2, .no_comm = true)
 {
 	OK(unshare(CLONE_NEWNET));
+	OK(HcclCommInitRootInfo(2, rank->root_info, rank->id, &rank->comm));
+	check_ring(rank->comm, rank->stream);
+}
+
+/* LXC and systemd-nspawn give each container a boot id of its own. */
+TEST_RANKS(a_boot_id_of_its_own_makes_no_container_another_host, .size = 2, .no_comm = true)
+{
+	if (rank->id) {
+		OK(unshare(CLONE_NEWNS));
+		OK(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL));
+		OK(mount("/proc/sys/kernel/random/uuid", "/proc/sys/kernel/random/boot_id", NULL,
+			 MS_BIND, NULL));
+	}
 	OK(HcclCommInitRootInfo(2, rank->root_info, rank->id, &rank->comm));
 	check_ring(rank->comm, rank->stream);
 }

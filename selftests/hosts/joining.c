@@ -244,6 +244,35 @@ TEST_RANKS(a_sub_communicator_with_two_levels_outlives_its_parent, .hosts = "001
 }
 
 /* Rank 0 is a generation ahead, and has sent, before rank 1 makes its first. */
+/* Ranks 0 and 2 watch rank 1, and leave the parent before it does. */
+TEST_RANKS(a_rank_that_leaves_last_is_not_taken_for_dead, .hosts = "010")
+{
+	uint32_t members[] = { 0, 1, 2 };
+	HcclCommConfig config;
+	HcclComm child;
+
+	HcclCommConfigInit(&config);
+	OK(HcclCreateSubCommConfig(&rank->comm, 3, members, 1, rank->id, &config, &child));
+	if (rank->id == 1)
+		meet(rank);
+	else
+		OK(HcclCommDestroy(rank->comm));
+	if (rank->id != 1)
+		meet(rank);
+	OK(HcclBarrier(child, rank->stream));
+	OK(aclrtSynchronizeStream(rank->stream));
+	if (rank->id == 1) {
+		OK(HcclCommDestroy(rank->comm));
+		OK(HcclCommDestroy(child));
+	}
+	rank->comm = rank->id == 1 ? NULL : child;
+	meet(rank);
+	/* A death would be known by then. */
+	sleep(2);
+	if (rank->comm)
+		MUST_EQ(HCCL_SUCCESS, async_error(rank));
+}
+
 TEST_RANKS(a_sub_communicator_is_made_late, .hosts = "01")
 {
 	char *buffer = device_pattern(100, rank->id ? 0 : 5);

@@ -1,27 +1,32 @@
 // SPDX-License-Identifier: MIT
-/* Tells hosts apart by the kernel's boot id. Cloned machines share their names and machine ids. */
+/* Tells hosts apart by random numbers of their kernels. Cloned machines share their names. */
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "core/base/fork.h"
 #include "core/base/host.h"
 
-static pthread_once_t once = PTHREAD_ONCE_INIT;
-static uint64_t host_id;
-
-static void read_boot_id(void)
+static uint64_t hash_of_file(const char *path)
 {
-	int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	char text[64];
 	ssize_t length = fd < 0 ? 0 : read(fd, text, sizeof(text));
 
-	if (length > 0)
-		host_id = shim_hash(SHIM_HASH_START, text, length) | 1;
 	if (fd >= 0)
 		close(fd);
+	return length > 0 ? shim_hash(SHIM_HASH_START, text, length) | 1 : 0;
 }
 
 uint64_t shim_host_id(void)
 {
-	pthread_once(&once, read_boot_id);
-	return host_id;
+	static SHIM_PER_PROCESS _Atomic uint64_t id;
+
+	return id ?: (id = hash_of_file("/proc/sys/kernel/random/boot_id"));
+}
+
+uint64_t shim_driver_id(void)
+{
+	static SHIM_PER_PROCESS _Atomic uint64_t id;
+
+	return id ?: (id = hash_of_file("/sys/class/misc/ferry/instance"));
 }

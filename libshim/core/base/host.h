@@ -6,9 +6,15 @@
 #include "core/base/util.h"
 
 /*
- * Returns a number that is the same in all processes of this host, and that no other host has. It
- * is zero where /proc is missing.
+ * Returns a number that no other host has, and that lasts until this one reboots. It is zero where
+ * /proc is missing, and some containers are given one of their own.
  */
 uint64_t shim_host_id(void);
+
+/*
+ * Returns a number that is the same in just those processes that use the same loaded driver. It is
+ * zero where /sys is missing. The device must be open.
+ */
+uint64_t shim_driver_id(void);
 
 #endif
