@@ -43,11 +43,9 @@ static uint32_t serial_of(const struct transfer *transfer)
 	return transfer->batch->first_serial + (transfer - transfer->batch->transfers);
 }
 
-/* Serials wrap around, and skip those of batches that still wait. */
+/* Serials wrap around, and skip those of batches that still wait. The caller holds parties_lock. */
 static int list_batch(struct routed_batch *batch)
 {
-	SHIM_LOCKED(&parties_lock);
-
 	for (int wraps = 0; wraps < 2;) {
 		struct routed_batch **node;
 
@@ -143,7 +141,7 @@ static int fill_batch(struct routed_batch *batch, const struct ferry_op *ops, ui
 		batch->transfers[batch->count++] = (struct transfer){ .batch = batch, .op = *op };
 	}
 	batch->unfinished = batch->count;
-	return list_batch(batch);
+	return 0;
 }
 
 static struct ferry_op replacement_of(const struct transfer *transfer)
@@ -191,26 +189,43 @@ static void note_send(struct party *party, const struct shim_stream *stream, uin
 	party->last_send = (typeof(party->last_send)){ stream, position, value };
 }
 
+/* The session's thread takes the lock too, before it first uses the batch. */
+static int list_and_replace(struct routed_batch *batch, const struct ferry_op *ops, uint32_t count,
+			    struct ferry_op *replaced)
+{
+	SHIM_LOCKED(&parties_lock);
+	const struct transfer *next = batch->transfers;
+	int err = list_batch(batch);
+
+	for (uint32_t i = 0; !err && i < count; i++)
+		replaced[i] = is_routed(batch->party, &ops[i]) ? replacement_of(next++) : ops[i];
+	return err;
+}
+
 /* Once the driver has the batch, the session's thread may end it at any moment. */
-static int submit_replaced(struct routed_batch *batch, struct ferry_queue_submit *args)
+static int submit_routed(struct party *party, struct shim_stream *stream,
+			 struct ferry_queue_submit *args, size_t routed, struct ferry_op *replaced)
 {
 	const struct ferry_op *ops = (const struct ferry_op *)(uintptr_t)args->ops;
-	struct ferry_op *replaced = reallocarray(NULL, args->count, sizeof(*ops));
-	const struct transfer *next = batch->transfers;
-	const struct shim_stream *stream = batch->stream;
-	struct party *party = batch->party;
+	struct routed_batch *batch = malloc(sizeof(*batch) + routed * sizeof(*batch->transfers));
 	int err;
 
-	if (!replaced)
+	if (!batch)
 		return shim_no_memory();
-	for (uint32_t i = 0; i < args->count; i++)
-		replaced[i] = is_routed(party, &ops[i]) ? replacement_of(next++) : ops[i];
+	*batch = (struct routed_batch){ .party = party, .stream = shim_object_ref(stream) };
+	err = fill_batch(batch, ops, args->count) ?:
+		      list_and_replace(batch, ops, args->count, replaced);
+	if (err) {
+		free_batch(batch);
+		return err;
+	}
 	args->ops = (uintptr_t)replaced;
 	err = shim_sys_queue_submit(args);
 	args->ops = (uintptr_t)ops;
-	if (!err && args->count == 1 && ops->opcode == FERRY_OP_SEND)
+	if (err)
+		end_batch(batch);
+	else if (args->count == 1 && ops->opcode == FERRY_OP_SEND)
 		note_send(party, stream, args->out_position, replaced->value);
-	free(replaced);
 	return err;
 }
 
@@ -218,7 +233,7 @@ int route_submit(struct shim_stream *stream, struct ferry_queue_submit *args)
 {
 	const struct ferry_op *ops = (const struct ferry_op *)(uintptr_t)args->ops;
 	struct party *party = party_of_batch(ops, args->count);
-	struct routed_batch *batch;
+	struct ferry_op *replaced;
 	size_t routed = 0;
 	int err;
 
@@ -226,18 +241,9 @@ int route_submit(struct shim_stream *stream, struct ferry_queue_submit *args)
 		routed += is_routed(party, &ops[i]);
 	if (!routed)
 		return shim_sys_queue_submit(args);
-	batch = malloc(sizeof(*batch) + routed * sizeof(*batch->transfers));
-	if (!batch)
-		return shim_no_memory();
-	*batch = (struct routed_batch){ .party = party, .stream = shim_object_ref(stream) };
-	err = fill_batch(batch, ops, args->count);
-	if (err) {
-		free_batch(batch);
-		return err;
-	}
-	err = submit_replaced(batch, args);
-	if (err)
-		end_batch(batch);
+	replaced = reallocarray(NULL, args->count, sizeof(*ops));
+	err = replaced ? submit_routed(party, stream, args, routed, replaced) : shim_no_memory();
+	free(replaced);
 	return err;
 }
 

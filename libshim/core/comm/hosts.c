@@ -23,9 +23,11 @@ struct shim_meeting {
 };
 
 static SHIM_PER_PROCESS const struct shim_hosts *_Atomic hosts;
+static SHIM_PER_PROCESS pthread_mutex_t load_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static int load(void)
 {
+	SHIM_LOCKED(&load_lock);
 	const void *entry;
 
 	if (hosts)
