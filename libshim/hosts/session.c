@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Makes and ends sessions, and sends their threads on errands. */
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -31,22 +30,31 @@ static const struct transport_events events = {
 	.unloading = stop_all,
 };
 
-/* UCX takes over several signals as it is loaded, so the program gets them back at once. */
+/*
+ * As UCX is loaded, it takes over several signals and patches the C library's mmap(). Only variables
+ * prevent that. setenv() could free the environment under another thread, so a copy stands in for it.
+ */
 static int load_transport(const void **transport)
 {
-	struct sigaction actions[NSIG] = { 0 }, now;
-	stack_t stack;
+	static const char *const restraints[] = { "UCX_HANDLE_ERRORS=none", "UCX_DEBUG_SIGNO=0",
+						  "UCX_MEM_EVENTS=n", NULL };
+	static char **copy; /* It is never freed, because another thread may still be reading it. */
+	char **original = environ;
+	size_t count = 0;
 	int err;
 
-	sigaltstack(NULL, &stack);
-	for (int number = 1; number < SIGRTMIN; number++)
-		sigaction(number, NULL, &actions[number]);
+	while (original && original[count])
+		count++;
+	copy = malloc(count * sizeof(*copy) + sizeof(restraints));
+	if (!copy)
+		return shim_no_memory();
+	for (size_t i = 0; i < count; i++)
+		copy[i] = original[i];
+	memcpy(copy + count, restraints, sizeof(restraints));
+	environ = copy;
 	err = shim_load_plugin("ucx", transport);
-	for (int number = 1; number < SIGRTMIN; number++) {
-		if (!sigaction(number, NULL, &now) && now.sa_handler != actions[number].sa_handler)
-			sigaction(number, &actions[number], NULL);
-	}
-	sigaltstack(&stack, NULL);
+	if (environ == copy)
+		environ = original;
 	if (err)
 		return shim_fail(
 			-ELIBACC,
