@@ -13,9 +13,19 @@ struct costs {
 	uint32_t sockets, threads;
 };
 
-/* Whatever ACL needs for itself is there after this. */
+static void *sleep_for_ever(void *unused)
+{
+	for (;;)
+		pause();
+	return NULL;
+}
+
+/* ACL's own needs are met after this. ThreadSanitizer starts a thread along with the first other. */
 static struct costs costs_before(struct rank *rank)
 {
+	pthread_t thread;
+
+	OK(pthread_create(&thread, NULL, sleep_for_ever, NULL));
 	OK(aclrtMemsetAsync(device_pattern(8, 0), 8, 0, 8, rank->stream));
 	OK(aclrtSynchronizeStream(rank->stream));
 	return (struct costs){ count_sockets(), count_threads() };
