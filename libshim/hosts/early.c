@@ -5,18 +5,12 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "core/base/clock.h"
 #include "hosts/private.h"
 
 /* This covers a round trip. In a large party each peer gets less, to bound the total. */
 #define MAX_CREDIT (2 << 20)
 #define TOTAL_CREDIT (32 << 20)
-
-/* The record is the latest one, but a DATA stands for all so far. */
-struct early_message {
-	struct message_key key;
-	struct record record;
-	uint8_t *payload;
-};
 
 uint64_t early_credit(const struct party *party)
 {
@@ -35,7 +29,7 @@ static struct early_message *add(struct party *party, const struct message_key *
 	struct early_message *early = malloc(sizeof(*early));
 
 	if (early)
-		*early = (struct early_message){ .key = *key, .record.kind = RECORD_DATA };
+		*early = (struct early_message){ *key, { .kind = RECORD_DATA }, NULL, shim_now() };
 	if (early && keep_record(party->session) &&
 	    tsearch(early, &party->early_messages, compare_keys))
 		return early;
@@ -82,28 +76,22 @@ bool early_keep(struct party *party, const struct message_key *key, const struct
 	return true;
 }
 
-bool early_take(struct party *party, const struct message_key *key, struct record *record,
-		void **payload)
+struct early_message *early_take(struct party *party, const struct message_key *key)
 {
 	struct early_message *early = find(party, key);
 
-	*payload = NULL;
 	if (!early)
-		return false;
-	*record = early->record;
-	*payload = early->payload;
-	party->peers[key->peer].bytes_kept -= record->payload_bytes;
+		return NULL;
+	party->peers[key->peer].bytes_kept -= early->record.payload_bytes;
 	party->session->kept_records--;
 	tdelete(early, &party->early_messages, compare_keys);
-	free(early);
-	return true;
+	return early;
 }
 
-static void free_early(void *argument)
+void early_free(void *early)
 {
-	struct early_message *early = argument;
-
-	free(early->payload);
+	if (early)
+		free(((struct early_message *)early)->payload);
 	free(early);
 }
 
@@ -115,6 +103,6 @@ static void uncount(const void *node SHIM_UNUSED, VISIT visit, void *session)
 void early_forget_all(struct party *party)
 {
 	twalk_r(party->early_messages, uncount, party->session);
-	tdestroy(party->early_messages, free_early);
+	tdestroy(party->early_messages, early_free);
 	party->early_messages = NULL;
 }

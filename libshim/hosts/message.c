@@ -13,8 +13,12 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "core/base/clock.h"
 #include "core/device/ioctl.h"
 #include "hosts/private.h"
+
+/* The send of data that has been kept for longer may have timed out, or been aborted, just now. */
+#define FRESH_NS (20 * NSEC_PER_MSEC)
 
 static struct record record_of(const struct transfer *transfer, enum record_kind kind)
 {
@@ -26,6 +30,7 @@ static struct record record_of(const struct transfer *transfer, enum record_kind
 		.side = transfer->key.side,
 		.notice = !!(transfer->op.flags & FERRY_OP_NOTICE),
 		.tag = party->tag,
+		.needs_data = !!transfer->unconfirmed,
 		.rank = party->rank,
 		.number = transfer->key.number,
 		.words = { transfer->op.length, transfer->op.value },
@@ -59,6 +64,8 @@ static void return_credit(struct transfer *send)
 
 void message_unlist(struct transfer *transfer)
 {
+	early_free(transfer->unconfirmed);
+	transfer->unconfirmed = NULL;
 	return_credit(transfer);
 	link_end_sending(transfer);
 	tdelete(transfer, &transfer->batch->party->messages, compare_keys);
@@ -146,7 +153,7 @@ static bool hear_ready(struct transfer *send, const struct record *record)
 	return_credit(send);
 	if (send->is_sending)
 		return true;
-	if (send->moved < send->op.length || !send->op.length)
+	if (send->moved < send->op.length || !send->op.length || record->needs_data)
 		link_begin_sending(send);
 	else
 		finish_if_followed(send);
@@ -176,6 +183,18 @@ static bool hear_data(struct transfer *receive, const struct record *record, con
 	return true;
 }
 
+/* Any further DATA shows that the send still stands. */
+static bool confirm(struct transfer *receive)
+{
+	struct early_message *early = receive->unconfirmed;
+	bool makes_sense;
+
+	receive->unconfirmed = NULL;
+	makes_sense = hear_data(receive, &early->record, early->payload);
+	early_free(early);
+	return makes_sense;
+}
+
 static bool hear_end(struct transfer *transfer, const struct record *record)
 {
 	const uint64_t cause[3] = { record->error };
@@ -196,9 +215,11 @@ static bool hear(struct transfer *transfer, const struct record *record, const v
 {
 	if (record->kind == RECORD_READY)
 		return hear_ready(transfer, record);
-	if (record->kind == RECORD_DATA)
-		return hear_data(transfer, record, payload);
-	return hear_end(transfer, record);
+	if (record->kind != RECORD_DATA)
+		return hear_end(transfer, record);
+	if (transfer->unconfirmed && !confirm(transfer))
+		return false;
+	return transfer->state == TRANSFER_FINISHED || hear_data(transfer, record, payload);
 }
 
 bool message_hear(struct party *party, const struct record *record, const void *payload)
@@ -243,31 +264,41 @@ static void speak_first(struct transfer *transfer)
 	link_begin_sending(transfer);
 }
 
-static void take_place(struct transfer *transfer, uint32_t error, const struct record *early,
-		       const void *payload)
+/* This takes over @early. */
+static void hear_early(struct transfer *transfer, struct early_message *early)
+{
+	if (transfer->key.side == RECEIVER && early->record.kind == RECORD_DATA &&
+	    shim_now() - early->came_at > FRESH_NS) {
+		transfer->unconfirmed = early;
+		say_ready(transfer);
+		return;
+	}
+	if (!hear(transfer, &early->record, early->payload))
+		watch_condemn(transfer->awaited, FATE_BROKEN);
+	early_free(early);
+}
+
+/* Returns false if the message has failed instead. */
+static bool begin_waiting(struct transfer *transfer, uint32_t error)
 {
 	struct party *party = transfer->batch->party;
 
 	if (has_gone(peer_of(transfer))) {
 		transfer_finish(transfer, EPIPE, transfer->key.peer, NULL);
-		return;
+		return false;
 	}
 	transfer_await(transfer, transfer->key.peer);
-	if (error || !tsearch(transfer, &party->messages, compare_keys))
-		message_fail(transfer, error ?: ENOMEM);
-	else if (!early)
-		speak_first(transfer);
-	else if (!hear(transfer, early, payload))
-		watch_condemn(transfer->awaited, FATE_BROKEN);
+	if (!error && tsearch(transfer, &party->messages, compare_keys))
+		return true;
+	message_fail(transfer, error ?: ENOMEM);
+	return false;
 }
 
 void message_start(struct transfer *transfer, uint32_t error)
 {
 	struct party *party = transfer->batch->party;
 	struct message_key *key = &transfer->key;
-	struct record early;
-	void *payload;
-	bool has_early;
+	struct early_message *early;
 
 	if (transfer->batch->disagreed) {
 		transfer_finish(transfer, error, FERRY_NO_RANK, NULL);
@@ -279,7 +310,11 @@ void message_start(struct transfer *transfer, uint32_t error)
 	key->number = peer_of(transfer)->started[key->lane][key->side]++;
 	if (!error && shim_observer_lists()->remote_message_started[0])
 		transfer_announce(transfer, id_of(party, key));
-	has_early = early_take(party, key, &early, &payload);
-	take_place(transfer, error, has_early ? &early : NULL, payload);
-	free(payload);
+	early = early_take(party, key);
+	if (!begin_waiting(transfer, error))
+		early_free(early);
+	else if (early)
+		hear_early(transfer, early);
+	else
+		speak_first(transfer);
 }

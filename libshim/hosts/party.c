@@ -14,6 +14,7 @@
 
 /* A stream can have this many operations, and each may send a record before its partner starts. */
 #define MAX_KEPT_RECORDS (1 << 22)
+#define READS_BEFORE_START 16
 
 SHIM_PER_PROCESS pthread_mutex_t parties_lock = PTHREAD_MUTEX_INITIALIZER;
 static SHIM_PER_PROCESS LIST_HEAD(, party) parties;
@@ -40,9 +41,16 @@ struct party *party_of_handle(uint32_t handle)
 	return party;
 }
 
+/* A receive must not take the data of a send whose failure has come too, and is still unread. */
 static void answer_port(struct source *bell)
 {
-	transfers_take(container_of(bell, struct party, bell));
+	struct party *party = container_of(bell, struct party, bell);
+	const struct session *session = party->session;
+
+	for (int i = 0; i < READS_BEFORE_START && session->transport->progress(session->worker);
+	     i++)
+		;
+	transfers_take(party);
 }
 
 static int open_port(struct party *party)

@@ -209,6 +209,14 @@ enum transfer_state {
 	TRANSFER_FINISHED,
 };
 
+/* What a partner has said of a message before that started here. A DATA stands for all so far. */
+struct early_message {
+	struct message_key key;
+	struct record record;
+	uint8_t *payload;
+	uint64_t came_at;
+};
+
 struct transfer {
 	struct message_key key; /* It comes first, so that a key can be looked up in the tree. */
 	struct routed_batch *batch;
@@ -221,6 +229,7 @@ struct transfer {
 	uint64_t moved;
 	uint64_t lent; /* A send has taken this much of its peer's credit. */
 	bool said_ready;
+	struct early_message *unconfirmed; /* A receive holds this until its sender next speaks. */
 	_Atomic bool followed; /* The stream's next work is a send to the same rank. */
 	struct ferry_port_finish result; /* It has no ticket unless the operation has started. */
 };
@@ -429,9 +438,9 @@ uint64_t early_credit(const struct party *party);
 bool early_keep(struct party *party, const struct message_key *key, const struct record *record,
 		const void *payload);
 
-/* Gives all that was kept for a key as one record, if there is any. The caller frees *payload. */
-bool early_take(struct party *party, const struct message_key *key, struct record *record,
-		void **payload);
+/* Returns what was kept for a key, or NULL. The caller frees it. */
+struct early_message *early_take(struct party *party, const struct message_key *key);
+void early_free(void *early);
 void early_forget_all(struct party *party);
 
 /* agreement.c */

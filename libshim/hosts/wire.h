@@ -109,7 +109,8 @@ struct record {
 	uint32_t rank; /* This is the sender's, in the group. */
 	uint32_t peer;
 	uint32_t error;
-	uint16_t needs_ready; /* The rest of this message is sent only after READY. */
+	uint8_t needs_ready; /* The rest of this message is sent only after READY. */
+	uint8_t needs_data; /* This READY must be answered with DATA, even if none is left. */
 	uint16_t followed; /* READY is as good as END to this send. */
 	uint64_t number; /* It counts a lane's messages, the agreements or the questions. */
 	uint64_t words[3];

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The promises of point-to-point calls, where the wire makes them hard to keep. */
+#include <signal.h>
+
 #include <harness.h>
 
 #include "calls.h"
@@ -235,6 +237,34 @@ TEST_RANKS(an_aborted_message_keeps_its_place, .hosts = "01")
 		}
 		must_have_kept_its_place(rank, buffer, bytes, "aborted");
 	}
+}
+
+/* The data has come long ago. Only its sender, which is stopped, knows whether the send still stands. */
+static void receive_from_a_stopped_rank(struct rank *rank)
+{
+	char *buffer = rank->id ? NULL : queue_message(rank, 100, U8, 9);
+	pid_t self = getpid();
+
+	submit(rank->stream);
+	cross_the_wire(rank);
+	meet(rank);
+	if (rank->id == 1) {
+		sleep(1);
+		buffer = queue_message(rank, 100, U8, 9);
+		MUST(aclrtSynchronizeStreamWithTimeout(rank->stream, 200) != ACL_SUCCESS);
+		MUST(holds_pattern(buffer, 100, 0));
+	} else if (fork() == 0) {
+		kill(self, SIGSTOP);
+		sleep(4);
+		_exit(kill(self, SIGCONT));
+	}
+	OK(aclrtSynchronizeStream(rank->stream));
+	MUST(holds_pattern(buffer, 100, 9));
+}
+
+SLOW_TEST(old_data_waits_for_a_word_from_its_sender)
+{
+	EXPECT_TRUE(RUN(receive_from_a_stopped_rank, .hosts = "01"));
 }
 
 static void time_out(struct rank *rank)
