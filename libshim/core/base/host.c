@@ -21,12 +21,16 @@ uint64_t shim_host_id(void)
 {
 	static SHIM_PER_PROCESS _Atomic uint64_t id;
 
-	return id ?: (id = hash_of_file("/proc/sys/kernel/random/boot_id"));
+	if (!id)
+		id = hash_of_file("/proc/sys/kernel/random/boot_id");
+	return id;
 }
 
 uint64_t shim_driver_id(void)
 {
 	static SHIM_PER_PROCESS _Atomic uint64_t id;
 
-	return id ?: (id = hash_of_file("/sys/class/misc/ferry/instance"));
+	if (!id)
+		id = hash_of_file("/sys/class/misc/ferry/instance");
+	return id;
 }
