@@ -53,7 +53,7 @@ struct common {
 
 static struct common *common;
 static struct open_file files[FILES];
-static int stored_files[3];
+static int stored_files[3], event_file;
 
 /*
  * The driver is given pointers only into these three, each of which an unmapped gap follows, so
