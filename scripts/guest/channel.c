@@ -18,6 +18,21 @@ void occupy_standard_streams(void)
 			err(STATUS_RUNNER_FAILED, "cannot open /dev/null");
 }
 
+sigset_t block_signals(const int *numbers, size_t count)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	for (size_t i = 0; i < count; i++) {
+		struct sigaction action;
+
+		if (!sigaction(numbers[i], NULL, &action) && action.sa_handler != SIG_IGN)
+			sigaddset(&signals, numbers[i]);
+	}
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	return signals;
+}
+
 bool write_all(int fd, const void *data, size_t length)
 {
 	const char *next = data;

@@ -8,6 +8,7 @@
 #define CHANNEL_H
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -98,6 +99,8 @@ struct channel {
 
 /* Keeps a closed standard stream from becoming one of our own files. */
 void occupy_standard_streams(void);
+/* Returns the signals that it has blocked. What nohup ignores is left out, and stays ignored. */
+sigset_t block_signals(const int *numbers, size_t count);
 bool write_all(int fd, const void *data, size_t length);
 /* Any thread may send. A lost peer shows when receiving. */
 void message_send(struct channel *to, enum message_type type, int value, const void *data,

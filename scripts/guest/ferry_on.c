@@ -89,19 +89,9 @@ static void send_job(char **words, bool through_shell)
 static int catch_signals(void)
 {
 	static const int passed[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2 };
-	sigset_t signals;
-	int fd;
+	sigset_t signals = block_signals(passed, sizeof(passed) / sizeof(passed[0]));
+	int fd = signalfd(-1, &signals, 0);
 
-	sigemptyset(&signals);
-	for (size_t i = 0; i < sizeof(passed) / sizeof(passed[0]); i++) {
-		struct sigaction action;
-
-		/* What nohup ignores stays ignored. */
-		if (!sigaction(passed[i], NULL, &action) && action.sa_handler != SIG_IGN)
-			sigaddset(&signals, passed[i]);
-	}
-	sigprocmask(SIG_BLOCK, &signals, NULL);
-	fd = signalfd(-1, &signals, 0);
 	if (fd < 0)
 		err(STATUS_RUNNER_FAILED, "cannot catch signals");
 	return fd;

@@ -478,15 +478,7 @@ static void take_over_signals(void)
 	static const int passed[] = { SIGHUP,  SIGINT,	 SIGQUIT, SIGTERM, SIGUSR1,
 				      SIGUSR2, SIGWINCH, SIGTSTP, SIGCONT };
 
-	sigemptyset(&signals);
-	for (size_t i = 0; i < sizeof(passed) / sizeof(passed[0]); i++) {
-		struct sigaction action;
-
-		/* What nohup ignores stays ignored. */
-		if (!sigaction(passed[i], NULL, &action) && action.sa_handler != SIG_IGN)
-			sigaddset(&signals, passed[i]);
-	}
-	sigprocmask(SIG_BLOCK, &signals, NULL);
+	signals = block_signals(passed, sizeof(passed) / sizeof(passed[0]));
 	signal(SIGPIPE, SIG_IGN);
 }
 
