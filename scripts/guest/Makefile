@@ -40,6 +40,6 @@ $(FOR_KERNEL)/retranslate.ko: $(wildcard retranslate/*) $(GUEST)/release
 
 # Kbuild takes seconds to find that it has nothing to do.
 $(FOR_KERNEL)/ferry.ko: $(TOP)/kmod $(wildcard $(TOP)/kmod/* $(TOP)/uapi/*) $(GUEST)/release
-	PATH=$(GUEST)/usr/bin:$$PATH ../build-kmod $(GUEST)/build $(@D) $(STRICT)
+	../build-kmod $(GUEST)/build $(@D) $(STRICT)
 
 .PHONY: all

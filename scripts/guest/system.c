@@ -154,6 +154,14 @@ static void find_devices(void)
 	}
 }
 
+/* Kernels before 5.13 prefetch nothing, and do not know the option that turns it off. */
+static int mount_ext4(const char *node, const char *target)
+{
+	if (!mount(node, target, "ext4", 0, "noinit_itable,no_prefetch_block_bitmaps"))
+		return 0;
+	return errno == EINVAL ? mount(node, target, "ext4", 0, "noinit_itable") : -1;
+}
+
 /* A guest that has no disks keeps their files in its memory. */
 static void mount_disk(const char *pci_address, const char *target)
 {
@@ -171,8 +179,7 @@ static void mount_disk(const char *pci_address, const char *target)
 		if (!glob(pattern, 0, NULL, &found)) {
 			snprintf(node, sizeof(node), "/dev/%s", basename(found.gl_pathv[0]));
 			globfree(&found);
-			if (!mount(node, target, "ext4", 0,
-				   "noinit_itable,no_prefetch_block_bitmaps"))
+			if (!mount_ext4(node, target))
 				return;
 			if (errno != ENOENT && errno != ENXIO)
 				fail("cannot mount %s: %m", node);

@@ -49,8 +49,13 @@ static int on_trap(struct notifier_block *block, unsigned long kind, void *data)
 
 static struct notifier_block notifier = { .notifier_call = on_trap };
 
-/* In Linux 6.1, kprobes takes such a trap first and runs the instruction again, for ever. */
+/* Up to Linux 6.1, kprobes takes such a trap first and runs the instruction again, for ever. */
 #if defined(CONFIG_KPROBES) && defined(CONFIG_DYNAMIC_FTRACE_WITH_REGS)
+#ifndef CONFIG_HAVE_DYNAMIC_FTRACE_WITH_ARGS
+#define ftrace_regs pt_regs
+#define ftrace_get_regs(call) (call)
+#endif
+
 static void notrace before_kprobes(unsigned long ip, unsigned long parent_ip,
 				   struct ftrace_ops *ops, struct ftrace_regs *call)
 {
