@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # "make help" lists the targets. Everything that is built goes to build/.
 
-BUILD := $(CURDIR)/build
+BUILD := $(CURDIR)/build$(FERRY_ARCH:%=/%)
 include scripts/paths.mk
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
@@ -36,7 +36,7 @@ MAKEFLAGS += --no-print-directory
 LOCKED := $(if $(FERRY_LOCKED),,mkdir -p $(BUILD) && FERRY_LOCKED=1 flock $(BUILD)/.lock)
 SUBMAKE = $(LOCKED) $(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc))
 
-all: sdk $(if $(wildcard $(KDIR)/Makefile),kmod)
+all: sdk $(if $(FERRY_ARCH),,$(if $(wildcard $(KDIR)/Makefile),kmod))
 
 define HELP
 make                  build/sdk, and the module if the running kernel has headers
@@ -86,6 +86,7 @@ kmod:
 		scripts/build-kmod $(KDIR) $$output && echo "built $$output/ferry.ko"
 
 examples: sdk
+	+@$(if $(FERRY_ARCH),env -u FERRY_CXX $(MAKE) sdk FERRY_ARCH=)
 	+@$(SUBMAKE) -s -C Documentation/examples
 
 selftests: examples
@@ -178,7 +179,10 @@ deb: sdk man
 	@scripts/package/build-debs
 
 arm64:
-	@scripts/cross-arm64
+	+@$(MAKE) sdk FERRY_ARCH=arm64
+	@export FERRY_ARCH=arm64 && kernel=$$(scripts/guest-kernel 6.1) && \
+		scripts/build-kmod $$kernel/build build/arm64/kmod W=1 KCFLAGS=-Werror
+	@echo "built $(CURDIR)/build/arm64/kmod/ferry.ko and $(CURDIR)/build/arm64/sdk"
 
 lint:
 	@scripts/lint

@@ -21,7 +21,6 @@ LIBSHIM := $(SDK)/lib64/libshim.so.1
 # A call passes through many small functions in several files, which this lets the compiler inline.
 TUNING := -flto=auto -fno-plt
 CFLAGS ?= -O2 -g $(TUNING)
-PKG_CONFIG ?= pkg-config
 NO_UNDEFINED := $(if $(findstring -fsanitize,$(CFLAGS)),,-z defs)
 Q := $(if $(V),,@)
 MAKEFLAGS += --no-builtin-rules

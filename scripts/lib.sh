@@ -16,6 +16,7 @@ top=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 cache=${FERRY_CACHE:-${XDG_CACHE_HOME:-~/.cache}/ferry}
 cache=$(realpath -m "$cache")
 if [[ -f $top/build-id ]]; then
+	[[ -z ${FERRY_ARCH-} ]] || die "FERRY_ARCH works only in a checkout, which can build that SDK"
 	# An installed copy has its SDK, and builds the rest for each user.
 	build=$cache/build-$(<"$top/build-id") sdk=$top/sdk
 else

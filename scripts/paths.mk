@@ -25,6 +25,13 @@ remove = $(foreach folder,$(filter-out $(TOP)/build $(TOP)/build/%,$(abspath $1)
 
 $(call refuse_special,the current folder,$(CURDIR))
 TOP := $(abspath $(dir $(lastword $(MAKEFILE_LIST)))..)
-BUILD ?= $(TOP)/build
+BUILD ?= $(TOP)/build$(FERRY_ARCH:%=/%)
 SDK := $(BUILD)/sdk
 $(call check_paths,BUILD)
+
+HOSTCC = $(CC)
+PKG_CONFIG ?= pkg-config
+KERNEL_COMPILER := $(SDK)/bin/ferry-c++
+ifneq ($(FERRY_ARCH),)
+include $(TOP)/scripts/cross.mk
+endif

@@ -1,13 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Builds, installs and runs the folders in TARGETS: by default all that have a Makefile but runner/,
-# which tests the scripts and starts dozens of guests.
+# which tests the scripts and starts dozens of guests. bench/ needs Open MPI, and is not cross-built.
 
 include paths.mk
 
 FOLDERS := $(patsubst %/Makefile,%,$(wildcard */Makefile))
 # TESTS=folder:program narrows a run to single programs.
 NAMED := $(sort $(foreach test,$(TESTS),$(firstword $(subst :, ,$(test)))))
-TARGETS ?= $(or $(NAMED),$(filter-out runner,$(FOLDERS)))
+TARGETS ?= $(or $(NAMED),$(filter-out runner $(if $(FERRY_ARCH),bench),$(FOLDERS)))
 SUITES := $(filter-out bench,$(TARGETS))
 INSTALL_PATH ?= $(BUILD)/selftests/kselftest_install
 $(call check_paths,INSTALL_PATH)

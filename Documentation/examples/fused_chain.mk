@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 all: $(OUTPUT)/fused_chain
 
-$(OUTPUT)/fused_chain: fused_chain.asc $(SDK)/bin/ferry-c++ | $(OUTPUT)
+$(OUTPUT)/fused_chain: fused_chain.asc $(KERNEL_COMPILER) | $(OUTPUT)
 	@echo '  ASC      examples/fused_chain'
-	@$(SDK)/bin/ferry-c++ $(FLAGS) $< -o $@
+	@$(KERNEL_COMPILER) $(FERRY_SYSROOT:%=--sysroot=%) $(FLAGS) $< $(LIBS) -o $@

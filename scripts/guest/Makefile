@@ -11,6 +11,9 @@ FLAGS := -O2 -s -pthread -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter -Werr
 # A warning is an error with the kernels and compilers that are tested, and only with those.
 STRICT := $(if $(findstring kernel-own-,$(GUEST)),,W=1 KCFLAGS=-Werror)
 
+# Only x86-64 guests need it.
+RETRANSLATE := $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),$(FOR_KERNEL)/retranslate.ko)
+
 PROGRAMS := $(addprefix $(OUTPUT)/,relay init ferry-on)
 
 all: $(PROGRAMS) $(OUTPUT)/share_fixes.so $(FOR_KERNEL)/initramfs $(FOR_KERNEL)/ferry.ko
@@ -19,17 +22,19 @@ all: $(PROGRAMS) $(OUTPUT)/share_fixes.so $(FOR_KERNEL)/initramfs $(FOR_KERNEL)/
 $(OUTPUT)/relay: relay.c qemu.c lan.c lines.c
 $(OUTPUT)/init: init.c system.c network.c command.c session.c cluster.c calls.c
 $(OUTPUT)/ferry-on: ferry_on.c ferry_on_server.c
-$(OUTPUT)/init $(OUTPUT)/ferry-on: FLAGS += -static
+$(OUTPUT)/relay: COMPILER = $(HOSTCC)
+$(OUTPUT)/init $(OUTPUT)/ferry-on: COMPILER = $(CC) -static
 $(PROGRAMS): channel.c $(wildcard *.h) Makefile
 	@mkdir -p $(@D)
-	$(CC) $(FLAGS) $(filter %.c,$^) -o $@.new && mv $@.new $@
+	$(COMPILER) $(FLAGS) $(filter %.c,$^) -o $@.new && mv $@.new $@
 
 $(OUTPUT)/share_fixes.so: share_fixes.c Makefile
 	@mkdir -p $(@D)
-	$(CC) $(FLAGS) -shared -fPIC $< -o $@.new && mv $@.new $@
+	$(HOSTCC) $(FLAGS) -shared -fPIC $< -o $@.new && mv $@.new $@
 
-$(FOR_KERNEL)/initramfs: $(OUTPUT)/init $(FOR_KERNEL)/retranslate.ko mkinitramfs
-	./mkinitramfs $(GUEST) $< $(word 2,$^) $@
+$(FOR_KERNEL)/initramfs: $(OUTPUT)/init $(RETRANSLATE) $(GUEST)/release mkinitramfs
+	@mkdir -p $(@D)
+	./mkinitramfs $(GUEST) $< $@ $(RETRANSLATE)
 
 # What names the checkout is removed, so that all checkouts share one saved guest.
 $(FOR_KERNEL)/retranslate.ko: $(wildcard retranslate/*) $(GUEST)/release

@@ -84,20 +84,20 @@ describe_host() {
 }
 
 run_in_cluster() {
-	local host card options=(--lan) guests=() names=() addresses=()
+	local host lan_card options=(--lan) guests=() names=() addresses=()
 
 	for ((host = 0; host < hosts; host++)); do
 		names+=("ferry-host$host") addresses+=("10.77.0.$((host + 1))")
 	done
 	choose_cluster_defaults
 	for ((host = 0; host < hosts; host++)); do
+		# The relay supplies the netdev.
+		lan_card="virtio-net-pci,netdev=lan,romfile=,host_mtu=$lan_mtu,addr=$lan_slot"
+		lan_card+=",mac=52:54:00:77:00:0$((host + 1))"
 		prepare_machine "${shares[@]}"
 		open_temporary
 		describe_host $host >"$temporary"
-		# The relay supplies the netdev. The card comes first, since init awaits the last device.
-		card="virtio-net-pci,netdev=lan,romfile=,host_mtu=$lan_mtu,addr=$lan_slot"
-		card+=",mac=52:54:00:77:00:0$((host + 1))"
-		guests+=(--and "device_add $card"$'\n'"$plug" "$temporary" "${qemu[@]}")
+		guests+=(--and "$plug" "$temporary" "${qemu[@]}")
 	done
 	! $on_each || options+=(--each)
 	exec "$relay" "${options[@]}" "$boot_seconds" "$timeout" "${guests[@]:1}"

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash disable=SC2154 # ferry-run sets kernel, initramfs, relay, share_fixes, cpus, memory
 # The QEMU machine of ferry-run. It boots with no disk and no share, because a machine that has them
-# cannot be saved; they are plugged in for each run.
+# cannot be saved; they are plugged in for each run. The bus of the arm64 machine does not allow
+# that, so that one has them from the start, and boots every time.
 
 boot_seconds=300
 kvm_boot_seconds=15
@@ -11,41 +12,68 @@ max_shares=24
 overlay_slot=1d
 scratch_slot=1e
 
-# describe_machine kvm|tcg: set the array "qemu".
-describe_machine() {
+# These two begin "qemu" and add to "line", the kernel's command line. They take kvm or tcg.
+describe_amd64() {
+	qemu=(qemu-system-x86_64 -machine pc)
 	# Routing a new device's interrupt through ACPI takes ten seconds on the debug kernel, and all
 	# of ours use MSI-X.
+	line+=(console=ttyS0 no_timer_check acpi=noirq acpiphp.disable=1)
+	[[ $1 == tcg ]] || return 0
+	# With these two features the guest copies by "rep movsb", emulated a byte at a time.
+	qemu+=(-cpu "max,-erms,-fsrm")
+	# A boot patches much code, which a second CPU must not run before retranslate.c is there to
+	# help. So init starts the other CPUs.
+	line+=(tsc=reliable maxcpus=1 noreplace-smp)
+}
+
+describe_arm64() {
+	qemu=(qemu-system-aarch64 -machine "virt,gic-version=max")
+	line+=(console=ttyAMA0)
+	# It has every page size, and no pointer authentication, which is slow to emulate.
+	[[ $1 == kvm ]] || qemu+=(-cpu neoverse-n1)
+}
+
+# describe_machine kvm|tcg: set the array "qemu".
+describe_machine() {
 	local line=(
-		console=ttyS0 loglevel=5 panic=-1 oops=panic softlockup_panic=1
-		sysctl.kernel.hung_task_panic=1 mitigations=off no_timer_check
-		acpi=noirq acpiphp.disable=1 ferry_guest=1
+		loglevel=5 panic=-1 oops=panic softlockup_panic=1 sysctl.kernel.hung_task_panic=1
+		mitigations=off ferry_guest=1
 	)
 
-	qemu=(
-		qemu-system-x86_64 -nodefaults -no-user-config -no-reboot -display none -nic none
-		-machine pc -smp "$cpus" -m "$memory" -monitor stdio
-		-chardev "file,id=console,path=/dev/fd/4,append=on" -serial chardev:console
-		-chardev "socket,id=channel,fd=3"
-		-device "virtio-serial-pci,addr=3,max_ports=2" -device "virtserialport,chardev=channel"
-		-kernel "$kernel/vmlinuz" -initrd "$initramfs"
-	)
+	"describe_$arch" "$1"
 	if [[ $1 == kvm ]]; then
 		qemu+=(-accel kvm -cpu host)
 	else
-		# With these two features the guest copies by "rep movsb", emulated a byte at a time.
-		qemu+=(-accel "tcg,thread=multi" -cpu "max,-erms,-fsrm")
-		# A boot patches much code, which a second CPU must not run before retranslate.c is there
-		# to help. So init starts the other CPUs.
-		line+=(tsc=reliable maxcpus=1 noreplace-smp)
+		qemu+=(-accel "tcg,thread=multi")
 	fi
-	qemu+=(-append "${line[*]} ${FERRY_KERNEL_ARGS-}")
+	qemu+=(
+		-nodefaults -no-user-config -no-reboot -display none -nic none
+		-smp "$cpus" -m "$memory" -monitor stdio
+		-chardev "file,id=console,path=/dev/fd/4,append=on" -serial chardev:console
+		-chardev "socket,id=channel,fd=3"
+		-device "virtio-serial-pci,addr=3,max_ports=2" -device "virtserialport,chardev=channel"
+		-kernel "$kernel/vmlinuz" -initrd "$initramfs" -append "${line[*]} ${FERRY_KERNEL_ARGS-}"
+	)
+}
+
+can_plug_devices() {
+	[[ $arch == amd64 ]]
+}
+
+add_device() {
+	if can_plug_devices; then
+		plug+="device_add $1"$'\n'
+	else
+		qemu+=(-device "$1")
+	fi
 }
 
 # Inside another virtual machine /dev/kvm can open and yet not run a guest, so try it, once a boot.
 kvm_works() {
 	local verdict
 
-	[[ -r /dev/kvm && -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo || return 1
+	[[ $arch == "$host_arch" && -r /dev/kvm && -w /dev/kvm ]] || return 1
+	[[ $arch != amd64 ]] || grep -qwE 'vmx|svm' /proc/cpuinfo || return 1
 	verdict=$cache/kvm-$(</proc/sys/kernel/random/boot_id)
 	[[ ! -e $verdict.works ]] || return 0
 	[[ ! -e $verdict.fails ]] || return 1
@@ -114,14 +142,14 @@ add_disk() {
 	mkfs.ext4 -q -m 0 -T largefile -N 1048576 -O sparse_super2,^resize_inode \
 		-E nodiscard,lazy_itable_init,lazy_journal_init,num_backup_sb=0 "${@:3}" "$temporary"
 	qemu+=(-drive "if=none,id=$1,format=raw,cache=unsafe,discard=unmap,file=$temporary")
-	plug+="device_add nvme,drive=$1,serial=$1,addr=$2"$'\n'
+	add_device "nvme,drive=$1,serial=$1,addr=$2"
 	last_device=0000:00:$2.0
 }
 
 # add_share TAG SLOT FOLDER [OPTION]
 add_share() {
 	qemu+=(-fsdev "local,id=$1,security_model=none,multidevs=remap,path=${3//,/,,}${4:+,$4}")
-	plug+=$(printf 'device_add virtio-9p-pci,fsdev=%s,mount_tag=%s,addr=%x' "$1" "$1" "$2")$'\n'
+	add_device "virtio-9p-pci,fsdev=$1,mount_tag=$1,addr=$(printf %x "$2")"
 	printf -v last_device 0000:00:%02x.0 "$2"
 }
 
@@ -136,8 +164,10 @@ prepare_machine() {
 		describe_machine kvm
 	else
 		describe_machine tcg
-		start_from_saved_machine
+		! can_plug_devices || start_from_saved_machine
 	fi
+	# This comes first, since init awaits the last device.
+	[[ -z ${lan_card-} ]] || add_device "$lan_card"
 	add_share root $((first_share_slot - 1)) / readonly=on
 	for folder; do
 		add_share "share$index" $((first_share_slot + index)) "$folder"

@@ -226,6 +226,13 @@ static void enter_host_root(bool written_through)
 		fail("cannot enter the host's root: %m");
 }
 
+/* A guest of another architecture cannot run the host's programs. */
+static void replace_programs(const char *usr)
+{
+	if (*usr)
+		mount_at(usr, "/usr", NULL, MS_BIND, NULL);
+}
+
 static void mount_scratch(const char *path)
 {
 	mount_disk(job_value("scratch_disk"), path);
@@ -267,6 +274,7 @@ void system_prepare(const struct start *start)
 		network_drop_dummy();
 	find_devices();
 	enter_host_root(root_is_shared);
+	replace_programs(job_value("usr"));
 	for (size_t i = root_is_shared; shares[i]; i++)
 		mount_share(i, shares[i]);
 	free(shares);

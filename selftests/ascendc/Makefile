@@ -13,10 +13,10 @@ vpath %.asc $(dir $(EXAMPLE))
 
 define compile_kernels
 $(call msg,ASC,$(COLLECTION),$@)
-$(Q)$(SDK)/bin/ferry-c++ $(CPPFLAGS) $(CXXFLAGS) -c $< -o $@
+$(Q)$(KERNEL_COMPILER) $(CPPFLAGS) $(CXXFLAGS) -c $< -o $@
 endef
 
-$(OUTPUT)/%.o: %.asc Makefile $(SDK)/bin/ferry-c++ | $(OUTPUT)
+$(OUTPUT)/%.o: %.asc Makefile $(KERNEL_COMPILER) | $(OUTPUT)
 	$(compile_kernels)
 
 $(TEST_GEN_PROGS): $(OUTPUT)/frame.o
@@ -32,7 +32,7 @@ $(OUTPUT)/names.o: private CXXFLAGS += --npu-arch=dav-2201
 $(OUTPUT)/pointers.o: private CXXFLAGS := $(filter-out -fsanitize=%,$(CXXFLAGS)) --check
 
 # The manual's example, with its wait one line too late.
-$(OUTPUT)/late_wait.o: $(OUTPUT)/late_wait.asc $(SDK)/bin/ferry-c++
+$(OUTPUT)/late_wait.o: $(OUTPUT)/late_wait.asc $(KERNEL_COMPILER)
 	$(compile_kernels)
 
 $(OUTPUT)/late_wait.asc: $(EXAMPLE) | $(OUTPUT)

@@ -3,6 +3,6 @@ superkernel_LIBS = $(OUTPUT)/superkernel_launches.o -lshim
 
 $(OUTPUT)/superkernel: $(OUTPUT)/superkernel_launches.o
 
-$(OUTPUT)/superkernel_launches.o: superkernel_launches.asc $(SDK)/bin/ferry-c++ | $(OUTPUT)
+$(OUTPUT)/superkernel_launches.o: superkernel_launches.asc $(KERNEL_COMPILER) | $(OUTPUT)
 	@echo '  ASC      bench/$<'
-	@$(SDK)/bin/ferry-c++ $(FLAGS) -c $< -o $@
+	@$(KERNEL_COMPILER) $(FLAGS) -c $< -o $@

@@ -9,4 +9,4 @@ include ../common.mk
 SEAM_SOURCES := $(wildcard $(addprefix $(TOP)/libshim/,$(addsuffix /*.c,core/* native acl hip)))
 $(OUTPUT)/seams.o: CPPFLAGS += -iquote $(TOP)/libshim
 $(OUTPUT)/seams: $(SEAM_SOURCES:$(TOP)/%.c=$(BUILD)/%.o)
-$(OUTPUT)/seams: LDLIBS := -flto=auto $(shell pkg-config --libs libdrm jansson icu-uc)
+$(OUTPUT)/seams: LDLIBS := -flto=auto $(shell $(PKG_CONFIG) --libs libdrm jansson icu-uc)

@@ -12,8 +12,8 @@ include ../common.mk
 
 $(TEST_GEN_PROGS) $(TEST_GEN_PROGS_EXTENDED): $(OUTPUT)/helpers.o $(OUTPUT)/disks.o
 $(OUTPUT)/interop: LDLIBS += -lascendcl -lhccl
-$(OUTPUT)/native: LDLIBS += -lshim $(shell pkg-config --libs libdrm)
-$(OUTPUT)/native.o: CPPFLAGS += $(shell pkg-config --cflags libdrm)
+$(OUTPUT)/native: LDLIBS += -lshim $(shell $(PKG_CONFIG) --libs libdrm)
+$(OUTPUT)/native.o: CPPFLAGS += $(shell $(PKG_CONFIG) --cflags libdrm)
 
 # The example defines _GNU_SOURCE itself.
 $(OUTPUT)/checkpoint: $(TOP)/Documentation/examples/checkpoint.c | $(OUTPUT)

@@ -8,8 +8,8 @@ include ../common.mk
 # One column is a kernel's, so this uses the frame of the Ascend C tests.
 vpath frame.asc ../ascendc
 
-$(OUTPUT)/%.o: %.asc Makefile $(SDK)/bin/ferry-c++ | $(OUTPUT)
+$(OUTPUT)/%.o: %.asc Makefile $(KERNEL_COMPILER) | $(OUTPUT)
 	$(call msg,ASC,$(COLLECTION),$@)
-	$(Q)$(SDK)/bin/ferry-c++ $(CPPFLAGS) $(CXXFLAGS) -c $< -o $@
+	$(Q)$(KERNEL_COMPILER) $(CPPFLAGS) $(CXXFLAGS) -c $< -o $@
 
 $(OUTPUT)/support: $(OUTPUT)/frame.o
