@@ -10,7 +10,7 @@ GATE_GUESTS := 6.12 6.12+late-sample 6.1+poison 6.12x2+sample
 GATE := $(if $(filter undefined,$(origin KERNELS)),$(GATE_GUESTS),$(KERNELS))
 ALL_STAGES := check check-slow check-hosts check-kselftest check-kernels check-schedules \
 	check-trace check-checker check-seeds check-compat check-runner check-asan check-tsan \
-	check-debug coverage arm64
+	check-clang check-debug coverage arm64 check-arm64 check-systems
 STAGES := $(ALL_STAGES)
 API_TESTS := core acl ipc hccl hcomm hip hipfile ascendc
 COMPAT_TESTS := $(API_TESTS) products debugging smi driver
@@ -24,7 +24,7 @@ DRIVER_BENCHES = $(filter-out $(HOST_BENCHES) $(LAN_BENCHES),$(BENCHES))
 BENCH_GUEST = $(shell test -r /dev/ferry -a -w /dev/ferry || echo --kernel 6.12 --root)
 FRESH_SEED = $(or $(FERRY_SEED),$(shell shuf -i 2-999999999 -n 1))
 PREFIX ?= /usr/local
-export FERRY_VERSION := 0.1.0
+export FERRY_VERSION := 0.2.0
 
 $(if $(KDIR),$(call check_paths,KDIR))
 # The installed ferry-run runs make under PREFIX.
@@ -47,11 +47,11 @@ make examples         the manual's programs, in build/examples
 make selftests        build the tests, without running them
 make demo             an 8-process ring, in a guest if the module is not loaded
 make check            the gate: the selftests in guests; narrow with KERNELS=, TARGETS=, TESTS=
-make check-all        the gate, the stages below down to coverage, and arm64; or those in STAGES=
+make check-all        the gate, arm64, and the stages below down to coverage; or those in STAGES=
 make check-slow       the slow cases, which the gate leaves out
 make check-hosts      jobs that span three hosts, with kills and cut links
 make check-kselftest  the selftests under the kernel's own runner
-make check-kernels    all of them on 6.1 and on the newest kernel, or on KERNELS=
+make check-kernels    all of them on 5.10, 6.1 and the newest kernel, or on KERNELS=
 make check-schedules  the API tests under the late and the random schedule
 make check-trace      the API tests under FERRY_TRACE, which must change no answer
 make check-checker    the API tests under FERRY_CHECK, which must raise no false alarm
@@ -59,8 +59,11 @@ make check-seeds      the selftests and the random schedule with a fresh seed, o
 make check-compat     the last release's tests and library on today's library and driver
 make check-runner     the tests of ferry-run, of installing and of the packages
 make check-asan       the API tests with ASan and UBSan; check-tsan, with TSan
+make check-clang      the API tests on an SDK that clang has built
+make check-arm64      the selftests in emulated arm64 guests, with pages of 4 and 16 KiB
+make check-systems    the README's commands in fresh, minimal roots of Debian 12 and 13
 make check-debug      the selftests on a kernel with KASAN, UBSAN, lockdep and kmemleak
-make coverage         the share of the driver's lines that the selftests reach
+make coverage         the share of the driver's and the library's lines that the selftests reach
 make fuzz             fuzz the ioctls for FERRY_FUZZ_SECONDS (1800)
 make bench            the benchmarks, or those in BENCH=..., in a guest if the module is not loaded
 make lint             all static checks
@@ -75,8 +78,13 @@ endef
 help:
 	@:$(info $(HELP))
 
+# All that a target will need is installed, or named, before anything is built.
+NEEDS :=
+demo check: NEEDS += guest
+selftests bench: NEEDS += tests
+
 sdk:
-	@scripts/install-deps sdk
+	@scripts/install-deps sdk $(NEEDS)
 	+@$(SUBMAKE) -s -C libshim BUILD=$(BUILD)
 	@mkdir -p $(BUILD)/sdk/bin && ln -sfr scripts/ferry-run $(BUILD)/sdk/bin/
 
@@ -112,7 +120,7 @@ check-kselftest: selftests
 	@scripts/check 6.12+kselftest
 
 check-kernels: selftests
-	@scripts/check $(or $(KERNELS),6.1 latest)
+	@scripts/check $(or $(KERNELS),5.10 6.1 latest)
 
 check-seeds: selftests
 	@export FERRY_SEED=$(FRESH_SEED) && trap 'echo "FERRY_SEED=$$FERRY_SEED repeats this run"' EXIT && \
@@ -142,6 +150,18 @@ check-checker: selftests
 
 check-asan check-tsan: check-%: sdk
 	+@TARGETS='$(or $(TARGETS),$(API_TESTS))' scripts/check-sanitized $*
+
+check-clang: selftests
+	+@$(SUBMAKE) -s -C libshim CC=clang BUILD=$(BUILD)/clang
+	@TARGETS='$(or $(TARGETS),$(API_TESTS) checker smi)' TESTED_SDK=$(BUILD)/clang/sdk \
+		scripts/check --gate 6.12+clang
+
+check-arm64:
+	+@$(MAKE) selftests FERRY_ARCH=arm64
+	@FERRY_ARCH=arm64 scripts/check --gate $(or $(KERNELS),6.1 6.12-16k 6.12-16kx2+sample)
+
+check-systems:
+	@scripts/check-systems $(or $(SYSTEMS),bookworm trixie)
 
 coverage: selftests
 	@scripts/coverage
