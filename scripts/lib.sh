@@ -30,6 +30,11 @@ host_arch=$(uname -m)
 host_arch=${host_arch/x86_64/amd64} host_arch=${host_arch/aarch64/arm64}
 arch=${FERRY_ARCH:-$host_arch}
 [[ ${FERRY_ARCH:-arm64} == arm64 ]] || die "FERRY_ARCH is arm64 or unset, not '$FERRY_ARCH'"
+if [[ $arch == arm64 ]]; then
+	qemu_program=qemu-system-aarch64 qemu_package=qemu-system-arm
+else
+	qemu_program=qemu-system-x86_64 qemu_package=qemu-system-x86
+fi
 cross_prefix=${FERRY_ARCH:+aarch64-linux-gnu-}
 
 # Other distributions package these two programs as well, but do not install themselves with them.

@@ -12,9 +12,9 @@ max_shares=24
 overlay_slot=1d
 scratch_slot=1e
 
-# These two begin "qemu" and add to "line", the kernel's command line. They take kvm or tcg.
+# These two add to "qemu" and to "line", the kernel's command line. They take kvm or tcg.
 describe_amd64() {
-	qemu=(qemu-system-x86_64 -machine pc)
+	qemu+=(-machine pc)
 	# Routing a new device's interrupt through ACPI takes ten seconds on the debug kernel, and all
 	# of ours use MSI-X.
 	line+=(console=ttyS0 no_timer_check acpi=noirq acpiphp.disable=1)
@@ -27,7 +27,7 @@ describe_amd64() {
 }
 
 describe_arm64() {
-	qemu=(qemu-system-aarch64 -machine "virt,gic-version=max")
+	qemu+=(-machine "virt,gic-version=max")
 	line+=(console=ttyAMA0)
 	# It has every page size, and no pointer authentication, which is slow to emulate.
 	[[ $1 == kvm ]] || qemu+=(-cpu neoverse-n1)
@@ -40,6 +40,7 @@ describe_machine() {
 		mitigations=off ferry_guest=1
 	)
 
+	qemu=("$qemu_program")
 	"describe_$arch" "$1"
 	if [[ $1 == kvm ]]; then
 		qemu+=(-accel kvm -cpu host)

@@ -97,7 +97,7 @@ TEST_F(acl, pointers_tell_their_location)
 	void *base;
 
 	EXPECT_EQ(1, attributes_of(self->device + BYTES - 1).location.type);
-	EXPECT_EQ(PAGE, attributes_of(self->device).pageSize);
+	EXPECT_EQ(getpagesize(), attributes_of(self->device).pageSize);
 	EXPECT_EQ(0, attributes_of(self->host + 1).location.type);
 	EXPECT_EQ(2, attributes_of(self).location.type);
 	EXPECT_ACL(107000, aclrtMemGetAddressRange(self, &base, NULL), "no allocation");

@@ -97,7 +97,8 @@ TEST_F(mapping, bad_mappings_are_refused)
 
 	EXPECT_ACL(107000, aclrtMapMem(self->range, GRAIN, 0, self->handle, 0), "overlap");
 	EXPECT_ACL(107000, aclrtMapMem(free_part, 2 * GRAIN, 0, self->handle, 0), "size");
-	EXPECT_ACL(107000, aclrtMapMem(free_part + 2 * GRAIN + PAGE, GRAIN, 0, self->handle, 0),
+	EXPECT_ACL(107000,
+		   aclrtMapMem(free_part + 2 * GRAIN + getpagesize(), GRAIN, 0, self->handle, 0),
 		   "beyond");
 	EXPECT_ACL(107000, aclrtMapMem(self, GRAIN, 0, self->handle, 0), "reservation");
 	EXPECT_ACL(100000, aclrtMapMem(free_part, GRAIN, 0, self->handle, 1), "flags");

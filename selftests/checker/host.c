@@ -48,13 +48,14 @@ FINDS(read_in_the_c_library, TOUCHES)
 
 FINDS(read_of_registered_memory, "the host touches memory that hipMemcpyAsync writes")
 {
-	char *host = aligned_alloc(PAGE, 3 * PAGE), *device = hip_memory(2 * PAGE);
+	size_t page = getpagesize();
+	char *host = aligned_alloc(page, 3 * page), *device = hip_memory(2 * page);
 
-	OK(hipHostRegister(host + 8, 2 * PAGE, 0));
-	ACCEPTED(hipMemcpyAsync(host + 8, device, 2 * PAGE, hipMemcpyDeviceToHost, NULL));
+	OK(hipHostRegister(host + 8, 2 * page, 0));
+	ACCEPTED(hipMemcpyAsync(host + 8, device, 2 * page, hipMemcpyDeviceToHost, NULL));
 	if (cured)
 		OK(hipStreamSynchronize(NULL));
-	BLAMED(PEEK(host + PAGE));
+	BLAMED(PEEK(host + page));
 }
 
 FINDS(refill_of_a_staging_buffer, "the host changes memory that aclrtMemcpyAsync reads")

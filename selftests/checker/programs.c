@@ -8,6 +8,9 @@
 #define SLOW_PROGRAMS 10000
 #define WORKERS 2
 
+/* The checker sees the host's loads only on pages that a range wholly covers. */
+#define SLOT_BYTES ((size_t)getpagesize())
+
 static struct program program;
 static char *device, *host;
 static uint64_t *words;
@@ -25,8 +28,8 @@ static struct {
 
 static char *slot(int number)
 {
-	return number < DEVICE_SLOTS ? device + number * PAGE :
-				       host + (number - DEVICE_SLOTS) * PAGE;
+	return number < DEVICE_SLOTS ? device + number * SLOT_BYTES :
+				       host + (number - DEVICE_SLOTS) * SLOT_BYTES;
 }
 
 static void post(void *semaphore)
@@ -61,7 +64,7 @@ static int poll_acl(const struct step *step)
 static int perform_acl(const struct step *step)
 {
 	void **event = &tokens[step->token].object, *stream = streams[step->stream];
-	size_t bytes = step->slots * PAGE;
+	size_t bytes = step->slots * SLOT_BYTES;
 
 	switch (step->verb) {
 	case QUEUED_COPY:
@@ -103,7 +106,7 @@ static int perform_file_io(const struct step *step)
 	typeof(&tokens[0]) token = &tokens[step->token];
 	bool reads = step->to != NO_SLOT;
 	char *memory = slot(reads ? step->to : step->from);
-	hipFileIOParams_t entry = file_read(file, memory, token->size = step->slots * PAGE);
+	hipFileIOParams_t entry = file_read(file, memory, token->size = step->slots * SLOT_BYTES);
 
 	if (step->verb == QUEUED_FILE_IO)
 		return (reads ? hipFileReadAsync : hipFileWriteAsync)(
@@ -132,7 +135,7 @@ static int perform_hip(const struct step *step)
 {
 	hipEvent_t *event = (hipEvent_t *)&tokens[step->token].object;
 	hipStream_t stream = streams[step->stream];
-	size_t bytes = step->slots * PAGE;
+	size_t bytes = step->slots * SLOT_BYTES;
 
 	switch (step->verb) {
 	case QUEUED_COPY:
@@ -187,22 +190,22 @@ static int perform(const struct step *step)
 
 static void set_up_program(void)
 {
-	const size_t host_bytes = (SLOTS - DEVICE_SLOTS) * PAGE, word_bytes = 8 * COUNT_OF(tokens);
+	const size_t host_bytes = (SLOTS - DEVICE_SLOTS) * SLOT_BYTES, word_bytes = 8 * COUNT_OF(tokens);
 
 	for (size_t i = 0; i < COUNT_OF(tokens); i++)
 		sem_init(&tokens[i].called, 0, 0);
 	if (program.hip) {
 		for (int i = 1; i < STREAMS; i++)
 			streams[i] = hip_stream(i < STREAMS - 1 ? 0 : hipStreamNonBlocking);
-		device = hip_memory(DEVICE_SLOTS * PAGE);
+		device = hip_memory(DEVICE_SLOTS * SLOT_BYTES);
 		words = (uint64_t *)hip_memory(word_bytes);
 		OK(hipHostMalloc((void **)&host, host_bytes, 0));
-		file = new_file(2 * PAGE);
+		file = new_file(2 * SLOT_BYTES);
 	} else {
 		OK(aclrtSetDevice(0));
 		for (int i = 0; i < STREAMS; i++)
 			OK(aclrtCreateStream(&streams[i]));
-		device = device_pattern(DEVICE_SLOTS * PAGE, 0);
+		device = device_pattern(DEVICE_SLOTS * SLOT_BYTES, 0);
 		words = (uint64_t *)device_pattern(word_bytes, 0);
 		host = pinned(host_bytes);
 	}
@@ -225,7 +228,7 @@ static int reported_slot(const char *report)
 	if (!bytes || strncmp(report, "ferry: race: ", strlen("ferry: race: ")) != 0)
 		return NO_SLOT;
 	host_memory = strstr(bytes, " of a host allocation ");
-	return (int)(strtoul(bytes + strlen("\n  bytes"), NULL, 10) / PAGE) +
+	return (int)(strtoul(bytes + strlen("\n  bytes"), NULL, 10) / SLOT_BYTES) +
 	       (host_memory && host_memory < strchr(bytes + 1, '\n') ? DEVICE_SLOTS : 0);
 }
 
@@ -264,7 +267,7 @@ static void compare_with_oracle(struct __test_metadata *_metadata, unsigned int 
 	unsigned int first = (strtoul(getenv("FERRY_SEED") ?: "1", NULL, 10) - 1) * SLOW_PROGRAMS;
 	struct {
 		_Atomic unsigned int agreed, racy;
-	} *tally = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	} *tally = mmap(NULL, sizeof(*tally), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
 	for (unsigned int worker = 0; worker < WORKERS; worker++) {
 		bool races;
