@@ -190,7 +190,8 @@ static int perform(const struct step *step)
 
 static void set_up_program(void)
 {
-	const size_t host_bytes = (SLOTS - DEVICE_SLOTS) * SLOT_BYTES, word_bytes = 8 * COUNT_OF(tokens);
+	const size_t host_bytes = (SLOTS - DEVICE_SLOTS) * SLOT_BYTES,
+		     word_bytes = 8 * COUNT_OF(tokens);
 
 	for (size_t i = 0; i < COUNT_OF(tokens); i++)
 		sem_init(&tokens[i].called, 0, 0);
@@ -267,7 +268,8 @@ static void compare_with_oracle(struct __test_metadata *_metadata, unsigned int 
 	unsigned int first = (strtoul(getenv("FERRY_SEED") ?: "1", NULL, 10) - 1) * SLOW_PROGRAMS;
 	struct {
 		_Atomic unsigned int agreed, racy;
-	} *tally = mmap(NULL, sizeof(*tally), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	} *tally = mmap(NULL, sizeof(*tally), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+			-1, 0);
 
 	for (unsigned int worker = 0; worker < WORKERS; worker++) {
 		bool races;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Host access to ACL's device memory. Each access is made by a child, which it may kill. */
+/*
+ * Host access to ACL's device memory. Each access is made by a child, which it may kill. On a CPU
+ * without protection keys there is no guard, and the same accesses must succeed.
+ */
 #include "jobs.h"
 
 #include <sys/resource.h>
@@ -10,16 +13,18 @@
 FIXTURE(guard)
 {
 	struct capture capture;
+	bool has_keys;
 };
 
 FIXTURE_SETUP(guard)
 {
 	int key = pkey_alloc(0, 0);
 
-	if (key < 0)
-		SKIP(return, "the CPU has no protection keys");
-	pkey_set(key, PKEY_DISABLE_ACCESS);
-	pkey_free(key);
+	self->has_keys = key >= 0;
+	if (self->has_keys) {
+		pkey_set(key, PKEY_DISABLE_ACCESS);
+		pkey_free(key);
+	}
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
 }
 
@@ -47,6 +52,14 @@ static int in_child(struct capture *capture, int (*action)(char *memory))
 	return status;
 }
 
+/* The guard ends @action with @status and says @words. With no guard, it returns @result. */
+#define EXPECT_STOPPED(action, status, words, result)                                              \
+	do {                                                                                       \
+		EXPECT_EQ(self->has_keys ? (status) : (result), in_child(&self->capture, action)); \
+		if (self->has_keys)                                                                \
+			EXPECT_CONTAINS(self->capture.text, words);                                \
+	} while (0)
+
 static int read_byte(char *memory)
 {
 	return ((volatile char *)memory)[40];
@@ -54,9 +67,8 @@ static int read_byte(char *memory)
 
 TEST_F(guard, access_faults_and_names_the_allocation)
 {
-	EXPECT_EQ(KILLED, in_child(&self->capture, read_byte));
-	EXPECT_CONTAINS(self->capture.text, "byte 40 of a device allocation of 100 bytes");
-	EXPECT_CONTAINS(self->capture.text, "on device 2");
+	EXPECT_STOPPED(read_byte, KILLED, "byte 40 of a device allocation of 100 bytes", 5);
+	EXPECT_STOPPED(read_byte, KILLED, "on device 2", 5);
 }
 
 TEST_F(guard, variable_allows_access)
@@ -70,7 +82,7 @@ static int read_import(char *memory)
 	char key[65], *import;
 
 	return aclrtIpcMemGetExportKey(memory, 100, key, sizeof(key), 1) ||
-	       aclrtIpcMemImportByKey((void **)&import, key, 0) || read_byte(import);
+	       aclrtIpcMemImportByKey((void **)&import, key, 0) || read_byte(import) != 5;
 }
 
 /* A change of access maps it anew, which must keep the guard. */
@@ -79,16 +91,14 @@ static int read_mapping(char *memory)
 	aclrtMemAccessDesc access = { .flags = ACL_RT_MEM_ACCESS_FLAGS_READ,
 				      .location.type = ACL_MEM_LOCATION_TYPE_DEVICE };
 
-	return map_physical((void **)&memory) ||
-	       aclrtMemSetAccess(memory, MAPPING_BYTES, &access, 1) || read_byte(memory);
+	return map_physical((void **)&memory) || aclrtMemset(memory, 100, 5, 100) ||
+	       aclrtMemSetAccess(memory, MAPPING_BYTES, &access, 1) || read_byte(memory) != 5;
 }
 
 TEST_F(guard, imports_and_virtual_memory_are_guarded)
 {
-	EXPECT_EQ(KILLED, in_child(&self->capture, read_import));
-	EXPECT_CONTAINS(self->capture.text, "the host touched device memory: byte 40");
-	EXPECT_EQ(KILLED, in_child(&self->capture, read_mapping));
-	EXPECT_CONTAINS(self->capture.text, "the host touched device memory: byte 40");
+	EXPECT_STOPPED(read_import, KILLED, "the host touched device memory: byte 40", 0);
+	EXPECT_STOPPED(read_mapping, KILLED, "the host touched device memory: byte 40", 0);
 }
 
 static void write_byte(void *memory)
@@ -106,8 +116,7 @@ static int write_in_callback(char *memory)
 
 TEST_F(guard, host_function_is_the_host)
 {
-	EXPECT_EQ(KILLED, in_child(&self->capture, write_in_callback));
-	EXPECT_CONTAINS(self->capture.text, "the host touched device memory");
+	EXPECT_STOPPED(write_in_callback, KILLED, "the host touched device memory", 0);
 }
 
 static void handle_fault(int number, siginfo_t *info, void *context)
@@ -120,8 +129,7 @@ TEST_F(guard, handler_of_the_program_still_runs)
 	struct sigaction action = { .sa_sigaction = handle_fault, .sa_flags = SA_SIGINFO };
 
 	sigaction(SIGSEGV, &action, NULL);
-	EXPECT_EQ(HANDLED, in_child(&self->capture, read_byte));
-	EXPECT_CONTAINS(self->capture.text, "the host touched device memory");
+	EXPECT_STOPPED(read_byte, HANDLED, "the host touched device memory", 5);
 }
 
 static int fault_elsewhere(char *memory)

@@ -37,6 +37,8 @@ normalise() {
 matches() {
 	local expected lines
 
+	# The page says that this program goes unnoticed without protection keys.
+	[[ $2 != ./touch ]] || grep -qwE 'ospke|poe' /proc/cpuinfo || echo written >"expected.$1"
 	mapfile -t expected <"expected.$1"
 	if [[ ${expected[*]: -1} == ... ]]; then
 		exec 3< <(exec setsid "${as_user[@]}" bash -c "$2" 2>&1)

@@ -4,9 +4,12 @@
 set -eux
 cd "$(dirname "$0")"
 
-for check in 0 1; do
-	FERRY_CHECK=$check ./tool_user_thread
-	FERRY_CHECK=$check ./tool_user_address
-done
-[[ $(./tool_user_thread race 2>&1) == *'ThreadSanitizer: data race'* ]]
+FERRY_CHECK=0 ./tool_user_address
+FERRY_CHECK=1 ./tool_user_address
 [[ $(./tool_user_address overrun 2>&1) == *heap-buffer-overflow*'WRITE of size 64'*aclrtMemcpy* ]]
+
+# GCC's TSan starts no program in the 47-bit address space that comes with 16 KiB pages.
+(($(getconf PAGESIZE) != 16384)) || exit 0
+FERRY_CHECK=0 ./tool_user_thread
+FERRY_CHECK=1 ./tool_user_thread
+[[ $(./tool_user_thread race 2>&1) == *'ThreadSanitizer: data race'* ]]

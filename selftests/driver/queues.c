@@ -52,14 +52,15 @@ TEST_F(ferry, status_page_is_read_only)
 
 TEST_F(ferry, batch_is_queued_whole_or_not_at_all)
 {
-	struct ferry_op *ops = map_memory(2 * PAGE, MAP_PRIVATE);
-	const __u32 count = PAGE / sizeof(*ops);
+	const __u32 count = 32;
+	char *hole = (char *)map_memory(2 * PAGE, MAP_PRIVATE) + PAGE;
+	struct ferry_op *ops = (struct ferry_op *)hole - count;
 	struct queue queue = new_queue(dev);
 	__u32 counter = new_counter(dev);
 
 	for (__u32 i = 0; i < count; i++)
 		ops[i] = ADD(counter, 1, .flags = RECORD);
-	MUST(munmap(ops + count, PAGE));
+	MUST(munmap(hole, PAGE));
 	submit(HERE, EFAULT, queue, ops + 1, count);
 	submit(HERE, EINVAL, queue, ops, 0);
 	ops[count - 1].dst = 0;
@@ -68,7 +69,7 @@ TEST_F(ferry, batch_is_queued_whole_or_not_at_all)
 	EXPECT_EQ(0, value_of(counter));
 
 	EXPECT_EQ(1, SUBMIT_ARRAY(queue, ops, count - 1).out_position);
-	memset(ops, 0xff, PAGE);
+	memset(ops, 0xff, count * sizeof(*ops));
 	FINISH(queue);
 	EXPECT_EQ(count - 1, value_of(counter));
 }

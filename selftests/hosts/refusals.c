@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A rank that cannot reach the others fails at once, and is told what to install or set. */
+#include <glob.h>
 #include <libgen.h>
 #include <limits.h>
 #include <sched.h>
@@ -9,8 +10,6 @@
 
 #include "calls.h"
 #include "process.h"
-
-#define UCP_LIBRARY "/usr/lib/x86_64-linux-gnu/libucp.so.0"
 
 /* Only a refusal can end the wait within the test's time. Rank 0 may wait on, and so just ends. */
 static void be_refused(struct rank *rank, HcclResult (*join)(struct rank *rank))
@@ -111,8 +110,13 @@ TEST(a_plugin_is_missing)
 TEST_RANKS(ucx_cannot_be_loaded, .hosts = "01", .no_comm = true)
 {
 	if (rank->id == 1) {
+		glob_t found;
+
 		take_own_mounts();
-		OK(mount("/dev/null", UCP_LIBRARY, NULL, MS_BIND, NULL));
+		OK(glob("/usr/lib/*-linux-gnu/libucp.so.0", 0, NULL, &found));
+		for (char **path = found.gl_pathv; *path; path++)
+			OK(mount("/dev/null", *path, NULL, MS_BIND, NULL));
+		globfree(&found);
 	}
 	be_refused(rank, join_by_root_info);
 	SAID("libucp", "nstall");

@@ -91,29 +91,31 @@ static void use_own_device_node(void)
 /* The import is of the second page. */
 static void try_to_reach_neighbours(struct __test_metadata *_metadata, char *import)
 {
-	struct ferry_op fill = { .opcode = FERRY_OP_FILL, .dst_offset = PAGE, .length = 1 };
+	const size_t page = getpagesize();
+	struct ferry_op fill = { .opcode = FERRY_OP_FILL, .dst_offset = page, .length = 1 };
 	struct ferry_location where;
 	ferry_stream_t stream;
 
-	EXPECT_TRUE(pattern_holds(import, PAGE, SEED + PAGE));
-	EXPECT_REFUSED(ERANGE, ferry_fill(import, 0, PAGE + 1), "past the end");
-	EXPECT_EQ(MAP_FAILED, mremap(import, PAGE, 2 * PAGE, MREMAP_MAYMOVE));
+	EXPECT_TRUE(pattern_holds(import, page, SEED + page));
+	EXPECT_REFUSED(ERANGE, ferry_fill(import, 0, page + 1), "past the end");
+	EXPECT_EQ(MAP_FAILED, mremap(import, page, 2 * page, MREMAP_MAYMOVE));
 
 	/* Past the library's checks, the driver makes its own. */
-	ASSERT_EQ(0, ferry_locate(import, PAGE, &where) || ferry_stream_create(0, &stream));
+	ASSERT_EQ(0, ferry_locate(import, page, &where) || ferry_stream_create(0, &stream));
 	fill.dst = where.handle;
 	EXPECT_EQ(-ERANGE,
 		  ferry_stream_submit(stream, &fill, 1) ?: ferry_stream_synchronize(stream, -1));
-	fill.dst_offset = -PAGE;
+	fill.dst_offset = -page;
 	EXPECT_EQ(-ERANGE,
 		  ferry_stream_submit(stream, &fill, 1) ?: ferry_stream_synchronize(stream, -1));
 }
 
 TEST_F(ipc, a_second_device_node_reaches_the_exported_pages_until_they_are_revoked)
 {
+	const size_t page = getpagesize();
 	char key[KEY_BYTES];
 
-	ASSERT_ACL(export_to_all(self->memory + PAGE, PAGE, key));
+	ASSERT_ACL(export_to_all(self->memory + page, page, key));
 	if (peer_fork(&self->peer)) {
 		void *import;
 

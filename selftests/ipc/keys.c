@@ -136,7 +136,7 @@ TEST_F(ipc, each_refused_export_says_why)
 	void *memory;
 
 	EXPECT_ACL(507899, export_to_all(self->memory + 64, 1, key), "not aligned");
-	EXPECT_ACL(507899, export_to_all(self->memory + PAGE, BYTES, key), "beyond");
+	EXPECT_ACL(507899, export_to_all(self->memory + getpagesize(), BYTES, key), "beyond");
 	EXPECT_ACL(507899, export_to_all(self->memory, SIZE_MAX, key), "beyond");
 	EXPECT_ACL(507899, export_to_all(key, 1, key), "host memory");
 	EXPECT_ACL(507899, export_to_all(new_host_memory(1, 0), 1, key), "host memory");

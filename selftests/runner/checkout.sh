@@ -130,6 +130,12 @@ test_kvm_that_does_not_work_is_not_used() {
 	contains 'QEMU TCG' "$out"
 }
 
+# Without them, no test would see the guard on device memory at work.
+test_emulated_cpu_has_protection_keys() {
+	need_namespaces
+	expect 0 emulated -- grep -w ospke /proc/cpuinfo
+}
+
 # No two boots have the same times in their logs.
 test_emulated_guest_boots_only_once() {
 	local boot_log='dmesg | grep "Run /init"'

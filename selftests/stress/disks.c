@@ -325,6 +325,7 @@ static void read_the_device(void)
 	const __u64 last = DISK_BYTES - PAGE;
 	__u32 file = register_file(dev, disk);
 	struct inotify_event event;
+	char bad_sectors[32];
 
 	/* The data is only in the page cache at first. */
 	ASSERT_EQ(PAGE, pwrite(disk, from.bytes, PAGE, last));
@@ -341,7 +342,8 @@ static void read_the_device(void)
 	EXPECT_EQ(-EINVAL, read_direct(file, 0, to.handle, 0, 100));
 	EXPECT_EQ(-EINVAL, read_direct(file, 0, to.handle, 1, 512));
 
-	write_text(DISK_SETTINGS "/badblocks", "+8-15");
+	snprintf(bad_sectors, sizeof(bad_sectors), "+%llu-%llu", PAGE / 512, 2 * PAGE / 512 - 1);
+	write_text(DISK_SETTINGS "/badblocks", bad_sectors);
 	EXPECT_EQ(-EIO, read_direct(file, PAGE, to.handle, 0, PAGE));
 
 	MUST(inotify_add_watch(watcher, DISK, IN_ACCESS));
