@@ -16,6 +16,8 @@
 #define ADDRESS "10.0.2.15"
 #define OWN_HOSTS "/run/ferry/hosts"
 
+static bool dummy_is_eth0;
+
 static void configure(int fd, unsigned long command, struct ifreq request)
 {
 	if (ioctl(fd, command, &request))
@@ -41,8 +43,9 @@ void network_start(void)
 	int fd = socket(AF_INET, SOCK_DGRAM, 0);
 
 	configure(fd, SIOCSIFFLAGS, (struct ifreq){ .ifr_name = "lo", .ifr_flags = IFF_UP });
-	/* A kernel of the user's own may lack the driver. */
-	if (if_nametoindex("dummy0")) {
+	/* A kernel of the user's own may lack the driver, and the LAN's card may be there already. */
+	dummy_is_eth0 = if_nametoindex("dummy0") && !if_nametoindex("eth0");
+	if (dummy_is_eth0) {
 		configure(fd, SIOCSIFNAME,
 			  (struct ifreq){ .ifr_name = "dummy0", .ifr_newname = "eth0" });
 		configure(fd, SIOCSIFADDR, with_address(ADDRESS));
@@ -58,7 +61,7 @@ void network_drop_dummy(void)
 	int fd;
 
 	/* A driver that is built in cannot be removed, so its interface only steps aside. */
-	if (!syscall(SYS_delete_module, "dummy", O_NONBLOCK) || !if_nametoindex("eth0"))
+	if (!syscall(SYS_delete_module, "dummy", O_NONBLOCK) || !dummy_is_eth0)
 		return;
 	fd = socket(AF_INET, SOCK_DGRAM, 0);
 	configure(fd, SIOCSIFFLAGS, (struct ifreq){ .ifr_name = "eth0" });
