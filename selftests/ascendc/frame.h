@@ -3,6 +3,7 @@
 #ifndef ASCENDC_FRAME_H
 #define ASCENDC_FRAME_H
 
+#include <algorithm>
 #include <atomic>
 #include <functional>
 #include <initializer_list>
