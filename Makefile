@@ -164,7 +164,8 @@ check-systems:
 	@scripts/check-systems $(or $(SYSTEMS),bookworm trixie)
 
 coverage: selftests
-	@scripts/coverage
+	@scripts/driver-coverage
+	@scripts/library-coverage
 
 fuzz: selftests
 	@FERRY_SEED=$(FRESH_SEED) FERRY_FUZZ_SECONDS=$${FERRY_FUZZ_SECONDS:-1800} \
