@@ -169,7 +169,7 @@ static int report_verdict(const struct block *block, const struct shim_touch *to
 
 int cores_touch(struct block *block, const struct shim_touch *touch)
 {
-	struct verdict verdict = { TROUBLE_NONE };
+	struct verdict verdict = { .trouble = TROUBLE_NONE };
 
 	pthread_mutex_lock(&block->kernel->lock);
 	if (is_on(SHIM_CHECK_KERNELS))

@@ -104,8 +104,8 @@ static void describe_end(EndpointDesc *end, CommProtocol protocol, const struct 
 
 	end->protocol = protocol;
 	end->commAddr = (CommAddr){ .type = COMM_ADDR_TYPE_ID, .id = hcomm_address_id(comm, rank) };
-	end->loc =
-		(EndpointLoc){ .locType = ENDPOINT_LOC_TYPE_DEVICE, .device = { device, device } };
+	end->loc = (EndpointLoc){ .locType = ENDPOINT_LOC_TYPE_DEVICE,
+				  .device = { .devPhyId = device, .superDevId = device } };
 }
 
 static int describe_link(const struct hccl_comm *comm, uint32_t layer, uint32_t src, uint32_t dst,
