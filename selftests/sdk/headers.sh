@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# Every installed header compiles on its own, twice over, and without a warning.
+# Every installed header compiles on its own, twice over, and without a warning, with GCC and
+# with clang.
 . "$(dirname "$0")/../runner/lib.sh"
 
 include=${FERRY_SDK:-$top/build/sdk}/include
@@ -26,6 +27,18 @@ test_cxx11() {
 
 test_ascend_c_as_cxx17() {
 	compile_each g++ c++17 cpp -E
+}
+
+test_c99_with_clang() {
+	compile_each clang c99 c -Ev
+}
+
+test_cxx11_with_clang() {
+	compile_each clang++ c++11 cpp -Ev
+}
+
+test_ascend_c_as_cxx17_with_clang() {
+	compile_each clang++ c++17 cpp -E
 }
 
 test_native_umbrella_is_complete() {
