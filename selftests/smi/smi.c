@@ -4,8 +4,13 @@
 #include <errno.h>
 #include <grp.h>
 #include <jansson.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <stdarg.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <ferry/ferry.h>
 
 #include <harness.h>
@@ -298,6 +303,45 @@ TEST(a_device_shows_the_size_that_its_job_gave_it)
 	EXPECT_EQ(64LL << 30, number(state, "devices.0.total_bytes"));
 	ASSERT_EQ(0, run("ferry-smi"));
 	EXPECT_NE(NULL, strstr(output, "15.0 MiB     16.0 MiB\n"));
+}
+
+static void expect_guard(struct __test_metadata *_metadata, bool available)
+{
+	json_t *state = snapshot();
+
+	EXPECT_EQ(json_boolean(available), at(state, "guard.available"));
+	EXPECT_EQ(available, json_is_null(at(state, "guard.warning")));
+	EXPECT_EQ(available, !strstr(text(state, "guard.warning"), "crash with a card"));
+
+	ASSERT_EQ(0, run("ferry-smi"));
+	EXPECT_EQ(available, !strstr(output, "\nThe guard on device memory is off"));
+	EXPECT_EQ(available, !strstr(output, "will work here, and crash with a card.\n"));
+}
+
+TEST(the_guard_is_available_where_the_machine_has_keys)
+{
+	int key = pkey_alloc(0, 0);
+	bool has_keys = key >= 0 && !pkey_set(key, 0);
+
+	expect_guard(_metadata, has_keys);
+	setenv("FERRY_HOST_ACCESS", "1", 1);
+	expect_guard(_metadata, has_keys);
+}
+
+/* The filter answers as the kernel does on a CPU without keys, and ferry-smi inherits it. */
+TEST(the_guard_is_said_to_be_off_without_keys)
+{
+	struct sock_filter filter[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_pkey_alloc, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSPC),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	const struct sock_fprog program = { ARRAY_SIZE(filter), filter };
+
+	ASSERT_EQ(0, prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+	ASSERT_EQ(0, prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));
+	expect_guard(_metadata, false);
 }
 
 TEST_HARNESS_MAIN

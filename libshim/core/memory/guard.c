@@ -17,15 +17,26 @@ static __thread bool allowed;
 
 static void allocate_key(void)
 {
-	__atomic_store_n(&key, pkey_alloc(0, PKEY_DISABLE_ACCESS), __ATOMIC_RELEASE);
+	int allocated = pkey_alloc(0, PKEY_DISABLE_ACCESS);
+
+	if (allocated < 0)
+		return;
+	/* On arm64 the kernel may give a key that the C library cannot switch. */
+	if (pkey_set(allocated, PKEY_DISABLE_ACCESS))
+		pkey_free(allocated);
+	else
+		__atomic_store_n(&key, allocated, __ATOMIC_RELEASE);
+}
+
+bool shim_guard_is_available(void)
+{
+	pthread_once(&key_once, allocate_key);
+	return key >= 0;
 }
 
 bool shim_guard_has_key(void)
 {
-	if (shim_settings()->host_access)
-		return false;
-	pthread_once(&key_once, allocate_key);
-	return key >= 0;
+	return !shim_settings()->host_access && shim_guard_is_available();
 }
 
 void shim_guard_region(const struct shim_region *region, int protection)

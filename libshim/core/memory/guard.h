@@ -8,6 +8,9 @@
 /* Lets this thread touch guarded memory, as a kernel must, or not. Returns the former setting. */
 bool shim_guard_allow(bool allow);
 
+/* Tells whether this machine gives the guard a protection key, whatever FERRY_HOST_ACCESS says. */
+bool shim_guard_is_available(void);
+
 /* Tells whether the guard has a protection key. Without one, it guards nothing. */
 bool shim_guard_has_key(void);
 

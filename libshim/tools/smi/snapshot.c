@@ -8,6 +8,7 @@
 #include "core/base/product.h"
 #include "core/device/ioctl.h"
 #include "core/memory/capacity.h"
+#include "core/memory/guard.h"
 #include "core/memory/region.h"
 #include "smi.h"
 
@@ -142,6 +143,17 @@ static json_t *list_links(const struct ferry_stats *stats)
 	return links;
 }
 
+static json_t *describe_guard(void)
+{
+	static const char warning[] =
+		"The guard on device memory is off, because this machine has no protection keys. "
+		"Host code that touches device memory will work here, and crash with a card. "
+		"FERRY_CHECK=1 finds such code.";
+	bool available = shim_guard_is_available();
+
+	return json_pack("{sb ss?}", "available", available, "warning", available ? NULL : warning);
+}
+
 static const char *path_name(uint32_t device, uint32_t peer)
 {
 	if (device == peer)
@@ -180,7 +192,7 @@ json_t *smi_snapshot(void)
 		      &share_count))
 		goto out;
 
-	snapshot = json_pack("{ss si sI s{sI sI sI} so so so so so}", "product",
+	snapshot = json_pack("{ss si sI s{sI sI sI} so so so so so so}", "product",
 			     shim_product()->name, "abi_version", info.out_abi_version, "objects",
 			     (json_int_t)stats.out_objects, "memory", "total_bytes",
 			     (json_int_t)info.out_memory_total, "available_bytes",
@@ -189,7 +201,7 @@ json_t *smi_snapshot(void)
 			     list_devices(memory, memory_count), "processes",
 			     list_processes(memory, memory_count), "shares",
 			     list_shares(shares, share_count), "links", list_links(&stats),
-			     "topology", smi_topology());
+			     "topology", smi_topology(), "guard", describe_guard());
 	if (!snapshot)
 		shim_set_cause("out of memory");
 out:

@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "core/base/util.h"
 #include "smi.h"
@@ -51,6 +52,15 @@ static struct cell link_name(const char *name)
 	for (size_t i = 0; name[i] && i < sizeof(cell.text) - 1; i++)
 		cell.text[i] = (char)toupper(name[i]);
 	return cell;
+}
+
+/* Each sentence gets a line of its own. */
+static void print_warning(const char *text)
+{
+	putchar('\n');
+	for (const char *stop; (stop = strstr(text, ". ")); text = stop + 2)
+		printf("%.*s.\n", (int)(stop - text), text);
+	puts(text);
 }
 
 static void print_devices(const json_t *devices)
@@ -146,11 +156,14 @@ void smi_print_topology(const json_t *topology)
 void smi_print_snapshot(const json_t *snapshot)
 {
 	const json_t *memory = json_object_get(snapshot, "memory");
+	const json_t *warning = json_object_get(json_object_get(snapshot, "guard"), "warning");
 
 	printf("Ferry, ABI %lld, product %s: %s of %s available, %lld objects\n",
 	       number(snapshot, "abi_version"), field(snapshot, "product").text,
 	       size(memory, "available_bytes").text, size(memory, "total_bytes").text,
 	       number(snapshot, "objects"));
+	if (json_is_string(warning))
+		print_warning(json_string_value(warning));
 	print_devices(json_object_get(snapshot, "devices"));
 	print_processes(json_object_get(snapshot, "processes"));
 	print_shares(json_object_get(snapshot, "shares"));
