@@ -25,7 +25,7 @@ static int compare_kernels(const void *left, const void *right)
 	uintptr_t a = (uintptr_t)((const struct kernel *)left)->address;
 	uintptr_t b = (uintptr_t)((const struct kernel *)right)->address;
 
-	return (a > b) - (a < b);
+	return SHIM_COMPARE(a, b);
 }
 
 struct kernel *kernel_find(void (*address)(void))

@@ -73,17 +73,12 @@ void core_report(struct core *core, const char *title, const char *cure,
 					     core->block.stream });
 }
 
-static int compare_hashes(const void *left, const void *right)
-{
-	return (left > right) - (left < right);
-}
-
 static bool remember(uintptr_t hash)
 {
 	SHIM_LOCKED(&told_lock);
 
-	return !tfind((void *)hash, &told, compare_hashes) &&
-	       tsearch((void *)hash, &told, compare_hashes);
+	return !tfind((void *)hash, &told, shim_compare_numbers) &&
+	       tsearch((void *)hash, &told, shim_compare_numbers);
 }
 
 /* Tells whether nothing has been said with @format of this step's site. A loop asks very often. */

@@ -32,8 +32,7 @@ static int by_start(const void *left, const void *right)
 {
 	const struct access *a = left, *b = right;
 
-	return (a->start > b->start) - (a->start < b->start) ?:
-							       (int)(a->step.block - b->step.block);
+	return SHIM_COMPARE(a->start, b->start) ?: (int)(a->step.block - b->step.block);
 }
 
 static uintptr_t place_of(const struct access *access)
@@ -44,7 +43,7 @@ static uintptr_t place_of(const struct access *access)
 
 static int by_flags_and_place(const struct access *a, const struct access *b)
 {
-	return a->flags - b->flags ?: (place_of(a) > place_of(b)) - (place_of(a) < place_of(b));
+	return a->flags - b->flags ?: SHIM_COMPARE(place_of(a), place_of(b));
 }
 
 static int by_kind_and_start(const void *left, const void *right)

@@ -195,7 +195,7 @@ static int compare_keys(const void *left, const void *right)
 {
 	const struct meeting *a = left, *b = right;
 
-	return (a->key > b->key) - (a->key < b->key);
+	return SHIM_COMPARE(a->key, b->key);
 }
 
 static struct meeting *find_meeting(struct kernel *kernel, uint32_t key)

@@ -25,14 +25,14 @@ static int compare_numbers(const void *left, const void *right)
 {
 	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
 
-	return (a > b) - (a < b);
+	return SHIM_COMPARE(a, b);
 }
 
 static int compare_names(const void *left, const void *right)
 {
 	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
 
-	return (a > b) - (a < b);
+	return SHIM_COMPARE(a, b);
 }
 
 static struct handle *find(uint32_t number)

@@ -23,7 +23,7 @@ static int compare_keys(const void *left, const void *right)
 {
 	const struct item *a = left, *b = right;
 
-	return (a->key > b->key) - (a->key < b->key);
+	return SHIM_COMPARE(a->key, b->key);
 }
 
 static void add(const void *key, const char *noun, size_t bytes)
@@ -73,7 +73,7 @@ static int compare_sites(const void *left, const void *right)
 	int order = strcmp(first->file, second->file) ?: first->line - second->line;
 
 	if (!order && !first->line)
-		order = (first->offset > second->offset) - (first->offset < second->offset);
+		order = SHIM_COMPARE(first->offset, second->offset);
 	return order ?: strcmp(a->noun, b->noun);
 }
 

@@ -173,11 +173,6 @@ static uint64_t hash_party(const struct party *party)
 	return shim_hash(shim_hash(hash, party->call, strlen(party->call)), &place, sizeof(place));
 }
 
-static int compare_hashes(const void *left, const void *right)
-{
-	return (left > right) - (left < right);
-}
-
 static bool is_first(const struct finding *finding)
 {
 	uintptr_t hash = shim_hash(finding->check, finding->title, strlen(finding->title));
@@ -187,9 +182,9 @@ static bool is_first(const struct finding *finding)
 		hash = shim_hash(hash, finding->problem, strcspn(finding->problem, "0123456789"));
 	for (unsigned int i = 0; i < finding->party_count; i++)
 		hash += hash_party(&finding->parties[i]);
-	if (tfind((void *)hash, &printed, compare_hashes))
+	if (tfind((void *)hash, &printed, shim_compare_numbers))
 		return false;
-	return must_have(tsearch((void *)hash, &printed, compare_hashes));
+	return must_have(tsearch((void *)hash, &printed, shim_compare_numbers));
 }
 
 static void print_party(FILE *out, const struct party *party)

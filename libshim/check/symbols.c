@@ -124,7 +124,7 @@ static int compare_addresses(const void *left, const void *right)
 {
 	const struct known *a = left, *b = right;
 
-	return (a->address > b->address) - (a->address < b->address);
+	return SHIM_COMPARE(a->address, b->address);
 }
 
 const struct location *locate(const void *address)

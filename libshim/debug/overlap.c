@@ -20,10 +20,10 @@ static int compare_starts(const void *left, const void *right)
 	const struct ferry_op *b = *(const struct ferry_op *const *)right;
 
 	if (a->dst != b->dst)
-		return a->dst < b->dst ? -1 : 1;
+		return SHIM_COMPARE(a->dst, b->dst);
 	if (a->dst_offset != b->dst_offset)
-		return a->dst_offset < b->dst_offset ? -1 : 1;
-	return a < b ? -1 : 1;
+		return SHIM_COMPARE(a->dst_offset, b->dst_offset);
+	return SHIM_COMPARE(a, b);
 }
 
 static int check_sorted(const struct ferry_op **receives, uint32_t count)

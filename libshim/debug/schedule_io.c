@@ -77,7 +77,7 @@ static int by_sequence(const void *left, const void *right, void *context)
 	uint64_t first = transfers->sequence[shim_cookie_extra(a->cookie)];
 	uint64_t second = transfers->sequence[shim_cookie_extra(b->cookie)];
 
-	return (first > second) - (first < second);
+	return SHIM_COMPARE(first, second);
 }
 
 /*

@@ -49,8 +49,8 @@ static int compare_ranked(const void *left, const void *right)
 	const struct ranked_op *a = left, *b = right;
 
 	if (a->key != b->key)
-		return a->key < b->key ? -1 : 1;
-	return a->index < b->index ? -1 : 1;
+		return SHIM_COMPARE(a->key, b->key);
+	return SHIM_COMPARE(a->index, b->index);
 }
 
 /* Messages in one direction for one peer get the same key, and so keep their order. */

@@ -19,7 +19,7 @@ static int compare_waits(const void *left, const void *right)
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
 		if (keys[i][0] != keys[i][1])
-			return keys[i][0] < keys[i][1] ? -1 : 1;
+			return SHIM_COMPARE(keys[i][0], keys[i][1]);
 	}
 	return 0;
 }

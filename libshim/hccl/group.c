@@ -160,8 +160,8 @@ static int compare_collectives(const void *left, const void *right)
 	const struct deferred_call *a = left, *b = right;
 
 	if (a->collective.bytes != b->collective.bytes)
-		return a->collective.bytes > b->collective.bytes ? -1 : 1;
-	return a->collective.index < b->collective.index ? -1 : 1;
+		return SHIM_COMPARE(b->collective.bytes, a->collective.bytes);
+	return SHIM_COMPARE(a->collective.index, b->collective.index);
 }
 
 static int synchronize(aclrtStream handle)

@@ -77,7 +77,7 @@ static int compare_requests(const void *left, const void *right)
 		return a->remoteRank < b->remoteRank ? -1 : 1;
 	if (a->channelProtocol != b->channelProtocol)
 		return a->channelProtocol - b->channelProtocol;
-	return (a > b) - (a < b);
+	return SHIM_COMPARE(a, b);
 }
 
 static bool follows_same_peer(const struct request *requests, uint32_t i)

@@ -251,7 +251,7 @@ static inline int compare_keys(const void *left, const void *right)
 	const struct message_key *a = left, *b = right;
 
 	if (a->number != b->number)
-		return a->number < b->number ? -1 : 1;
+		return SHIM_COMPARE(a->number, b->number);
 	return (int)(a->peer - b->peer) ?: 2 * (a->lane - b->lane) + a->side - b->side;
 }
 

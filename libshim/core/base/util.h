@@ -41,6 +41,15 @@ static inline void shim_unlock(pthread_mutex_t **mutex)
 	pthread_mutex_t *shim_locked __attribute__((cleanup(shim_unlock), unused)) = \
 		(pthread_mutex_lock(mutex), (mutex))
 
+/* Gives -1, 0 or 1, as the comparison of qsort() or tsearch() must. It evaluates both twice. */
+#define SHIM_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* This orders a tree that has numbers, such as hashes, in place of pointers. */
+static inline int shim_compare_numbers(const void *left, const void *right)
+{
+	return SHIM_COMPARE(left, right);
+}
+
 #define SHIM_HASH_START 0xcbf29ce484222325ULL
 
 /* Adds bytes to an FNV-1a hash, which begins as SHIM_HASH_START. */

@@ -23,7 +23,7 @@ static int compare_handles(const void *left, const void *right)
 {
 	const struct hold *a = left, *b = right;
 
-	return (a->handle > b->handle) - (a->handle < b->handle);
+	return SHIM_COMPARE(a->handle, b->handle);
 }
 
 static struct hold *find_hold(uint32_t handle)

@@ -18,7 +18,7 @@ static int compare_keys(const void *left, const void *right)
 {
 	const struct shim_registration *a = left, *b = right;
 
-	return (a->key > b->key) - (a->key < b->key);
+	return SHIM_COMPARE(a->key, b->key);
 }
 
 struct shim_registration *shim_registration_find(void *const *tree, uintptr_t key)

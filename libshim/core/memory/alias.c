@@ -46,7 +46,7 @@ static int compare_handles(const void *left, const void *right)
 {
 	const struct allocation *a = left, *b = right;
 
-	return (a->handle > b->handle) - (a->handle < b->handle);
+	return SHIM_COMPARE(a->handle, b->handle);
 }
 
 static struct allocation *find_allocation(uint32_t handle)

@@ -69,7 +69,7 @@ static int largest_first(const void *left, const void *right)
 {
 	const struct ferry_memory_entry *a = left, *b = right;
 
-	return (a->bytes < b->bytes) - (a->bytes > b->bytes);
+	return SHIM_COMPARE(b->bytes, a->bytes);
 }
 
 /* Leaves one entry for each process that has memory on @device, and returns how many they are. */

@@ -20,13 +20,11 @@ struct queued_free {
 static SHIM_PER_PROCESS pthread_mutex_t frees_lock = PTHREAD_MUTEX_INITIALIZER;
 static SHIM_PER_PROCESS void *by_base, *by_fit;
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 static int compare_bases(const void *left, const void *right)
 {
 	const struct queued_free *a = left, *b = right;
 
-	return COMPARE((uintptr_t)a->region.base, (uintptr_t)b->region.base);
+	return SHIM_COMPARE((uintptr_t)a->region.base, (uintptr_t)b->region.base);
 }
 
 /* A key with no base is equal to every block that fits. */
@@ -35,11 +33,11 @@ static int compare_fits(const void *left, const void *right)
 	const struct queued_free *a = left, *b = right;
 
 	if (a->stream != b->stream)
-		return COMPARE(a->stream, b->stream);
+		return SHIM_COMPARE(a->stream, b->stream);
 	if (a->region.length != b->region.length)
-		return COMPARE(a->region.length, b->region.length);
+		return SHIM_COMPARE(a->region.length, b->region.length);
 	if (a->region.owner != b->region.owner)
-		return COMPARE((uintptr_t)a->region.owner, (uintptr_t)b->region.owner);
+		return SHIM_COMPARE((uintptr_t)a->region.owner, (uintptr_t)b->region.owner);
 	return a->region.base && b->region.base ? compare_bases(a, b) : 0;
 }
 

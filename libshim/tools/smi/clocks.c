@@ -35,13 +35,11 @@ struct solver {
 	bool *placed;
 };
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 static int compare_ends(const void *left, const void *right)
 {
 	const struct message_end *a = left, *b = right;
 
-	return COMPARE(a->id, b->id) ?: COMPARE(b->sends, a->sends);
+	return SHIM_COMPARE(a->id, b->id) ?: SHIM_COMPARE(b->sends, a->sends);
 }
 
 /* An id with more than two ends is from traces of several runs, and proves nothing. */
@@ -142,8 +140,8 @@ static int compare_visits(const void *left, const void *right)
 	const struct message_end *b = ((const struct visit *)right)->end;
 
 	if (a->host != b->host)
-		return COMPARE(a->host, b->host);
-	return COMPARE(a->time, b->time) ?: a->sends - b->sends;
+		return SHIM_COMPARE(a->host, b->host);
+	return SHIM_COMPARE(a->time, b->time) ?: a->sends - b->sends;
 }
 
 static void list_visits(struct solver *solver)
