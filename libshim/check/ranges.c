@@ -1,16 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* A treap in the order of the starts. Each node knows the extreme ends and ranks below it. */
-#include <stdbool.h>
-#include <stddef.h>
 #include <sys/param.h>
 
 #include "check/ranges.h"
+#include "core/base/util.h"
 
 static uint64_t priority(const struct range *range)
 {
-	uint64_t bits = (uintptr_t)range * 0x9e3779b97f4a7c15ULL;
-
-	return (bits ^ bits >> 32) * 0x9e3779b97f4a7c15ULL;
+	return shim_scramble((uintptr_t)range);
 }
 
 static bool follows(const struct range *a, const struct range *b)

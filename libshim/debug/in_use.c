@@ -28,7 +28,7 @@ struct uses {
 /* Returns the entry of @handle, or the empty one where it belongs. */
 static struct use *find(const struct uses *uses, uint32_t handle)
 {
-	size_t index = handle * 0x9e3779b97f4a7c15ULL >> 32;
+	size_t index = handle * SHIM_GOLDEN_RATIO >> 32;
 
 	for (;; index++) {
 		struct use *use = &uses->entries[index & (uses->capacity - 1)];

@@ -10,7 +10,7 @@ static __thread uint64_t thread_draws;
 /* This is SplitMix64. */
 uint64_t schedule_random(uint64_t *state)
 {
-	uint64_t value = *state += 0x9e3779b97f4a7c15ULL;
+	uint64_t value = *state += SHIM_GOLDEN_RATIO;
 
 	value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9ULL;
 	value = (value ^ value >> 27) * 0x94d049bb133111ebULL;

@@ -50,6 +50,17 @@ static inline int shim_compare_numbers(const void *left, const void *right)
 	return SHIM_COMPARE(left, right);
 }
 
+/* This is 2^64 divided by the golden ratio. A product with it has well mixed upper bits. */
+#define SHIM_GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
+
+/* Returns a number that looks random, and is always the same for one @value. */
+static inline uint64_t shim_scramble(uint64_t value)
+{
+	uint64_t bits = value * SHIM_GOLDEN_RATIO;
+
+	return (bits ^ bits >> 32) * SHIM_GOLDEN_RATIO;
+}
+
 #define SHIM_HASH_START 0xcbf29ce484222325ULL
 
 /* Adds bytes to an FNV-1a hash, which begins as SHIM_HASH_START. */

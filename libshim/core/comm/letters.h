@@ -73,7 +73,7 @@ static inline void list_message(struct correspondence *with, enum side side,
 				const struct ferry_op *op)
 {
 	uint64_t label = op->value << 32 | op->length << 8 | (op->flags & FERRY_OP_NOTICE) | 1;
-	uint64_t sum = (with->digests[side] ^ label) * 0x9e3779b97f4a7c15ULL;
+	uint64_t sum = (with->digests[side] ^ label) * SHIM_GOLDEN_RATIO;
 
 	with->digests[side] = sum ^ sum >> 29;
 	with->bytes[side] += op->length;

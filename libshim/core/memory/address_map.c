@@ -42,9 +42,7 @@ static uintptr_t base_of(const struct node *node)
 
 static uint64_t priority(const struct node *node)
 {
-	uint64_t bits = base_of(node) * 0x9e3779b97f4a7c15ULL;
-
-	return (bits ^ bits >> 32) * 0x9e3779b97f4a7c15ULL;
+	return shim_scramble(base_of(node));
 }
 
 static enum side side_of(const struct node *node, uintptr_t address)
