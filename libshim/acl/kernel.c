@@ -8,7 +8,6 @@
 #include "core/stream/task.h"
 
 #define MAX_ARGUMENT_BYTES 65536
-#define NSEC_PER_USEC 1000
 
 struct argument_list {
 	struct shim_object object;

@@ -21,14 +21,6 @@
 #include "core/base/parse.h"
 #include "debug/private.h"
 
-static int64_t read_clock(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * (int64_t)NSEC_PER_SEC + now.tv_nsec;
-}
-
 static json_t *host_name(void)
 {
 	struct utsname system;
@@ -44,7 +36,7 @@ static json_t *host_id(void)
 
 json_t *trace_describe_host(void)
 {
-	int64_t offset = read_clock(CLOCK_REALTIME) - (int64_t)shim_now();
+	int64_t offset = (int64_t)(shim_read_clock(CLOCK_REALTIME) - shim_now());
 
 	return json_pack("{so so* sI}", "host", host_name(), "host_id", host_id(), "wall_clock_us",
 			 (json_int_t)(offset / 1000));
@@ -93,7 +85,8 @@ static bool is_recent(const char *path, time_t now)
 	struct stat status;
 
 	return stat(path, &status) ||
-	       now - status.st_mtime <= read_clock(CLOCK_BOOTTIME) / (int64_t)NSEC_PER_SEC + 1;
+	       now - status.st_mtime <=
+		       (time_t)(shim_read_clock(CLOCK_BOOTTIME) / NSEC_PER_SEC) + 1;
 }
 
 static int fail_to_create(const char *path)

@@ -7,8 +7,6 @@
 
 #include "hipfile/private.h"
 
-#define NSEC_PER_USEC 1000
-
 struct summary {
 	hipFileOpCounter_t transfers;
 	uint64_t bytes;

@@ -1,15 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Reads the clock, and waits until deadlines. */
-#include <time.h>
-
 #include "core/base/clock.h"
 
 uint64_t shim_now(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+	return shim_read_clock(CLOCK_MONOTONIC);
 }
 
 uint64_t shim_deadline_ms(int64_t timeout_ms)

@@ -6,7 +6,18 @@
 #ifndef SHIM_CORE_BASE_CLOCK_H
 #define SHIM_CORE_BASE_CLOCK_H
 
+#include <time.h>
+
 #include "core/base/util.h"
+
+/* Returns the time of any clock, in nanoseconds. */
+static inline uint64_t shim_read_clock(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
 
 /* Returns the current time, on the clock of deadlines. */
 uint64_t shim_now(void);

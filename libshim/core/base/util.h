@@ -27,6 +27,7 @@
 /* Defines a function that runs when the library is loaded. The priority is explained in fork.c. */
 #define SHIM_CONSTRUCTOR(name) static void __attribute__((constructor(101))) name(void)
 
+#define NSEC_PER_USEC 1000ULL
 #define NSEC_PER_MSEC 1000000ULL
 #define NSEC_PER_SEC 1000000000ULL
 

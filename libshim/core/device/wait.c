@@ -25,10 +25,7 @@ static int wait_once(const struct request *request, const struct shim_wait *wait
 /* This clock is a few milliseconds behind, but reading it does not touch the hardware. */
 static uint64_t coarse_now(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+	return shim_read_clock(CLOCK_MONOTONIC_COARSE);
 }
 
 /*
