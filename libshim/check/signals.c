@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Tells which signal ends a wait for a counter, and which store ends a wait for a word. */
 #include "check/order.h"
+#include "core/stream/word.h"
 
 struct word {
 	struct range range;
@@ -12,11 +13,6 @@ struct word {
 
 static SHIM_PER_PROCESS LIST_HEAD(, word) words;
 static SHIM_PER_PROCESS struct clock *kernels;
-
-static uint64_t word_bytes(const struct ferry_op *op)
-{
-	return op->element == FERRY_ELEMENT_U32 ? sizeof(uint32_t) : sizeof(uint64_t);
-}
 
 static struct piece piece_of(const struct word *word)
 {
@@ -61,8 +57,8 @@ void signal_init(struct action *action, const struct ferry_op *op)
 	action->counter = find_counter(handle);
 	if (action->counter) {
 		action->counter->references++;
-	} else if (find_piece(handle, waits ? op->src_offset : op->dst_offset, word_bytes(op), 0,
-			      &piece)) {
+	} else if (find_piece(handle, waits ? op->src_offset : op->dst_offset, shim_word_bytes(op),
+			      0, &piece)) {
 		action->word = get_word(piece);
 		action->word->users++;
 	}
@@ -229,7 +225,7 @@ static bool is_satisfied_already(const struct action *wait)
 
 	return !wait->at.timeline->blocked &&
 	       !next_access(piece_of(wait->word), WRITING_MODES | 1U << MODE_STORE, 0, &cursor) &&
-	       read_buffer(wait->op.src, wait->op.src_offset, &value, word_bytes(&wait->op)) &&
+	       read_buffer(wait->op.src, wait->op.src_offset, &value, shim_word_bytes(&wait->op)) &&
 	       satisfies(value, &wait->op);
 }
 

@@ -7,6 +7,7 @@
 #include "check/order.h"
 #include "core/stream/sink.h"
 #include "core/stream/task.h"
+#include "core/stream/word.h"
 
 /* What is being added to a timeline. */
 struct batch {
@@ -60,8 +61,7 @@ static void add_store(struct batch *batch, const struct ferry_op *op)
 {
 	const struct memory *memory = find_memory(op->dst);
 
-	add_access(batch, op->dst, op->dst_offset, op->element == FERRY_ELEMENT_U32 ? 4 : 8,
-		   MODE_STORE);
+	add_access(batch, op->dst, op->dst_offset, shim_word_bytes(op), MODE_STORE);
 	signal_init(add_action(batch, ACTION_STORE), op);
 	if (memory && !LIST_EMPTY(&memory->shares))
 		signal_init(add_action(batch, ACTION_RELEASE), op);

@@ -87,9 +87,8 @@ void shim_io_choose_path(struct shim_io *io)
 void shim_storage_explain(const struct shim_io *io)
 {
 	if (io->file->refused && io->result == -EBADF) {
-		shim_io_set_cause(
-			io,
-			"it has been closed since it was registered (FERRY_STRICT makes this an error)");
+		shim_io_set_cause(io,
+				  "it has been closed since it was registered" SHIM_STRICT_NOTE);
 	} else if (!io->file->handle) {
 		shim_io_set_cause(io, "it is not a stored file or a block device");
 	} else if (io->result == -SHIM_ENOTDIRECT) {

@@ -101,7 +101,7 @@ static int add_export(const struct shim_region *region, void *address, size_t le
 	entry = malloc(sizeof(*entry));
 	if (!entry) {
 		shim_sys_destroy(args.out_handle);
-		return shim_fail(-ENOMEM, "out of memory");
+		return shim_no_memory();
 	}
 	*entry = (struct export_entry){
 		.key = *key,
@@ -218,7 +218,7 @@ static int map_import(const struct shim_key *key, const struct shim_import_confi
 		.flags = config->region_flags | (share->out_mappable ? 0 : SHIM_REGION_UNMAPPED),
 		.owner = config->owner,
 	};
-	int err = entry ? shim_region_map(&region) : shim_fail(-ENOMEM, "out of memory");
+	int err = entry ? shim_region_map(&region) : shim_no_memory();
 
 	if (err) {
 		shim_sys_destroy(share->out_handle);

@@ -75,8 +75,7 @@ static int publish(const struct physical *model, void **handle)
 		*memory = *model;
 		memory->claims = 1;
 	}
-	err = memory ? shim_object_publish(memory, &physical_type) :
-		       shim_fail(-ENOMEM, "out of memory");
+	err = memory ? shim_object_publish(memory, &physical_type) : shim_no_memory();
 	if (err) {
 		shim_sys_destroy(model->buffer);
 		free(memory);
@@ -267,7 +266,7 @@ int shim_address_reserve(size_t length, void **address)
 		return shim_fail(-ENOMEM, "%zu bytes are more than the address space", length);
 	range = malloc(sizeof(*range));
 	if (!range)
-		return shim_fail(-ENOMEM, "out of memory");
+		return shim_no_memory();
 	range->start = *address;
 	range->length = round_up(length, SHIM_HUGE_PAGE_BYTES);
 
@@ -275,7 +274,7 @@ int shim_address_reserve(size_t length, void **address)
 	err = reserve_range(range);
 	if (!err && !tsearch(range, &reservations, compare_ranges)) {
 		munmap(range->start, range->length);
-		err = shim_fail(-ENOMEM, "out of memory");
+		err = shim_no_memory();
 	}
 	if (err)
 		free(range);

@@ -4,16 +4,11 @@
 #include "core/memory/region.h"
 #include "core/stream/word.h"
 
-static size_t word_bytes(const struct ferry_op *op)
-{
-	return op->element == FERRY_ELEMENT_U32 ? sizeof(uint32_t) : sizeof(uint64_t);
-}
-
 int shim_check_word(const struct ferry_op *op, const void *address)
 {
-	if ((uintptr_t)address % word_bytes(op))
+	if ((uintptr_t)address % shim_word_bytes(op))
 		return shim_fail(-EINVAL, "%p is not aligned to %zu bytes", address,
-				 word_bytes(op));
+				 shim_word_bytes(op));
 	return 0;
 }
 
@@ -21,7 +16,7 @@ int shim_stream_submit_word(struct shim_stream *stream, struct ferry_op *op, voi
 {
 	bool store = op->opcode == FERRY_OP_STORE;
 	struct shim_span span;
-	int err = shim_resolve(address, word_bytes(op), store ? SHIM_WRITE : SHIM_READ, &span);
+	int err = shim_resolve(address, shim_word_bytes(op), store ? SHIM_WRITE : SHIM_READ, &span);
 
 	if (err)
 		return err;

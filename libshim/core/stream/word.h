@@ -5,7 +5,13 @@
 
 #include "core/stream/stream.h"
 
-/* Fails with -EINVAL unless @address is aligned for the word of @op, a STORE or a WAIT. */
+/* Returns the size of the word of @op, a STORE or a WAIT. */
+static inline size_t shim_word_bytes(const struct ferry_op *op)
+{
+	return op->element == FERRY_ELEMENT_U32 ? sizeof(uint32_t) : sizeof(uint64_t);
+}
+
+/* Fails with -EINVAL unless @address is aligned for that word. */
 int shim_check_word(const struct ferry_op *op, const void *address);
 
 /* Makes a checked word the operand of @op, and queues that. Fails as shim_resolve() does. */
