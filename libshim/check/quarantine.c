@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 
 #include "check/private.h"
+#include "core/memory/alloc.h"
 #include "core/memory/guard.h"
 
 /* Each may cost one of the mappings that vm.max_map_count allows. */
@@ -75,14 +76,13 @@ static struct freed *find(const void *address)
 
 static int keep_addresses(const struct shim_region *region)
 {
-	const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED;
 	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
 	CHECK_LOCKED;
 	struct freed *freed = find(region->base);
 
 	if (!freed)
 		return 0;
-	if (mmap(region->base, region->length, PROT_NONE, flags, -1, 0) == MAP_FAILED) {
+	if (shim_reserve(region->base, region->length, MAP_FIXED) == MAP_FAILED) {
 		range_remove(&kept, &freed->range);
 		free(freed);
 		return 0;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Waits in the driver. A wait is cut into slices if an observer wants to look in while it lasts. */
 #include <sys/param.h>
-#include <time.h>
 
 #include "core/base/clock.h"
 #include "core/device/ioctl.h"

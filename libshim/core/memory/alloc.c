@@ -14,18 +14,11 @@
 #include "core/memory/alloc.h"
 #include "core/memory/private.h"
 
-/* Replaces a range by addresses that nothing may touch. With a NULL @address, it finds one. */
-static void *reserve(void *address, size_t length)
-{
-	return mmap(address, length, PROT_NONE,
-		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (address ? MAP_FIXED : 0), -1, 0);
-}
-
 void *shim_reserve_aligned(size_t length, size_t alignment)
 {
 	size_t page = getpagesize(), whole = (length + page - 1) / page * page;
 	size_t slack = alignment > page ? alignment - page : 0, before;
-	char *start = reserve(NULL, whole + slack);
+	char *start = shim_reserve(NULL, whole + slack, 0);
 
 	if (start == MAP_FAILED)
 		return NULL;
@@ -53,7 +46,7 @@ static void unmap(const struct shim_region *region)
 {
 	remove_fence(region);
 	if (region->kind == SHIM_MEMORY_MAPPING)
-		reserve(region->base, region->length);
+		shim_reserve(region->base, region->length, MAP_FIXED);
 	else if (!shim_ask(region_unmapping, region))
 		shim_sys_unmap(region->base, region->length);
 }

@@ -3,7 +3,19 @@
 #ifndef SHIM_CORE_MEMORY_ALLOC_H
 #define SHIM_CORE_MEMORY_ALLOC_H
 
+#include <sys/mman.h>
+
 #include "core/memory/region.h"
+
+/*
+ * Maps addresses that nothing may touch, and returns what mmap() does. @placement is 0, MAP_FIXED
+ * or MAP_FIXED_NOREPLACE.
+ */
+static inline void *shim_reserve(void *address, size_t length, int placement)
+{
+	return mmap(address, length, PROT_NONE,
+		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | placement, -1, 0);
+}
 
 /* Allocates zeroed memory and maps it. -ENOMEM. -ENXIO: no such device. -EINVAL: @length is 0. */
 int shim_alloc(uint32_t device, size_t length, uint32_t flags, void *owner, void **address);

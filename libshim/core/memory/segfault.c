@@ -6,6 +6,7 @@
 #include "core/base/error.h"
 #include "core/base/fork.h"
 #include "core/base/observer.h"
+#include "core/memory/alloc.h"
 #include "core/memory/guard.h"
 #include "core/memory/private.h"
 
@@ -122,14 +123,13 @@ void shim_catch_faults(void)
 /* A host allocation leaves a hole in the child, where a stale pointer could find other data. */
 SHIM_AFTER_FORK(fence_off_parents_memory)
 {
-	const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
 	struct shim_region region = { 0 };
 
 	pthread_mutex_init(&handler_lock, NULL);
 	shim_map_leave_to_parent();
 	while (shim_parents_region_next(region.base, &region)) {
 		if (region.kind == SHIM_MEMORY_HOST)
-			(void)mmap(region.base, region.length, PROT_NONE, flags, -1, 0);
+			shim_reserve(region.base, region.length, MAP_FIXED_NOREPLACE);
 		if (region.kind != SHIM_MEMORY_PINNED)
 			shim_explain_segfaults(false);
 	}

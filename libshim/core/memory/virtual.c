@@ -241,14 +241,13 @@ static struct reservation *find_reservation(void *address)
 
 static int reserve_range(struct reservation *range)
 {
-	const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
 	char *wanted = range->start;
 
 	if ((uintptr_t)wanted % SHIM_HUGE_PAGE_BYTES)
 		return shim_fail(-EINVAL, "%p is not aligned to 2 MiB", wanted);
 	if (!wanted)
 		range->start = shim_reserve_aligned(range->length, SHIM_HUGE_PAGE_BYTES);
-	else if (mmap(wanted, range->length, PROT_NONE, flags, -1, 0) == MAP_FAILED)
+	else if (shim_reserve(wanted, range->length, MAP_FIXED_NOREPLACE) == MAP_FAILED)
 		range->start = NULL;
 	if (range->start)
 		return 0;
