@@ -10,6 +10,7 @@
 #include "core/base/product.h"
 #include "core/device/ioctl.h"
 #include "core/memory/guard.h"
+#include "core/memory/segfault.h"
 
 #define MAX_BLOCKS 65535
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Finds the cause of a SIGSEGV among the checker's protections. */
 #include "check/order.h"
-#include "core/memory/guard.h"
+#include "core/memory/segfault.h"
 
 struct fault {
 	void *address;

@@ -9,6 +9,7 @@
 
 #include "check/private.h"
 #include "core/memory/guard.h"
+#include "core/memory/segfault.h"
 
 /* A signal handler fills the table, so it cannot grow. */
 #define MAX_OPENED 256

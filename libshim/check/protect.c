@@ -9,7 +9,7 @@
 
 #include "check/order.h"
 #include "core/device/ioctl.h"
-#include "core/memory/guard.h"
+#include "core/memory/segfault.h"
 
 /* This leaves most of vm.max_map_count to the program. */
 #define MAX_CUTS 8192

@@ -9,7 +9,7 @@
 
 #include "check/private.h"
 #include "core/memory/alloc.h"
-#include "core/memory/guard.h"
+#include "core/memory/segfault.h"
 
 /* Each may cost one of the mappings that vm.max_map_count allows. */
 #define MAX_KEPT 16384

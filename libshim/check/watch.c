@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "check/order.h"
-#include "core/memory/guard.h"
+#include "core/memory/segfault.h"
 
 /* Of a range whose pages cannot be protected, only so much is compared. */
 #define MAX_COPY_BYTES (64 << 10)

@@ -9,6 +9,7 @@
 #include "core/base/settings.h"
 #include "core/memory/guard.h"
 #include "core/memory/private.h"
+#include "core/memory/segfault.h"
 
 /* The key outlives a fork. */
 static pthread_once_t key_once = PTHREAD_ONCE_INIT;

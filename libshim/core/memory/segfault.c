@@ -7,8 +7,8 @@
 #include "core/base/fork.h"
 #include "core/base/observer.h"
 #include "core/memory/alloc.h"
-#include "core/memory/guard.h"
 #include "core/memory/private.h"
+#include "core/memory/segfault.h"
 
 /* This marks a signal, because a handler that had replaced ours may pass it back to ours. */
 #define PASSED_ON ELOOP
