@@ -14,7 +14,7 @@
  *	a context's lock, then callbacks_lock (callback.c)
  *	a binary's lock, then whatever the constructors of a kernel's library take
  *
- * A kernel's lock and visible_lock (device.c) nest with no other lock of this folder. The core is
+ * A kernel's lock and visible_lock (visible.c) nest with no other lock of this folder. The core is
  * called under all of these, and under devices_lock (context.c). It is the other way round for
  * registrations_lock (register.c), which the core takes when it tells of a freed region.
  */
@@ -27,6 +27,7 @@
 #include "acl/runtime.h"
 #include "core/base/array.h"
 #include "core/device/share.h"
+#include "core/memory/region.h"
 #include "core/stream/shared_counter.h"
 
 /* error.c */
@@ -86,7 +87,7 @@ int acl_check_one_flag(uint64_t flags, int err);
 /* Refuses a timeout with -EINVAL, unless it is positive or is -1, which means none. */
 int acl_check_timeout(int32_t timeout_ms);
 
-/* device.c */
+/* visible.c */
 
 /* Returns the program's id for a physical device. A hidden device keeps its physical number. */
 int32_t acl_device_id(uint32_t device);
@@ -196,6 +197,14 @@ void acl_drop_callbacks(struct shim_stream *stream, bool unsubscribe);
 
 /* Its address is the owner of every region that ACL makes. */
 extern char acl_memory_owner;
+
+/* copy.c */
+
+/* Finds the stream of an asynchronous call. With a NULL @queue, it only checks the context. */
+int acl_copy_stream(const aclrtStream *queue, struct shim_stream **stream);
+
+/* Returns the region of an address. Pageable memory gets one of no kind, on the host. */
+struct shim_region acl_region_of(const void *address);
 
 /* register.c */
 

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Makes, destroys and waits for streams, and queues stores to and waits on a word of memory. */
+/* Makes, destroys and waits for streams. */
 #include <stdatomic.h>
 
 #include "acl/private.h"
 #include "core/base/clock.h"
 #include "core/base/fork.h"
 #include "core/stream/task.h"
-#include "core/stream/word.h"
 
 #define MAX_STREAMS 1984
 
@@ -261,44 +260,4 @@ aclError aclrtStreamGetId(aclrtStream stream, int32_t *streamId)
 	if (!err)
 		*streamId = (int32_t)found->id;
 	return acl_result(err);
-}
-
-static int submit_on_word(struct ferry_op *op, void *address, aclrtStream handle)
-{
-	SHIM_AUTO struct shim_stream *stream = NULL;
-	int err;
-
-	if (!address)
-		return acl_null("devAddr");
-	err = shim_check_word(op, address) ?: acl_stream_for_work(handle, &stream);
-	return err ?: shim_stream_submit_word(stream, op, address);
-}
-
-aclError aclrtValueWrite(void *devAddr, uint64_t value, uint32_t flag, aclrtStream stream)
-{
-	struct ferry_op op = { .opcode = FERRY_OP_STORE,
-			       .cookie = acl_cookie(ACL_CALL_VALUE_WRITE),
-			       .value = value };
-
-	if (flag)
-		return acl_fail(-EINVAL, "flag must be 0, not %u", flag);
-	return acl_result(submit_on_word(&op, devAddr, stream));
-}
-
-aclError aclrtValueWait(void *devAddr, uint64_t value, uint32_t flag, aclrtStream stream)
-{
-	static const uint8_t modes[] = {
-		[ACL_STREAM_WAIT_VALUE_GEQ] = FERRY_WAIT_GEQ,
-		[ACL_STREAM_WAIT_VALUE_EQ] = FERRY_WAIT_EQ,
-		[ACL_STREAM_WAIT_VALUE_AND] = FERRY_WAIT_AND,
-		[ACL_STREAM_WAIT_VALUE_NOR] = FERRY_WAIT_NOR,
-	};
-	struct ferry_op op = { .opcode = FERRY_OP_WAIT,
-			       .cookie = acl_cookie(ACL_CALL_VALUE_WAIT),
-			       .value = value };
-
-	if (flag >= ARRAY_SIZE(modes))
-		return acl_fail(-EINVAL, "flag %u is not an ACL_STREAM_WAIT_VALUE mode", flag);
-	op.mode = modes[flag];
-	return acl_result(submit_on_word(&op, devAddr, stream));
 }
