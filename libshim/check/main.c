@@ -79,7 +79,7 @@ static int report_deadlock(const char *graph)
 static int parse(const struct shim_settings *settings)
 {
 	check_settings = settings;
-	return reports_parse();
+	return suppressions_parse() ?: log_open();
 }
 
 /* Observers run in this order, so each file hears of a free before the files that it relies on. */

@@ -4,7 +4,8 @@
  * a program does through core/base/observer.h, and reports *findings*.
  *
  *	main.c                          starts the checks that are on
- *	report.c, site.c, symbols.c     findings, and where in the program a call was made
+ *	report.c, suppress.c, log.c     what becomes of a finding
+ *	party.c, site.c, symbols.c      where in the program a call was made
  *	handles.c                       what the driver's handles stand for
  *	order.h and its files           what is ordered after what, and the races within a process
  *	watch.c, protect.c              the host's own accesses to memory that queued work uses
@@ -14,8 +15,9 @@
  *	kernel.h and its files          "kernels"
  *	leaks.c, unwritten.c            the checks of those names
  *
- * One recursive lock guards all but kernel.h's. Each observer takes it, and all other functions expect it.
- * It is held across a submit, so it comes before the locks of a sink, of the trace and of a stream.
+ * One recursive lock guards all but kernel.h's. Each observer takes it, and all other functions
+ * expect it. It is held across a submit, so it comes before the locks of a sink, of the trace and
+ * of a stream.
  */
 #ifndef SHIM_CHECK_PRIVATE_H
 #define SHIM_CHECK_PRIVATE_H
@@ -96,7 +98,7 @@ const struct location *locate(const void *address);
 /* Writes the name of the exported function that holds @address. */
 void name_export(const void *address, char *name, size_t size);
 
-/* report.c */
+/* party.c */
 
 /* One side of a finding. It has no pointers, so that other processes can read it. */
 struct party {
@@ -115,6 +117,8 @@ extern const char *const pipe_names[SHIM_PIPES + 1];
 
 struct party make_party(const char *role, struct call call, uint32_t stream);
 struct party kernel_party(const char *role, const struct shim_step *step, uint32_t stream);
+
+/* report.c */
 
 /* What a report says of some memory. */
 struct origin {
@@ -139,8 +143,6 @@ struct finding {
 
 #define SET_TEXT(field, ...) snprintf(field, sizeof(field), __VA_ARGS__)
 
-int reports_parse(void);
-
 /* Prints and logs a finding, unless its call sites have had one. Returns false if it is suppressed. */
 bool report(const struct finding *finding);
 
@@ -152,6 +154,21 @@ int fail_if_found(uint64_t before);
 
 /* Does so if one has been printed that no call has failed for. */
 int fail_if_owed(void);
+
+/* suppress.c */
+
+/* Reads FERRY_CHECK_SUPPRESS, in place of any earlier rules. Fails with -EINVAL. */
+int suppressions_parse(void);
+
+bool is_suppressed(const struct finding *finding);
+
+/* log.c */
+
+/* Opens FERRY_CHECK_LOG if that is set, in place of any earlier log. Fails with -EINVAL. */
+int log_open(void);
+
+/* Adds a finding to the log, if there is one. @maker made its memory, or is NULL. */
+void log_write(const struct finding *finding, const struct party *maker);
 
 /* handles.c */
 
