@@ -171,7 +171,7 @@ struct hcomm_end {
 	SHIM_ARRAY(struct hcomm_ticket) tickets;
 };
 
-/* endpoint.c and peer_channel.c each extend this, as the first member of their own struct. */
+/* endpoint_channel.c and peer_channel.c each extend this, as the first member of a struct. */
 struct hcomm_channel {
 	struct shim_object object;
 	struct hcomm_domain *domain; /* referenced */
@@ -230,6 +230,11 @@ HcclResult hcomm_report(const char *call, const char *tag, int err) __attribute_
 /* Ends an exported function, under its own name and that of the thread's open batch. */
 #define hcomm_result(err) hcomm_result_as(__func__, err)
 
+/* Sets the cause if a wait for @notify explains the errno @error. @status is its counter's. */
+bool hcomm_explain_notify(const char *notify, int error, uint64_t seconds, int status);
+
+/* check.c */
+
 /* Refuses an engine that is not among the HCOMM_ENGINE() bits in @accepted, with -EINVAL. */
 int hcomm_check_engine(CommEngine engine, uint32_t accepted);
 
@@ -238,9 +243,6 @@ int hcomm_check_tag(const char *tag);
 
 /* Refuses a descriptor that did not go through the initialiser @init, which stores @magic. */
 int hcomm_check_header(const CommAbiHeader *header, uint32_t magic, const char *init);
-
-/* Sets the cause if a wait for @notify explains the errno @error. @status is its counter's. */
-bool hcomm_explain_notify(const char *notify, int error, uint64_t seconds, int status);
 
 /* tags.c */
 
