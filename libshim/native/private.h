@@ -33,6 +33,14 @@ static inline uint64_t native_cookie(enum native_call call)
 	return shim_cookie(SHIM_API_NATIVE, call, SHIM_NO_ITEM);
 }
 
+/* Refuses FERRY_LINK_NONE, and a number that is no link at all, with -EINVAL. */
+static inline int native_check_link(enum ferry_link link)
+{
+	if (link == FERRY_LINK_NONE || (unsigned int)link >= FERRY_LINKS)
+		return shim_fail(-EINVAL, "%d is not a link", link);
+	return 0;
+}
+
 /* Reports a negative @result as a failure of @call. Returns what that call is to return. */
 static inline int native_finish(const char *call, int result)
 {

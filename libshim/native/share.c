@@ -41,10 +41,9 @@ int ferry_share_allow(const char *key, const int32_t *pids, size_t count)
 int ferry_share_set_link(const char *key, enum ferry_link link)
 {
 	struct shim_key parsed;
+	int err = native_check_link(link) ?: parse_key(key, &parsed);
 
-	if (link == FERRY_LINK_NONE || (unsigned int)link >= FERRY_LINKS)
-		return native_result(shim_fail(-EINVAL, "%d is not a link", link));
-	return native_result(parse_key(key, &parsed) ?: shim_share_set_link(&parsed, link));
+	return native_result(err ?: shim_share_set_link(&parsed, link));
 }
 
 int ferry_import(const char *key, uint32_t device, uint32_t flags, void **address, size_t *length)
