@@ -6,32 +6,6 @@
 
 static __thread int current_id;
 
-static const char *const calls[] = {
-	[HIP_CALL_MEMCPY] = "hipMemcpy",
-	[HIP_CALL_MEMCPY_ASYNC] = "hipMemcpyAsync",
-	[HIP_CALL_MEMSET] = "hipMemset",
-	[HIP_CALL_MEMSET_ASYNC] = "hipMemsetAsync",
-	[HIP_CALL_EVENT_RECORD] = "hipEventRecord",
-	[HIP_CALL_WAIT_EVENT] = "hipStreamWaitEvent",
-	[HIP_CALL_HOST_FUNC] = "hipLaunchHostFunc",
-	[HIP_CALL_NULL_STREAM_ORDER] = "the NULL stream's order",
-	[HIP_CALL_MEMCPY_2D] = "hipMemcpy2D",
-	[HIP_CALL_MEMCPY_2D_ASYNC] = "hipMemcpy2DAsync",
-	[HIP_CALL_WAIT_VALUE_32] = "hipStreamWaitValue32",
-	[HIP_CALL_WAIT_VALUE_64] = "hipStreamWaitValue64",
-	[HIP_CALL_WRITE_VALUE_32] = "hipStreamWriteValue32",
-	[HIP_CALL_WRITE_VALUE_64] = "hipStreamWriteValue64",
-	[HIP_CALL_FREE_ASYNC] = "hipFreeAsync",
-};
-
-SHIM_CONSTRUCTOR(register_hip)
-{
-	static const struct shim_api_info info = { .calls = calls,
-						   .call_count = ARRAY_SIZE(calls) };
-
-	shim_register_api(SHIM_API_HIP, &info);
-}
-
 SHIM_AFTER_FORK(forget_device)
 {
 	current_id = 0;

@@ -1,7 +1,33 @@
 // SPDX-License-Identifier: MIT
-/* The error codes with their texts and their errnos, and the thread's last error. */
+/* The error codes with their texts and errnos, the thread's last error, and the calls' names. */
 #include "core/base/fork.h"
 #include "hip/private.h"
+
+static const char *const calls[] = {
+	[HIP_CALL_MEMCPY] = "hipMemcpy",
+	[HIP_CALL_MEMCPY_ASYNC] = "hipMemcpyAsync",
+	[HIP_CALL_MEMSET] = "hipMemset",
+	[HIP_CALL_MEMSET_ASYNC] = "hipMemsetAsync",
+	[HIP_CALL_EVENT_RECORD] = "hipEventRecord",
+	[HIP_CALL_WAIT_EVENT] = "hipStreamWaitEvent",
+	[HIP_CALL_HOST_FUNC] = "hipLaunchHostFunc",
+	[HIP_CALL_NULL_STREAM_ORDER] = "the NULL stream's order",
+	[HIP_CALL_MEMCPY_2D] = "hipMemcpy2D",
+	[HIP_CALL_MEMCPY_2D_ASYNC] = "hipMemcpy2DAsync",
+	[HIP_CALL_WAIT_VALUE_32] = "hipStreamWaitValue32",
+	[HIP_CALL_WAIT_VALUE_64] = "hipStreamWaitValue64",
+	[HIP_CALL_WRITE_VALUE_32] = "hipStreamWriteValue32",
+	[HIP_CALL_WRITE_VALUE_64] = "hipStreamWriteValue64",
+	[HIP_CALL_FREE_ASYNC] = "hipFreeAsync",
+};
+
+SHIM_CONSTRUCTOR(register_hip)
+{
+	static const struct shim_api_info info = { .calls = calls,
+						   .call_count = ARRAY_SIZE(calls) };
+
+	shim_register_api(SHIM_API_HIP, &info);
+}
 
 struct error_text {
 	hipError_t code;
@@ -91,7 +117,7 @@ static hipError_t code_of(int err)
 	return hipErrorUnknown;
 }
 
-hipError_t hip_finish(const char *call, int err)
+hipError_t hip_result_as(const char *call, int err)
 {
 	if (likely(!err))
 		return hipSuccess;

@@ -54,10 +54,10 @@ static inline uint64_t hip_cookie(enum hip_call call)
 /*
  * Returns the code for @err. A failure is reported as @call's, and becomes the thread's last error.
  */
-hipError_t hip_finish(const char *call, int err);
+hipError_t hip_result_as(const char *call, int err);
 
 /* Only an exported function uses these. The second sets the cause first. */
-#define hip_result(err) hip_finish(__func__, err)
+#define hip_result(err) hip_result_as(__func__, err)
 #define hip_fail(err, ...) hip_result(shim_fail(err, __VA_ARGS__))
 
 /*

@@ -63,7 +63,7 @@ SHIM_PER_PROCESS struct shim_storage hipfile_storage = {
 	.configure = read_settings,
 	.is_device_memory = hip_is_device_memory,
 	.get_stream = hip_stream_get,
-	.report = hipfile_finish_transfer,
+	.report = hipfile_transfer_result,
 };
 
 hipFileError_t hipFileDriverOpen(void)

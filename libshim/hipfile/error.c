@@ -83,7 +83,7 @@ static hipFileOpError_t code_of(int err)
 	return IS_HIPFILE_ERR(err) ? -err : hipFileInternalError;
 }
 
-hipFileError_t hipfile_finish(const char *call, int err)
+hipFileError_t hipfile_result_as(const char *call, int err)
 {
 	hipFileOpError_t code;
 
@@ -94,13 +94,13 @@ hipFileError_t hipfile_finish(const char *call, int err)
 	return (hipFileError_t){ code, err == -EBADF ? hipErrorInvalidHandle : hipSuccess };
 }
 
-ssize_t hipfile_finish_transfer(const char *call, ssize_t result)
+ssize_t hipfile_transfer_result(const char *call, ssize_t result)
 {
 	hipFileOpError_t code;
 
 	if (likely(result >= 0))
 		return result;
-	code = hipfile_finish(call, (int)result).err;
+	code = hipfile_result_as(call, (int)result).err;
 	if (result <= -SHIM_ENULL)
 		return -(ssize_t)code;
 	errno = (int)-result;

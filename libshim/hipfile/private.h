@@ -33,16 +33,16 @@ static inline uint64_t hipfile_cookie(enum hipfile_call call)
 extern struct shim_storage hipfile_storage;
 
 /* Returns the code for @err, which may be a negated hipFileOpError_t. A failure is reported. */
-hipFileError_t hipfile_finish(const char *call, int err);
+hipFileError_t hipfile_result_as(const char *call, int err);
 
 /* Only an exported function uses these. The second sets the cause first. */
-#define hipfile_result(err) hipfile_finish(__func__, err)
+#define hipfile_result(err) hipfile_result_as(__func__, err)
 #define hipfile_fail(err, ...) hipfile_result(shim_fail(err, __VA_ARGS__))
 
 /*
  * Reports a transfer's result if it is an error. Returns the bytes moved, or -1 with errno set for
  * an error of the system's, or else a negated hipFileOpError_t.
  */
-ssize_t hipfile_finish_transfer(const char *call, ssize_t result);
+ssize_t hipfile_transfer_result(const char *call, ssize_t result);
 
 #endif

@@ -11,7 +11,7 @@ ssize_t hipFileRead(hipFileHandle_t fh, void *buffer_base, size_t size, hoff_t f
 	ssize_t result = shim_storage_transfer(&hipfile_storage, &request,
 					       hipfile_cookie(HIPFILE_CALL_READ));
 
-	return hipfile_finish_transfer(__func__, result);
+	return hipfile_transfer_result(__func__, result);
 }
 
 ssize_t hipFileWrite(hipFileHandle_t fh, const void *buffer_base, size_t size, hoff_t file_offset,
@@ -23,7 +23,7 @@ ssize_t hipFileWrite(hipFileHandle_t fh, const void *buffer_base, size_t size, h
 	ssize_t result = shim_storage_transfer(&hipfile_storage, &request,
 					       hipfile_cookie(HIPFILE_CALL_WRITE));
 
-	return hipfile_finish_transfer(__func__, result);
+	return hipfile_transfer_result(__func__, result);
 }
 
 /* On an implicit stream, the call also waits for the transfer. */

@@ -42,13 +42,13 @@ static inline int native_check_link(enum ferry_link link)
 }
 
 /* Reports a negative @result as a failure of @call. Returns what that call is to return. */
-static inline int native_finish(const char *call, int result)
+static inline int native_result_as(const char *call, int result)
 {
 	if (likely(result >= 0))
 		return result;
 	return shim_report(result == -SHIM_ENULL ? -EINVAL : result, "%s: %s", call, shim_cause());
 }
 
-#define native_result(result) native_finish(__func__, result)
+#define native_result(result) native_result_as(__func__, result)
 
 #endif
