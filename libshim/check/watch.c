@@ -23,14 +23,15 @@ struct watch {
 	struct action *action;
 	bool writes;
 	bool armed;
-	struct range pages; /* While they are protected, these are in fenced[writes]. */
+	struct range pages; /* While they are protected, these are in protections[writes]. */
 	struct edge edges[2];
 	char *copy; /* It has both edges, while they are being compared. */
 	struct range compared; /* This is in the tree of that name meanwhile. */
 };
 
 static SHIM_PER_PROCESS struct range *written, *compared;
-static struct range *fenced[2];
+/* The first has the pages that queued work only reads, and the second those that it writes. */
+static struct range *protections[2];
 static SHIM_PER_PROCESS size_t watch_count;
 static SHIM_PER_PROCESS uint64_t lifts;
 
@@ -229,7 +230,7 @@ static void forbid_writes(uint64_t start, uint64_t end)
 
 static void forbid_writes_anew(uint64_t start, uint64_t end)
 {
-	protect_gaps(fenced[false], start, end, forbid_writes);
+	protect_gaps(protections[false], start, end, forbid_writes);
 }
 
 static void allow_all(uint64_t start, uint64_t end)
@@ -239,21 +240,22 @@ static void allow_all(uint64_t start, uint64_t end)
 
 static void allow_writes(uint64_t start, uint64_t end)
 {
-	protect_gaps(fenced[false], start, end, allow_all);
+	protect_gaps(protections[false], start, end, allow_all);
 }
 
 static void allow_reads(uint64_t start, uint64_t end)
 {
-	if (range_next(fenced[false], start, end, NULL))
+	if (range_next(protections[false], start, end, NULL))
 		forbid_writes(start, end);
 	allow_writes(start, end);
 }
 
 static void protect(struct watch *watch, uint64_t start, uint64_t end)
 {
-	protect_gaps(fenced[true], start, end, watch->writes ? forbid_all : forbid_writes_anew);
+	protect_gaps(protections[true], start, end,
+		     watch->writes ? forbid_all : forbid_writes_anew);
 	watch->pages = (struct range){ .start = start, .end = end };
-	range_insert(&fenced[watch->writes], &watch->pages);
+	range_insert(&protections[watch->writes], &watch->pages);
 }
 
 static void unprotect(struct watch *watch)
@@ -262,8 +264,8 @@ static void unprotect(struct watch *watch)
 
 	if (pages->start == pages->end)
 		return;
-	range_remove(&fenced[watch->writes], pages);
-	protect_gaps(fenced[true], pages->start, pages->end,
+	range_remove(&protections[watch->writes], pages);
+	protect_gaps(protections[true], pages->start, pages->end,
 		     watch->writes ? allow_reads : allow_writes);
 	pages->end = pages->start;
 	protect_done(watch->action->access.memory);
@@ -325,14 +327,14 @@ void watch_drop(struct action *action)
 }
 
 /* Lifts the protections that are in the way of an access. Those of the @host's are races. */
-static bool lift(const struct action *host, uint64_t start, uint64_t end, bool uploads_too)
+static bool lift(const struct action *host, uint64_t start, uint64_t end, bool readers_too)
 {
 	bool found = false;
 
-	for (int writes = 1; writes >= !uploads_too; writes--) {
+	for (int writes = 1; writes >= !readers_too; writes--) {
 		struct range *range;
 
-		while ((range = range_next(fenced[writes], start, end, NULL))) {
+		while ((range = range_next(protections[writes], start, end, NULL))) {
 			struct watch *watch = container_of(range, struct watch, pages);
 
 			if (host && start < watch->range.end)
@@ -419,12 +421,12 @@ static void unlock_after_fork(void)
 static void unprotect_in_child(void)
 {
 	for (int writes = 0; writes < 2; writes++) {
-		for_each_range(pages, fenced[writes], 0, UINT64_MAX) {
+		for_each_range(pages, protections[writes], 0, UINT64_MAX) {
 			if (container_of(pages, struct watch, pages)->action->access.memory->kind ==
 			    SHIM_MEMORY_PINNED)
 				allow_all(pages->start, pages->end);
 		}
-		fenced[writes] = NULL;
+		protections[writes] = NULL;
 	}
 }
 

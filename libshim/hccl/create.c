@@ -164,7 +164,8 @@ static int check_devices_differ(const struct hccl_comm *comm)
 		first, second, comm->name, peers[first].device);
 }
 
-int hccl_comm_connect(HcclComm handle)
+/* Waits for the other ranks, and makes the communicator ready. It is destroyed if that fails. */
+static int connect_comm(HcclComm handle)
 {
 	struct ferry_rank *ranks;
 	struct hccl_comm *comm;
@@ -204,8 +205,8 @@ static int make_and_connect(const struct recipe *recipe, HcclComm *made)
 	if (err)
 		return err;
 	if (!hccl_in_group())
-		err = hccl_comm_connect(handle);
-	else if ((err = hccl_defer_action(hccl_comm_connect, handle)))
+		err = connect_comm(handle);
+	else if ((err = hccl_defer_action(connect_comm, handle)))
 		hccl_comm_destroy(handle);
 	if (!err)
 		*made = handle;

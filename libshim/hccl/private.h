@@ -245,11 +245,6 @@ int hccl_invite_by_root_info(struct shim_group *group, const struct hccl_root_in
 int hccl_invite_by_table(struct shim_group *group, const struct hccl_rank_table *table,
 			 const char *origin);
 
-/* create.c */
-
-/* Waits for the other ranks, and makes the communicator ready. It is destroyed if that fails. */
-int hccl_comm_connect(HcclComm handle);
-
 /* point_to_point.c */
 
 /* Checks all items, and queues them as one step. A cause names the item at fault. */
@@ -272,7 +267,7 @@ static inline bool hccl_in_group(void)
  * the group has calls of another of the three kinds.
  */
 
-/* Defers @action, which is hccl_comm_connect() or hccl_comm_destroy(). */
+/* Defers @action, which connects a new communicator or is hccl_comm_destroy(). */
 int hccl_defer_action(int (*action)(HcclComm handle), HcclComm handle);
 
 /* Defers a send or a receive. */

@@ -16,8 +16,8 @@ struct offer {
 	struct shim_key tickets_key;
 };
 
-/* This lies in host memory that the driver knows. The peer reads the tickets through a share. */
-struct mailbox {
+/* These lie in host memory that the driver knows. The peer reads the tickets through a share. */
+struct offers {
 	struct offer sent;
 	struct offer received;
 	struct hcomm_ticket tickets[];
@@ -26,8 +26,8 @@ struct mailbox {
 struct hcomm_connection {
 	struct hcomm_meeting meeting;
 	uint64_t deadline; /* The peer must have imported the offer by then. */
-	struct mailbox *mailbox;
-	uint32_t buffer; /* This is the mailbox's handle in the driver. */
+	struct offers *offers;
+	uint32_t buffer; /* This is their handle in the driver. */
 	struct shim_stream *stream; /* It carries the offers, and is NULL once they have crossed. */
 	bool imported;
 	uint32_t share_count;
@@ -64,26 +64,26 @@ static int write_offer(struct hcomm_channel *channel)
 {
 	struct hcomm_connection *connection = channel->connection;
 	struct ferry_share_create tickets = {
-		.offset = offsetof(struct mailbox, tickets),
+		.offset = offsetof(struct offers, tickets),
 		.length = channel->local.tickets.count * sizeof(struct hcomm_ticket),
 	};
 	size_t bytes = tickets.offset + tickets.length;
 	struct shim_span span;
 	struct offer *offer;
-	void *mailbox = NULL;
-	int err = shim_alloc(FERRY_DEVICE_HOST, bytes, 0, NULL, &mailbox);
+	void *offers = NULL;
+	int err = shim_alloc(FERRY_DEVICE_HOST, bytes, 0, NULL, &offers);
 
-	connection->mailbox = mailbox;
-	err = err ?: shim_resolve(mailbox, bytes, SHIM_WRITE, &span);
+	connection->offers = offers;
+	err = err ?: shim_resolve(offers, bytes, SHIM_WRITE, &span);
 	if (err)
 		return err;
 	connection->buffer = tickets.handle = span.handle;
 
-	offer = &connection->mailbox->sent;
+	offer = &connection->offers->sent;
 	offer->terms = channel->local.terms;
 	offer->terms.ticket_count = channel->local.tickets.count;
 	if (tickets.length) {
-		memcpy(connection->mailbox->tickets, channel->local.tickets.at, tickets.length);
+		memcpy(connection->offers->tickets, channel->local.tickets.at, tickets.length);
 		err = share(connection, &tickets, &offer->tickets_key);
 	}
 	return err ?: offer_counters(channel, offer);
@@ -102,14 +102,14 @@ static int post_offer(struct hcomm_connection *connection)
 	struct shim_block block = { .handle = connection->buffer, .bytes = sizeof(struct offer) };
 
 	if (meeting->peer == meeting->group->rank) {
-		connection->mailbox->received = connection->mailbox->sent;
+		connection->offers->received = connection->offers->sent;
 		return 0;
 	}
 	ops[0].opcode = FERRY_OP_RECEIVE;
-	block.offset = offsetof(struct mailbox, received);
+	block.offset = offsetof(struct offers, received);
 	shim_group_set_message(meeting->group, &ops[0], meeting->lane, meeting->peer, block);
 	ops[1].opcode = FERRY_OP_SEND;
-	block.offset = offsetof(struct mailbox, sent);
+	block.offset = offsetof(struct offers, sent);
 	shim_group_set_message(meeting->group, &ops[1], meeting->lane, meeting->peer, block);
 	return shim_stream_create(&config, &connection->stream) ?:
 		       shim_stream_submit(connection->stream, ops, ARRAY_SIZE(ops), NULL);
@@ -145,8 +145,8 @@ void hcomm_connect_cancel(struct hcomm_channel *channel)
 	}
 	for (uint32_t i = 0; i < connection->share_count; i++)
 		shim_sys_destroy(connection->shares[i]);
-	if (connection->mailbox)
-		shim_free(connection->mailbox, SHIM_MEMORY_HOST);
+	if (connection->offers)
+		shim_free(connection->offers, SHIM_MEMORY_HOST);
 	free(connection);
 	channel->connection = NULL;
 }
@@ -221,7 +221,7 @@ static int exchange(struct hcomm_channel *channel, uint64_t deadline)
 		shim_stream_destroy(connection->stream, false);
 		connection->stream = NULL;
 	}
-	err = accept_offer(channel, &connection->mailbox->received);
+	err = accept_offer(channel, &connection->offers->received);
 	connection->imported = true;
 	connection->deadline = shim_now() + connection->meeting.timeout_ns;
 	return shim_counter_signal(handshake_counter(&channel->local), FERRY_SIGNAL_SET, 1, -err) ?:

@@ -30,7 +30,7 @@ static struct early_message *add(struct party *party, const struct message_key *
 
 	if (early)
 		*early = (struct early_message){ *key, { .kind = RECORD_DATA }, NULL, shim_now() };
-	if (early && keep_record(party->session) &&
+	if (early && count_kept_record(party->session) &&
 	    tsearch(early, &party->early_messages, compare_keys))
 		return early;
 	free(early);

@@ -210,7 +210,7 @@ static void say_left(struct link *link, uint64_t tag, uint32_t rank)
 	link->farewells_due++;
 }
 
-bool keep_record(struct session *session)
+bool count_kept_record(struct session *session)
 {
 	if (session->kept_records == MAX_KEPT_RECORDS)
 		return false;
@@ -234,7 +234,7 @@ static bool hear_without_party(struct link *link, const struct record *record)
 	/* The session is closing. */
 	if (LIST_EMPTY(&session->parties))
 		return true;
-	if (record->payload_bytes || !keep_record(session))
+	if (record->payload_bytes || !count_kept_record(session))
 		return false;
 	early = shim_array_add(&session->early_records);
 	if (early)

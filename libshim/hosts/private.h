@@ -376,7 +376,7 @@ bool parties_hear(struct link *link, const struct record *record, const void *pa
 void parties_lose(struct link *link);
 
 /* Counts one more record that is kept for later. Returns false if that would be too many. */
-bool keep_record(struct session *session);
+bool count_kept_record(struct session *session);
 
 /* route.c */
 
