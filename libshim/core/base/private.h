@@ -5,7 +5,7 @@
  * folder.
  *
  * It has two locks. slots_lock (object.c) guards the free slots, and nothing is taken under it.
- * settings_lock (settings.c) is held once, while the environment is read and the "configure"
+ * settings_lock (settings.c) is held once, while the environment is read and the "configuring"
  * observers run. A thread may take either while it holds any other lock of the library.
  */
 #ifndef SHIM_CORE_BASE_PRIVATE_H

@@ -11,8 +11,8 @@
  *	exports_lock (ipc.c), or spans_lock (virtual_span.c)
  *	map_lock (address_map.c)
  *
- * Observers of a region may run under the first two. Nothing is taken under idle_lock (copy.c) but
- * the locks of core/device.
+ * Observers of a region may run under the first two. Nothing is taken under idle_lock (copy.c), or
+ * under the two locks of alias.c, but the locks of core/device.
  */
 #ifndef SHIM_CORE_MEMORY_PRIVATE_H
 #define SHIM_CORE_MEMORY_PRIVATE_H
