@@ -13,30 +13,47 @@
 /* This is assumed where statx() does not tell what direct I/O needs. */
 #define GUESSED_ALIGNMENT 4096
 
+/*
+ * Headers before Linux 6.1 lack this bit, and have spare bytes where statx() answers it. The kernel
+ * that the library runs on may be newer than they are.
+ */
+#ifndef STATX_DIOALIGN
+#define STATX_DIOALIGN 0x2000U
+#endif
+
+union file_status {
+	struct statx statx;
+	struct {
+		uint8_t earlier_members[152];
+		uint32_t dio_mem_align;
+		uint32_t dio_offset_align;
+	};
+};
+
 static int open_file(int fd, struct shim_file *file)
 {
 	struct ferry_file_register args = { .fd = fd };
-	struct statx status;
+	union file_status status;
 	bool told;
 	int err;
 
 	/* AT_FDCWD is negative, and statx() would take it for the current directory. */
 	if (fd < 0)
 		return shim_fail(-EBADF, "descriptor %d is not open", fd);
-	if (statx(fd, "", AT_EMPTY_PATH, STATX_TYPE | STATX_INO | STATX_DIOALIGN, &status)) {
+	if (statx(fd, "", AT_EMPTY_PATH, STATX_TYPE | STATX_INO | STATX_DIOALIGN, &status.statx)) {
 		err = -errno;
 		return shim_fail(err, "descriptor %d: %s", fd, strerror(-err));
 	}
 
-	told = status.stx_mask & STATX_DIOALIGN;
+	told = status.statx.stx_mask & STATX_DIOALIGN;
 	*file = (struct shim_file){
 		.registration.key = fd,
 		.fd = fd,
-		.type = status.stx_mode & S_IFMT,
-		.device = makedev(status.stx_dev_major, status.stx_dev_minor),
-		.inode = status.stx_ino,
-		.offset_alignment = told ? status.stx_dio_offset_align : GUESSED_ALIGNMENT,
-		.memory_alignment = told ? status.stx_dio_mem_align : GUESSED_ALIGNMENT,
+		.type = status.statx.stx_mode & S_IFMT,
+		.device = makedev(status.statx.stx_dev_major, status.statx.stx_dev_minor),
+		.inode = status.statx.stx_ino,
+		.offset_alignment = told ? status.dio_offset_align : GUESSED_ALIGNMENT,
+		.memory_alignment = told ? status.dio_mem_align : GUESSED_ALIGNMENT,
 		.alignment_guessed = !told,
 	};
 	err = shim_sys_file_register(&args);
