@@ -25,7 +25,7 @@ struct parser {
 	uint32_t ranks_added;
 	uint32_t own_rank;
 	uint32_t own_device;
-	char other_device[160]; /* If the table gives the caller another device, this says so. */
+	char other_device[200]; /* If the table gives the caller another device, this says so. */
 };
 
 struct server {
