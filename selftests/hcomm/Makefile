@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
-HCOMM_TESTS := batch merging precedents transfers reduce resources endpoints kernels
+HCOMM_TESTS := batch merging precedents transfers reduce threads channels memory rank_graph locks \
+	destroy endpoints kernels
 TEST_GEN_PROGS := $(HCOMM_TESTS) headers
 TEST_GEN_FILES := libtest_kernels.so custom_allgather
 TEST_SLOW_PROGS := batch
