@@ -9,7 +9,10 @@
 #ifndef FERRY_KERNEL_OPERATOR_H
 #define FERRY_KERNEL_OPERATOR_H
 
-#if !defined(__cplusplus) || __cplusplus < 201703L
+/* The 16-bit floats need __builtin_bit_cast() in constant expressions. */
+#if !defined(__clang__) && __GNUC__ < 11
+#error "Ascend C needs g++ 11 or later; FERRY_CXX can name one for ferry-c++"
+#elif !defined(__cplusplus) || __cplusplus < 201703L
 #error "Ascend C needs C++17 or later"
 #endif
 
