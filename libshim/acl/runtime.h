@@ -42,7 +42,7 @@ int acl_current_device(uint32_t *device);
 extern _Atomic bool acl_finalized;
 int acl_warn_of_finalized(void);
 
-/* Warns of work that comes after aclFinalize(). Under FERRY_STRICT it fails with -EINVAL instead. */
+/* Warns of work that comes after aclFinalize(). Under FERRY_STRICT it fails with -EINVAL. */
 static inline int acl_check_not_finalized(void)
 {
 	return likely(!acl_finalized) ? 0 : acl_warn_of_finalized();

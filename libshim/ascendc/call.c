@@ -134,8 +134,8 @@ void ferry_ascendc_note_tail(uint64_t bytes)
 }
 
 /*
- * The text is made before stdout is locked, because a wild argument leaves the kernel at once. It is
- * flushed, so that it appears even if the program never synchronises.
+ * The text is made before stdout is locked, because a wild argument leaves the kernel at once. It
+ * is flushed, so that it appears even if the program never synchronises.
  */
 void ferry_ascendc_printf(const char *format, ...)
 {

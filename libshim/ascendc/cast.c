@@ -39,7 +39,7 @@ static bool can_pass_as_float(const struct conversion *cast)
 		rounding_of(cast) != ROUND_TO_ODD);
 }
 
-/* Only a wide integer can need rounding here, and the CPU does that in the mode that it is given. */
+/* Only a wide integer can need rounding here, and the CPU does that in the given mode. */
 static void widen(const struct conversion *cast, float *dst, const void *src, size_t count)
 {
 	static const int modes[ROUND_TO_ODD + 1] = {

@@ -46,8 +46,8 @@
 #define COMPARISON(T, name, result) TWO_LOOPS(uint8_t, T, name, result)
 
 /*
- * A shift is by a scalar, b. Beyond the type's width, b stays just within it, and kept is zero. Here
- * a is a whole block, because the compiler would widen short elements before it shifted them.
+ * A shift is by a scalar, b. Beyond the type's width, b stays just within it, and kept is zero.
+ * Here a is a whole block, because the compiler would widen short elements before it shifted them.
  */
 #define SHIFT(T, name, result)                                                                 \
 	static void T##_##name(void *dst, const void *first, const void *second, size_t count) \
@@ -71,7 +71,7 @@
 		memcpy((char *)dst + whole, last, tail);                                       \
 	}
 
-/* A list calls U for each unary loop, B for each binary, S for each shift and C for each comparison. */
+/* A list calls U for each unary loop, B for each binary, S for shifts and C for comparisons. */
 #define COMPARISONS(C, T) \
 	C(T, LT, a < b)   \
 	C(T, GT, a > b) C(T, EQ, a == b) C(T, LE, a <= b) C(T, GE, a >= b) C(T, NE, a != b)
@@ -264,7 +264,7 @@ static inline __m128i to_halves(__m256 values, enum rounding rounding)
 	}
 }
 
-/* The instruction gives the lowest integer for all that does not fit, whose bits are then mended. */
+/* The instruction gives the lowest integer for all that does not fit, which is then mended. */
 static inline __m256i to_int32s(__m256 values)
 {
 	const __m256 too_high = _mm256_cmp_ps(values, _mm256_set1_ps(0x1p31f), _CMP_GE_OQ);

@@ -24,7 +24,9 @@ struct block_flags {
 	struct {
 		uint32_t raised, lowered;
 	} own[SHIM_MAX_CORES][BLOCK_FLAG_IDS];
-	/* The first index tells whether the flag joins a pair. Its first block counts the rounds. */
+	/*
+	 * The first index tells whether the flag joins a pair. Its first block counts the rounds.
+	 */
 	struct cross_flag {
 		uint32_t sets, waits, rounds;
 	} cross[2][SHIM_MAX_CORES][CROSS_FLAG_IDS];

@@ -47,7 +47,7 @@ static struct bytes extent_of(const struct job *job, const struct view *view)
 	return extent;
 }
 
-/* No rule is documented for operands of two widths within one repeat, and kernels narrow in place. */
+/* No rule is documented for two widths within one repeat, and kernels narrow in place. */
 static bool may_share_repeat(const struct view *dst, const struct view *source, uint64_t repeat)
 {
 	const struct run first = { .repeat = repeat };

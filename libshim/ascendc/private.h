@@ -148,7 +148,10 @@ struct core {
 	sigset_t blocked; /* These signals were blocked when it faulted. */
 	struct visit visits[VISITS];
 
-	/* It waits for another core of @awaited_in until *awaited is @goal. The launch's lock guards it. */
+	/*
+	 * It waits for another core of @awaited_in until *awaited is @goal. The launch's lock
+	 * guards it.
+	 */
 	const struct member *awaited_in;
 	const uint32_t *awaited;
 	uint32_t goal;

@@ -70,7 +70,7 @@ struct core *vector_begin(const struct ferry_ascendc_vector *vector);
 struct view view_of(struct core *core, const struct ferry_ascendc_operand *operand,
 		    const char *role, uint32_t alignment);
 
-/* Checks @count elements from @first on, tells the checker of them, and returns their first byte. */
+/* Checks @count elements from @first on, tells the checker of them, and returns their start. */
 static inline uint8_t *view_reach(struct core *core, const struct view *view, uint64_t first,
 				  uint64_t count, enum shim_touch_mode mode)
 {
@@ -149,8 +149,8 @@ typedef void element_loop(void *dst, const void *first, const void *second, size
 /* Every conversion gives one NaN for each sign. */
 struct loops {
 	/*
-	 * These have the CPU's own types. The last index tells whether the second source is a scalar.
-	 * A comparison gives a byte for each element.
+	 * These have the CPU's own types. The last index tells whether the second source is a
+	 * scalar. A comparison gives a byte for each element.
 	 */
 	element_loop *calculate[FERRY_ASCENDC_DOUBLE + 1][FERRY_ASCENDC_OPERATIONS][2];
 	void (*to_float[FERRY_ASCENDC_TYPES])(float *dst, const void *src, size_t count);

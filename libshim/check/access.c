@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * Finds the accesses that conflict. A *footprint* has the unseen accesses of one timeline to one
- * memory. Mostly a clock covers a whole footprint, so its ranges are indexed only when one does not.
+ * memory. Mostly a clock covers a whole footprint, so its ranges are indexed only when one does
+ * not.
  */
 #include "check/order.h"
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Finds two blocks of one kernel that use the same global memory with no barrier between, and scalar
- * stores that stay in a core's cache. The verdict is the same whichever of the two comes first.
+ * Finds two blocks of one kernel that use the same global memory with no barrier between, and
+ * scalar stores that stay in a core's cache. The verdict is the same whichever of the two comes
+ * first.
  */
 #include <search.h>
 #include <stdio.h>

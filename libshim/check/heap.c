@@ -15,7 +15,9 @@
 #define HEADER_BYTES (2 * sizeof(size_t))
 #define MIN_BLOCK_BYTES (2 * HEADER_BYTES)
 #define SIZE_FLAGS 7
-/* The chain is as long as the heap, so data that only looks like a size may not cost it for ever. */
+/*
+ * The chain is as long as the heap, so data that only looks like a size may not cost it for ever.
+ */
 #define MAX_VAIN_WALKS 64
 
 static const char *heap_start;

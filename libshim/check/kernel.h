@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The checks of Ascend C kernels. A block's state belongs to its thread, and needs no lock. What the
- * blocks of a kernel share has a lock of its own, under which no other is taken.
+ * The checks of Ascend C kernels. A block's state belongs to its thread, and needs no lock. What
+ * the blocks of a kernel share has a lock of its own, under which no other is taken.
  *
  *	kernel.c         follows the blocks, and reports
  *	pipes.c          the order between the pipes of one core
@@ -123,7 +123,7 @@ int kernel_join_stream(const struct kernel *kernel);
 
 /* unwritten.c */
 
-/* Notes a kernel's write to global memory, or narrows its read to bytes that nothing has written. */
+/* Notes a kernel's write to global memory, or narrows its read to the bytes never written. */
 bool unwritten_find_global(uintptr_t *start, uintptr_t *end, enum shim_touch_mode mode);
 
 #endif

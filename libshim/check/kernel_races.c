@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Gives a kernel its part in the order between streams. Which bytes it touches is known only once it
- * has run, so its accesses are added late, at the tick that it got when it was queued.
+ * Gives a kernel its part in the order between streams. Which bytes it touches is known only once
+ * it has run, so its accesses are added late, at the tick that it got when it was queued.
  *
  * From then until it ends, the kernel is *pending*. An access that the host makes or sees meanwhile
  * would be dropped before it could be compared, so a copy is kept, as a *bystander*.
@@ -13,7 +13,7 @@
 #include "check/order.h"
 
 #define MAX_BYSTANDERS 4096
-/* Beyond so many, a kernel's accesses are compared with the work so far, but not with later work. */
+/* Beyond so many, a kernel's accesses are compared with the work so far, but not later work. */
 #define MAX_KEPT_ACCESSES 16384
 
 /* The rank of a bystander's range is the number of kernels that had been evaluated by then. */
@@ -175,7 +175,9 @@ static void add_span(struct action *kernel, const struct span *span, enum mode m
 	}
 }
 
-/* Returns the action of the kernel that this thread runs, unless it was cancelled or has no stream. */
+/*
+ * Returns the action of the kernel that this thread runs, unless it was cancelled or has no stream.
+ */
 static struct action *find_running(void)
 {
 	const struct shim_mark mark = running_mark();

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* "leaks": reports what the program has made and is still alive at exit, once for each call site. */
+/* "leaks": reports what the program has made and not ended by exit, once for each call site. */
 #include <search.h>
 #include <stdio.h>
 #include <string.h>

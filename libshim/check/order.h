@@ -92,7 +92,10 @@ enum action_kind {
 
 struct action {
 	TAILQ_ENTRY(action) link;
-	/* While @listed, it is among its footprint's, counter's or word's, or in a list of its timeline's. */
+	/*
+	 * While @listed, it is among its footprint's, counter's or word's, or in a list of its
+	 * timeline's.
+	 */
 	TAILQ_ENTRY(action) among;
 	enum action_kind kind;
 	bool listed;
@@ -118,7 +121,9 @@ struct timeline {
 	uint32_t number;
 	struct shim_stream *stream;
 	uint32_t stream_id;
-	/* Timelines are used again, because clocks may still name them. The ticks go on from here. */
+	/*
+	 * Timelines are used again, because clocks may still name them. The ticks go on from here.
+	 */
 	uint64_t first_tick;
 	uint64_t position; /* of its latest batch */
 	uint64_t tick; /* of its latest action */
@@ -375,7 +380,9 @@ void unwritten_forget(struct memory *memory);
 /* Lets other processes see the use of a new share. */
 void across_begin_sharing(const struct share *share);
 
-/* Tells them of an access, a release or an acquire that is evaluated, or that is seen or dropped. */
+/*
+ * Tells them of an access, a release or an acquire that is evaluated, or that is seen or dropped.
+ */
 void across_evaluate(struct action *action);
 void across_drop(const struct action *action);
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 /*
- * Finds two uses of the same bytes by one core that a card could make in either order. Each pipe has
- * a clock, which flags, barriers and queues move on.
+ * Finds two uses of the same bytes by one core that a card could make in either order. Each pipe
+ * has a clock, which flags, barriers and queues move on.
  *
- * The scalar pipe issues all work, so what it has waited for comes before all later steps. Any other
- * pipe only *starts* its steps in order.
+ * The scalar pipe issues all work, so what it has waited for comes before all later steps. Any
+ * other pipe only *starts* its steps in order.
  */
 #include <stdio.h>
 

@@ -61,7 +61,7 @@ bool read_program(const void *address, void *bytes, size_t length);
 
 #define NO_COOKIE UINT64_MAX
 
-/* A call that the program has made. It is cheap to keep, and is put into words only for a report. */
+/* A call that the program has made. It is cheap to keep, and is worded only for a report. */
 struct call {
 	const void *caller; /* This lies in the program's instruction. */
 	const void *callee; /* This lies in the exported function, or is NULL for a plain access. */
@@ -143,7 +143,7 @@ struct finding {
 
 #define SET_TEXT(field, ...) snprintf(field, sizeof(field), __VA_ARGS__)
 
-/* Prints and logs a finding, unless its call sites have had one. Returns false if it is suppressed. */
+/* Prints and logs a finding, unless its call sites have had one. Returns false if suppressed. */
 bool report(const struct finding *finding);
 
 /* This counts the findings that have been printed. */

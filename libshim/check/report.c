@@ -30,7 +30,9 @@ static bool is_first(const struct finding *finding)
 {
 	uintptr_t hash = shim_hash(finding->check, finding->title, strlen(finding->title));
 
-	/* A warning may come from no call at all, as at exit. Its first words tell it from others. */
+	/*
+	 * A warning may come from no call at all, as at exit. Its first words tell it from others.
+	 */
 	if (finding->check == SHIM_CHECK_STRICT)
 		hash = shim_hash(hash, finding->problem, strcspn(finding->problem, "0123456789"));
 	for (unsigned int i = 0; i < finding->party_count; i++)

@@ -142,7 +142,10 @@ static bool await_counter(struct action *action)
 		timeline_join(action, consumes ? consume(counter, action->ordinal) :
 						 (struct moment){ .clock = counter->clock });
 	} else if (action->ended) {
-		/* The wait has failed, or another process has ended it. The next signal is the next wait's. */
+		/*
+		 * The wait has failed, or another process has ended it. The next signal is the next
+		 * wait's.
+		 */
 		counter->signals = MAX(counter->signals, action->ordinal);
 		action->kind = counter->name ? ACTION_ACQUIRE : action->kind;
 	} else {
@@ -203,7 +206,9 @@ static bool satisfies(uint64_t word, const struct ferry_op *wait)
 	}
 }
 
-/* Returns the earliest store that satisfies a wait, of those that have not been replaced before it. */
+/*
+ * Returns the earliest store that satisfies a wait, of those that have not been replaced before it.
+ */
 static const struct action *find_store(const struct action *wait)
 {
 	const struct action *store, *found = NULL;

@@ -42,7 +42,7 @@ static void note_write(struct written *written, uint64_t start, uint64_t end)
 	spans_put(&written->spans, start, end, 0, NULL);
 }
 
-/* Narrows a piece to its first bytes that are not known to be written. Returns false without any. */
+/* Narrows a piece to its first bytes that are not known to be written. Returns false if none. */
 static bool find_gap(struct piece *piece)
 {
 	return spans_find_gap(piece->memory->written->spans, &piece->start, &piece->end);

@@ -194,7 +194,10 @@ void watch_create(struct action *action, const void *address, size_t length, boo
 	watch->action = action;
 	watch->writes = writes;
 	watch_count++;
-	/* A new watch on the same bytes takes over, so a buffer that is refilled fails its next use. */
+	/*
+	 * A new watch on the same bytes takes over, so a buffer that is refilled fails its next
+	 * use.
+	 */
 	end_comparing(watch->range.start, watch->range.end, true);
 	if (writes)
 		range_insert(&written, &watch->range);

@@ -3,8 +3,9 @@
  * Notices, by which other processes see what a thread waits for. A notice is a WAIT on a counter
  * that nobody signals, and its value and its cookie carry the news.
  *
- * Nothing tells which process a rank will be until it joins, so the notice of a join names suspects.
- * It names none while some process is free to join, because a cycle through them might be false.
+ * Nothing tells which process a rank will be until it joins, so the notice of a join names
+ * suspects. It names none while some process is free to join, because a cycle through them might be
+ * false.
  */
 #include <string.h>
 #include <unistd.h>

@@ -140,7 +140,10 @@ int trace_claim_file(struct trace_claim *claim, const char *path, void (*begin)(
 /* Returns an object that names this host and relates its clock to the wall's, or NULL. */
 json_t *trace_describe_host(void);
 
-/* Creates the trace file, beside @path if that is in use. Callers of the next three hold trace_lock. */
+/*
+ * Creates the trace file, beside @path if that is in use. Callers of the next three hold
+ * trace_lock.
+ */
 int trace_file_open(const char *path);
 void trace_file_name_track(uint64_t track, const char *format, ...) SHIM_PRINTF(2, 3);
 void trace_file_add(const struct trace_slice *slice);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* Works out from root info or a rank table whether a rank may meet ranks of other hosts, and where. */
+/*
+ * Works out from root info or a rank table whether a rank may meet ranks of other hosts, and where.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

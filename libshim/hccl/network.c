@@ -10,7 +10,9 @@
 #define MIN_BASE_PORT 1024
 #define PORT_COUNT 16
 
-/* HCCL_SOCKET_IFNAME lists prefixes. A leading ^ excludes them, and then = makes them whole names. */
+/*
+ * HCCL_SOCKET_IFNAME lists prefixes. A leading ^ excludes them, and then = makes them whole names.
+ */
 struct name_rule {
 	const char *list;
 	bool excludes;

@@ -156,7 +156,9 @@ int hccl_compare_settings(const struct hccl_comm *comm, uint32_t peer, uint64_t 
 
 #define HCCL_MAX_DOUBTS 8
 
-/* The place in a rank table that is being read, and the *doubts* so far: what a card would refuse. */
+/*
+ * The place in a rank table that is being read, and the *doubts* so far: what a card would refuse.
+ */
 struct hccl_table_reader {
 	char where[128]; /* It names the object being read: "server_list[0].device[1]." */
 	size_t doubt_count; /* It may exceed HCCL_MAX_DOUBTS. */

@@ -252,7 +252,9 @@ bool links_flush(struct session *session)
 	struct link *link, *next;
 	bool more = false;
 
-	/* A packet to this rank itself may make more links busy, and they join the end of the list. */
+	/*
+	 * A packet to this rank itself may make more links busy, and they join the end of the list.
+	 */
 	TAILQ_FOREACH(link, &session->busy_links, busy) {
 		for (int i = 0; i < PACKETS_PER_ROUND && can_send(link); i++) {
 			if (!send_packet(link))

@@ -72,7 +72,7 @@ int attendee_advance(const struct shim_group *group, char *trouble, size_t size)
 /* Ends a rank's attendance, if it has one. With @complete, its group has all ranks. */
 void attendee_destroy(const struct shim_group *group, bool complete);
 
-/* Returns false unless the rank's meeting is under way, and otherwise fills in what it has heard. */
+/* Returns false unless the rank's meeting is under way, and else fills in what it has heard. */
 bool attendee_add_ranks(const struct shim_group *group, struct ferry_rank *ranks);
 
 #endif

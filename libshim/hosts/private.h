@@ -7,12 +7,12 @@
  * The group that met has one, and so has each of its children that spans hosts.
  *
  * The router replaces a message for another host, and every agreement, by a HOST operation on the
- * party's port. Its record here is a *transfer*. The driver so keeps order, timeouts and aborts, and
- * the session's thread does the rest. That thread copies each packet's bytes from or to the buffer,
- * so the transport never touches the program's memory.
+ * party's port. Its record here is a *transfer*. The driver so keeps order, timeouts and aborts,
+ * and the session's thread does the rest. That thread copies each packet's bytes from or to the
+ * buffer, so the transport never touches the program's memory.
  *
- * Only a session's thread uses the session and its parties, but for what is constant or atomic. Other
- * threads send it *errands*. Locks nest in this order:
+ * Only a session's thread uses the session and its parties, but for what is constant or atomic.
+ * Other threads send it *errands*. Locks nest in this order:
  *
  *	attendees_lock (attendee.c)
  *	sessions_lock (session.c), which is held for the length of an errand
@@ -289,7 +289,10 @@ int session_open(const struct shim_interface *interface, struct session **sessio
 size_t session_write_card(const struct session *session, const struct shim_group *group,
 			  uint64_t note, void *to);
 
-/* Gives the session its links, the party of @group and its thread. It then ends with its last party. */
+/*
+ * Gives the session its links, the party of @group and its thread. It then ends with its last
+ * party.
+ */
 int session_start(struct session *session, const struct shim_group *group,
 		  const uint8_t name[NONCE_BYTES], struct reader roster);
 

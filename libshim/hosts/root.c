@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * The root's port and its thread, which exist while this process has an agenda. Anybody may connect,
- * so a *stranger*, who has proved no key yet, gets a small buffer and is never waited for.
+ * The root's port and its thread, which exist while this process has an agenda. Anybody may
+ * connect, so a *stranger*, who has proved no key yet, gets a small buffer and is never waited for.
  */
 #include <poll.h>
 #include <stdlib.h>

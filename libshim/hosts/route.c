@@ -8,7 +8,9 @@
 #include "core/device/ioctl.h"
 #include "hosts/private.h"
 
-/* What the report of an agreement that has failed with EBADE needs, and its HOST has no room for. */
+/*
+ * What the report of an agreement that has failed with EBADE needs, and its HOST has no room for.
+ */
 struct disagreement {
 	uint32_t serial;
 	struct ferry_op op;

@@ -31,8 +31,9 @@ static const struct transport_events events = {
 };
 
 /*
- * As UCX is loaded, it takes over several signals and patches the C library's mmap(). Only variables
- * prevent that. setenv() could free the environment under another thread, so a copy stands in for it.
+ * As UCX is loaded, it takes over several signals and patches the C library's mmap(). Only
+ * variables prevent that. setenv() could free the environment under another thread, so a copy
+ * stands in for it.
  */
 static int load_transport(const void **transport)
 {

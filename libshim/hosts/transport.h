@@ -31,7 +31,9 @@ struct transport {
 		    struct worker **worker);
 	/* Gives what another worker needs to connect, and returns its length. */
 	size_t (*address)(struct worker *worker, const void **address);
-	/* Returns a descriptor that gets readable when there is work, once arm() has returned true. */
+	/*
+	 * Returns a descriptor that gets readable when there is work, once arm() has returned true.
+	 */
 	int (*descriptor)(struct worker *worker);
 	bool (*arm)(struct worker *worker);
 	/* Does some work without waiting. Returns whether there was any. */

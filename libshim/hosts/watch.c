@@ -2,9 +2,9 @@
 /*
  * Finds ranks that have died and hosts that do not answer, which the transport may never notice.
  *
- * Every session has a *door*, which is a TCP port that only accepts and hangs up. A *probe* connects
- * to the door of a rank that is awaited and has been quiet for a second. The other kernel refuses it
- * if the process has ended, and accepts it even if the process is stopped.
+ * Every session has a *door*, which is a TCP port that only accepts and hangs up. A *probe*
+ * connects to the door of a rank that is awaited and has been quiet for a second. The other kernel
+ * refuses it if the process has ended, and accepts it even if the process is stopped.
  *
  * Each rank also has *wards* on the next host, which it probes all the time. It tells all ranks of
  * a ward's loss, so that those hear of it too that wait for nothing, or for somebody else.
@@ -61,7 +61,9 @@ int watch_open(struct session *session)
 	if (session->door.fd < 0)
 		return shim_fail(-ENETDOWN, "no port of %s can be opened: %s", session->ip,
 				 strerror(-session->door.fd));
-	/* Without a free descriptor the door stays readable, so it must not wake the thread again. */
+	/*
+	 * Without a free descriptor the door stays readable, so it must not wake the thread again.
+	 */
 	return loop_watch(session, &session->door, EPOLLIN | EPOLLET);
 }
 

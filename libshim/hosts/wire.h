@@ -10,8 +10,8 @@
  *	rank: CARD		root: ROSTER, once it has all cards
  *
  * A rank may say TROUBLE or LEAVE instead of going on, and the root REFUSAL. Each frame but the
- * first ends with a *proof*, which is an HMAC under the job's key. That covers both ends' nonces and
- * the frame's number, so it is of no use to anybody who records it.
+ * first ends with a *proof*, which is an HMAC under the job's key. That covers both ends' nonces
+ * and the frame's number, so it is of no use to anybody who records it.
  *
  * Afterwards the ranks send each other *packets* of *records*, through the transport.
  */
@@ -80,7 +80,9 @@ enum record_kind {
 	RECORD_HELLO = 1, /* The sender has joined, and wants to hear when the receiver leaves. */
 	RECORD_COMPLETE, /* All ranks have joined. */
 	RECORD_LEFT,
-	/* The words of the next three are the message's length and type, and the payload's offset. */
+	/*
+	 * The words of the next three are the message's length and type, and the payload's offset.
+	 */
 	RECORD_READY, /* The receive has started, and wants all the data. */
 	RECORD_DATA,
 	RECORD_END,
@@ -91,7 +93,7 @@ enum record_kind {
 	RECORD_FAREWELL, /* It answers LEFT. */
 	RECORD_LOSS, /* The peer has met the enum fate in the error. */
 	RECORD_QUESTION,
-	RECORD_ANSWER, /* The payload has a struct told_wait for each wait of the sender's process. */
+	RECORD_ANSWER, /* The payload has a struct told_wait for each wait of the sender. */
 };
 
 enum side {
@@ -135,7 +137,7 @@ struct reader {
 /* Returns the next @bytes, which may be unaligned, or NULL if there are fewer. */
 const void *read_bytes(struct reader *reader, size_t bytes);
 
-/* These copy the next thing out, and return false if it is cut short or has a value out of range. */
+/* These copy the next thing out, and return false if it is cut short or has a bad value. */
 bool read_into(struct reader *reader, void *to, size_t bytes);
 bool read_hello(struct reader *reader, struct hello *hello);
 bool read_card(struct reader *reader, struct card *card, const void **address);

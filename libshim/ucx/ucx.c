@@ -88,7 +88,7 @@ static ucs_status_t configure(ucp_config_t *config, const char *interface)
 	status = status ?: ucp_config_modify(config, "MAX_EAGER_RAILS", "1");
 	status = status ?: ucp_config_modify(config, "RNDV_THRESH", "inf");
 	status = status ?: ucp_config_modify(config, "KEEPALIVE_INTERVAL", "inf");
-	/* Only an RDMA device is named with a port. UCX warns of settings that it has no use for. */
+	/* Only an RDMA device is named with a port. UCX warns of settings that it does not use. */
 	return status || strchr(devices, ':') ? status : configure_tcp(config);
 }
 

@@ -65,7 +65,9 @@ struct shim_observers {
 	SHIM_EVENT(int, region_freeing, const struct shim_region *region, bool refusable);
 	/* A region has left the address map, and its pages go next. */
 	SHIM_EVENT(void, region_removed, const struct shim_region *region);
-	/* Its addresses are about to be unmapped. An observer returns 1 if it has taken them over. */
+	/*
+	 * Its addresses are about to be unmapped. An observer returns 1 if it has taken them over.
+	 */
 	SHIM_EVENT(int, region_unmapping, const struct shim_region *region);
 	/* The program has passed an address as memory, and it lies in no region. */
 	SHIM_EVENT(int, address_unknown, const void *address);
@@ -106,14 +108,19 @@ struct shim_observers {
 		   enum shim_pipe to, uint32_t id);
 	/* The later work of @pipe waits for its earlier work. */
 	SHIM_EVENT(void, pipe_drained, struct shim_kernel_block *block, enum shim_pipe pipe);
-	/* What a block did before it releases a key comes before what another does on acquiring it. */
+	/*
+	 * What a block did before it releases a key comes before what another does on acquiring it.
+	 */
 	SHIM_EVENT(void, block_releasing, struct shim_kernel_block *block, uint32_t key);
 	SHIM_EVENT(void, block_acquired, struct shim_kernel_block *block, uint32_t key);
 	/* It has written back the line of its scalar cache for @address, or all lines for NULL. */
 	SHIM_EVENT(void, cache_cleaned, struct shim_kernel_block *block, const void *address);
 	/* An observer that fails this adds to the cause where the mistake was made. */
 	SHIM_EVENT(int, mistake_found, const struct shim_mistake *mistake);
-	/* The launch's cores have ended. This is told for each of its kernels, on the launch's thread. */
+	/*
+	 * The launch's cores have ended. This is told for each of its kernels, on the launch's
+	 * thread.
+	 */
 	SHIM_EVENT(int, kernel_ended, void *kernel_data, bool completed);
 
 	/* A stream's queue is about to be made, with *records record slots, which may be raised. */
@@ -156,11 +163,15 @@ struct shim_observers {
 	 * already, so that nothing is queued and nobody sleeps.
 	 */
 
-	/* This thread keeps back a call's work, whose cookies have @item. SHIM_NO_ITEM ends that. */
+	/*
+	 * This thread keeps back a call's work, whose cookies have @item. SHIM_NO_ITEM ends that.
+	 */
 	SHIM_EVENT(void, work_deferred, uint32_t item);
 	/* A wait for a reached mark needs no operation. An observer returns 1 to get one anyway. */
 	SHIM_EVENT(int, wait_omitting, struct shim_stream *stream, struct shim_mark mark);
-	/* Work is about to be queued. Unless an observer fails this, one of the next two follows. */
+	/*
+	 * Work is about to be queued. Unless an observer fails this, one of the next two follows.
+	 */
 	SHIM_EVENT(int, work_offered, struct shim_stream *stream, const struct shim_work *work);
 	/* The driver or the sink has refused that work. */
 	SHIM_EVENT(void, work_refused, struct shim_stream *stream);
@@ -189,7 +200,9 @@ struct shim_observers {
 	/* That wait has ended with @err. */
 	SHIM_EVENT(void, wait_ended, const struct shim_wait *wait, int err);
 
-	/* An observer returns the id of a stream that has yet to signal this counter, if it knows. */
+	/*
+	 * An observer returns the id of a stream that has yet to signal this counter, if it knows.
+	 */
 	SHIM_EVENT(int, signaller_sought, uint32_t counter);
 	/* This thread's wait can never end. The lines of @graph say why. */
 	SHIM_EVENT(int, deadlock_found, const char *graph);

@@ -13,7 +13,7 @@ int shim_load_plugin(const char *name, const void **entry)
 	void *library, *plugin;
 	Dl_info info;
 
-	/* "$ORIGIN" would not do, because a sanitizer's dlopen() makes its own library the caller. */
+	/* "$ORIGIN" would not do, as a sanitizer's dlopen() makes its own library the caller. */
 	if (!dladdr1(shim_load_plugin, &info, &library, RTLD_DL_LINKMAP) ||
 	    dlinfo(library, RTLD_DI_ORIGIN, folder))
 		return shim_fail(-EINVAL, "the library cannot tell which folder it is in");

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The reductions that a rank does by itself, for a short collective. They give the driver's bits. */
+/* The reductions that a rank does itself, for a short collective. They give the driver's bits. */
 #ifndef SHIM_CORE_COMM_ARITHMETIC_H
 #define SHIM_CORE_COMM_ARITHMETIC_H
 

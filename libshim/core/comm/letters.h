@@ -27,7 +27,9 @@ struct letter {
 	char data[];
 };
 
-/* What a batch has for one peer. Each peer is settled by itself, so one's rest spreads to no other. */
+/*
+ * What a batch has for one peer. Each peer is settled by itself, so one's rest spreads to no other.
+ */
 struct correspondence {
 	uint32_t peer;
 	struct shim_mailbox *mailbox;

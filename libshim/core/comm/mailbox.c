@@ -30,7 +30,9 @@
 #define LOOKS_PER_CLOCK 256
 /* Ranks with a CPU each are seldom further apart than this, so they make no system call. */
 #define UNYIELDING_NS 20000
-/* However long other tasks run, a wait has this many rounds, unless it lasts for so many budgets. */
+/*
+ * However long other tasks run, a wait has this many rounds, unless it lasts for so many budgets.
+ */
 #define MIN_ROUNDS 10
 #define MAX_STRETCH 40
 /* The longest rest lasts for two to this power of operations. */

@@ -56,7 +56,8 @@ struct shim_mailbox {
 
 /*
  * Takes the group's mailboxes for this thread, and holds the aliases. Returns false if another
- * thread has them, if they are turned off, or if the group has not been used enough to pay for them.
+ * thread has them, if they are turned off, or if the group has not been used enough to pay for
+ * them.
  */
 bool shim_mailboxes_take(struct shim_group *group);
 void shim_mailboxes_give_back(struct shim_group *group);
@@ -85,10 +86,12 @@ void shim_mailbox_post(struct shim_mailbox *mailbox);
 /* Waits briefly for the other parties, and returns true if their letters can be read. */
 bool shim_mailbox_meet(struct shim_mailbox *mailbox, struct shim_patience *patience);
 
-/* Returns a party's letter of the last meeting. It lasts until the next post, and is not trusted. */
+/* Returns a party's letter of the last meeting. It lasts until the next post, and is untrusted. */
 const void *shim_mailbox_letter(const struct shim_mailbox *mailbox, uint32_t party);
 
-/* Says whether the last post has spared the driver work. If not, or if it was slow, a rest follows. */
+/*
+ * Says whether the last post has spared the driver work. If not, or if it was slow, a rest follows.
+ */
 void shim_mailbox_judge(struct shim_mailbox *mailbox, bool useful,
 			const struct shim_patience *patience);
 

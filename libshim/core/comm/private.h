@@ -49,8 +49,8 @@ static inline bool shim_blocks_coincide(struct shim_block a, struct shim_block b
 }
 
 /*
- * Gives a seized stream the @left operations, of a batch of @count, that no mailbox has done. If the
- * driver refuses a part of a batch, the ranks are out of step, so this one leaves the group.
+ * Gives a seized stream the @left operations, of a batch of @count, that no mailbox has done. If
+ * the driver refuses a part of a batch, the ranks are out of step, so this one leaves the group.
  */
 int shim_finish_in_driver(struct shim_group *group, struct shim_stream *stream,
 			  struct ferry_op *ops, uint32_t left, uint32_t count,
@@ -63,8 +63,8 @@ int shim_finish_in_driver(struct shim_group *group, struct shim_stream *stream,
 uint32_t shim_merge_runs(struct shim_group *group, struct ferry_op *ops, uint32_t count);
 
 /*
- * Tries a planned collective in the group's mailbox, which the caller has taken. Returns how many of
- * its operations are done: none, the agreement, or all.
+ * Tries a planned collective in the group's mailbox, which the caller has taken. Returns how many
+ * of its operations are done: none, the agreement, or all.
  */
 uint32_t shim_collective_meet(enum shim_collective_kind kind,
 			      const struct shim_collective *collective);

@@ -46,7 +46,9 @@ static inline bool shim_restore_remote_op(struct ferry_op *op, uint32_t *rank, u
 	return true;
 }
 
-/* Makes such an operation's entry in the list of waits a wait for a rank whose process is unknown. */
+/*
+ * Makes such an operation's entry in the list of waits a wait for a rank whose process is unknown.
+ */
 static inline bool shim_restore_remote_wait(struct ferry_wait_entry *wait)
 {
 	if (!shim_restore_remote_op(&wait->op, &wait->rank, &wait->peer))

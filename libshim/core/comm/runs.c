@@ -22,7 +22,9 @@ struct runs {
 	struct run of[SHIM_MAILBOX_PEERS][2]; /* These are indexed as mail.with is. */
 };
 
-/* Tells whether @op has @first's kind, peer, buffer, length and type, and lies @distance after it. */
+/*
+ * Tells whether @op has @first's kind, peer, buffer, length and type, and lies @distance after it.
+ */
 static bool continues(const struct ferry_op *op, const struct ferry_op *first, uint64_t distance)
 {
 	uint64_t source = op->opcode == FERRY_OP_SEND ? distance : 0;

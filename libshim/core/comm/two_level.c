@@ -132,7 +132,9 @@ static struct shim_block cut(struct shim_block *room, uint64_t bytes)
 	return bytes ? block : (struct shim_block){ 0 };
 }
 
-/* Returns where this host's part of a client's block is summed up. Each loop needs a fresh @room. */
+/*
+ * Returns where this host's part of a client's block is summed up. Each loop needs a fresh @room.
+ */
 static struct shim_block sum_for(const struct shim_collective *collective, uint32_t client,
 				 struct shim_block result, struct shim_block *room)
 {

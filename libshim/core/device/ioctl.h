@@ -10,8 +10,8 @@
  * after a signal. It returns 0 or the driver's negative errno, with a plain cause that the caller
  * may improve on.
  *
- * Observers hear only "ioctl_done". So the program's work goes through core/stream, and the program's
- * waits go through wait.h.
+ * Observers hear only "ioctl_done". So the program's work goes through core/stream, and the
+ * program's waits go through wait.h.
  */
 int shim_ioctl(unsigned long command, const char *name, void *args);
 
@@ -77,8 +77,8 @@ int shim_read_info(struct ferry_info *info);
 bool shim_limited_by_cgroup(const struct ferry_info *info);
 
 /*
- * Maps a buffer, a queue's status or a mailbox. A non-NULL *address is replaced, as with MAP_FIXED. This
- * leaves the last few mappings that vm.max_map_count allows to the program.
+ * Maps a buffer, a queue's status or a mailbox. A non-NULL *address is replaced, as with MAP_FIXED.
+ * This leaves the last few mappings that vm.max_map_count allows to the program.
  */
 int shim_sys_map(uint32_t handle, size_t length, int protection, void **address);
 

@@ -184,7 +184,7 @@ int shim_io_submit(struct shim_io_queue *queue, const struct shim_io *ios, uint3
 	return err;
 }
 
-/* Takes records from the driver into their slots, and lists those. Returns how many, or an errno. */
+/* Takes records from the driver into their slots, and lists those. Returns a count or an errno. */
 static int take_records(struct shim_io_queue *queue, uint8_t *slots, uint32_t minimum,
 			uint32_t capacity, uint64_t deadline)
 {

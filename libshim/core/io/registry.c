@@ -146,7 +146,7 @@ int shim_storage_add_file(struct shim_storage *storage, int fd, void **handle)
 	return err;
 }
 
-/* The uses are read first, so that a collector that runs meanwhile cannot make the count too low. */
+/* The uses are read first, so that a concurrent collector cannot make the count too low. */
 static int unfinished_uses(struct shim_storage *storage, struct shim_registration *registration)
 {
 	int uses = registration->uses;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The size of each device's memory, and how much of it is in use. The driver keeps the ledger, which
- * the processes of a job share. FERRY_DEVICE_MEMORY is a limit. Without it a device has the size that
- * another process has set, or else the product's, and going past that only warns.
+ * The size of each device's memory, and how much of it is in use. The driver keeps the ledger,
+ * which the processes of a job share. FERRY_DEVICE_MEMORY is a limit. Without it a device has the
+ * size that another process has set, or else the product's, and going past that only warns.
  */
 #ifndef SHIM_CORE_MEMORY_CAPACITY_H
 #define SHIM_CORE_MEMORY_CAPACITY_H

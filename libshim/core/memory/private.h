@@ -56,7 +56,9 @@ void shim_alias_end(const struct shim_region *region);
 /* Makes the host's access to a region fault, if the CPU has protection keys. */
 void shim_guard_region(const struct shim_region *region, int protection);
 
-/* Allocates as the driver does, within the device's size. The cause of -ENOMEM says what is full. */
+/*
+ * Allocates as the driver does, within the device's size. The cause of -ENOMEM says what is full.
+ */
 int shim_alloc_within_capacity(struct ferry_buffer_alloc *args);
 
 #endif

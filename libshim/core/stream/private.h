@@ -65,7 +65,10 @@ static inline struct shim_stream_state *shim_state(struct shim_stream *stream)
 	return container_of(stream, struct shim_stream_state, stream);
 }
 
-/* Tells whether a host task was ever queued. That is cheaper to ask than which one this thread runs. */
+/*
+ * Tells whether a host task was ever queued. That is cheaper to ask than which one this thread
+ * runs.
+ */
 static inline bool shim_stream_has_had_tasks(struct shim_stream *stream)
 {
 	return __atomic_load_n(&shim_state(stream)->port, __ATOMIC_RELAXED);

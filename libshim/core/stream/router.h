@@ -10,7 +10,7 @@
 #include "core/stream/stream.h"
 
 struct shim_router {
-	/* Stands in for FERRY_IOCTL_QUEUE_SUBMIT, and leaves the caller's operations as they are. */
+	/* Stands in for FERRY_IOCTL_QUEUE_SUBMIT, and leaves the caller's operations unchanged. */
 	int (*submit)(struct shim_stream *stream, struct ferry_queue_submit *args);
 	/* Makes a failure of such a HOST operation that of the operation which it replaced. */
 	void (*restore)(struct ferry_queue_error *error);

@@ -38,7 +38,9 @@ struct shim_stream {
 	void *aid_data[SHIM_MAX_AIDS]; /* So has each debugging aid. These go to free(). */
 	void (*flush)(struct shim_stream *stream); /* See shim_stream_set_flush(). */
 	void *checker_data;
-	/* The checker sets this while no wait has covered all the work, so that it counts as busy. */
+	/*
+	 * The checker sets this while no wait has covered all the work, so that it counts as busy.
+	 */
 	_Atomic bool unawaited;
 };
 
@@ -99,8 +101,8 @@ int shim_stream_submit(struct shim_stream *stream, struct ferry_op *ops, uint32_
 		       struct shim_mark *mark);
 
 /*
- * Tells whether work may reach the driver otherwise than as it was asked for, or not at all. That is
- * not so if the stream has a sink, or after shim_forbid_shortcuts().
+ * Tells whether work may reach the driver otherwise than as it was asked for, or not at all. That
+ * is not so if the stream has a sink, or after shim_forbid_shortcuts().
  */
 bool shim_stream_allows_shortcuts(const struct shim_stream *stream);
 

@@ -11,7 +11,7 @@ struct shim_use {
 		SHIM_USE_READ,
 		SHIM_USE_WRITE,
 		SHIM_USE_FREE,
-		SHIM_USE_ARGUMENT, /* It reads this when its turn comes, and may then use other bytes. */
+		SHIM_USE_ARGUMENT, /* It reads this in its turn, and may then use other bytes. */
 		SHIM_USE_RESULT,
 	} kind;
 	const void *address;
@@ -33,7 +33,7 @@ struct shim_task {
 	uint64_t timeout_ns; /* If set, the stream fails after this and goes on without it. */
 
 	/* The rest is for observers. */
-	bool calls_program; /* It runs code of the program's, which may do all that the host does. */
+	bool calls_program; /* It runs the program's code, which may do all that the host does. */
 	const struct shim_use *uses; /* These are valid only while it is being queued. */
 	uint32_t use_count;
 };

@@ -164,7 +164,9 @@ struct ferry_ascendc_window {
 
 extern uint64_t ferry_ascendc_epoch;
 
-/* Returns the window of the allocation at @base. It is empty if the library must see each access. */
+/*
+ * Returns the window of the allocation at @base. It is empty if the library must see each access.
+ */
 struct ferry_ascendc_window ferry_ascendc_open_window(const void *base);
 
 /* Copy a value from and to local memory, for the checker to see. The caller has checked bounds. */

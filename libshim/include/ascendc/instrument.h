@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * "ferry-c++ --check" includes this, and has g++ call a function for each load and store, as it does
- * for ThreadSanitizer. These are those functions. They are hidden in the file that is linked, so
- * that it needs no sanitizer's library, and disturbs none that another part of the program has.
+ * "ferry-c++ --check" includes this, and has g++ call a function for each load and store, as it
+ * does for ThreadSanitizer. These are those functions. They are hidden in the file that is linked,
+ * so that it needs no sanitizer's library, and disturbs none that another part of the program has.
  */
 #ifndef FERRY_ASCENDC_INSTRUMENT_H
 #define FERRY_ASCENDC_INSTRUMENT_H

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The shape of a vector call: a count, or a mask with repeats and strides. Both forms of a call only
- * describe their shape and their operands, and then go to the same function of the library.
+ * The shape of a vector call: a count, or a mask with repeats and strides. Both forms of a call
+ * only describe their shape and their operands, and then go to the same function of the library.
  */
 #ifndef FERRY_ASCENDC_SHAPE_H
 #define FERRY_ASCENDC_SHAPE_H

@@ -160,7 +160,10 @@ private:
 	const void *base_ = nullptr;
 	T *address_ = nullptr;
 	uint64_t count_ = 0;
-	/* An element may begin at any of @starts_ bytes from @start_ on, with no call of the library. */
+	/*
+	 * An element may begin at any of @starts_ bytes from @start_ on, with no call of the
+	 * library.
+	 */
 	mutable uintptr_t start_ = 0;
 	mutable size_t starts_ = 0;
 	mutable uint64_t epoch_ = 0;

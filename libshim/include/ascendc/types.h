@@ -42,7 +42,9 @@ constexpr uint64_t count_in(uint64_t bytes)
 	return is_int4<T> ? bytes * 2 : bytes / sizeof(T);
 }
 
-/* A type that the card does not know counts as the unsigned integer of its size, if there is one. */
+/*
+ * A type that the card does not know counts as the unsigned integer of its size, if there is one.
+ */
 template <typename T>
 constexpr uint8_t type_of()
 {

@@ -87,9 +87,9 @@ enum ferry_ascendc_operation {
 /* Which elements a call works on. */
 struct ferry_ascendc_shape {
 	enum {
-		FERRY_ASCENDC_FIRST_ELEMENTS, /* These are @count in a row, so strides play no part. */
+		FERRY_ASCENDC_FIRST_ELEMENTS, /* These are @count in a row, without strides. */
 		FERRY_ASCENDC_FIRST_LANES, /* These are @count in each repeat. */
-		FERRY_ASCENDC_CHOSEN_LANES, /* These are in @bits, whose second word may not exist. */
+		FERRY_ASCENDC_CHOSEN_LANES, /* These are in @bits, which may have only one word. */
 		FERRY_ASCENDC_SAME_LANES, /* These are in the core's registers. */
 	} form;
 	int32_t repeats;
@@ -103,8 +103,8 @@ struct ferry_ascendc_operand {
 	uint8_t type;
 	bool is_scalar; /* The view then has one value, which all lanes get. */
 	uint16_t block_stride;
-	uint32_t
-		repeat_stride; /* Bits are packed, and with a stride of 0 each repeat has the same. */
+	/* Bits are packed, and with a stride of 0 each repeat has the same. */
+	uint32_t repeat_stride;
 };
 
 struct ferry_ascendc_vector {
@@ -135,7 +135,10 @@ struct ferry_ascendc_reduction {
 		FERRY_ASCENDC_OF_BLOCKS,
 		FERRY_ASCENDC_OF_PAIRS,
 	} scope;
-	/* These are the places of a value and its index in a result, or -1. A lone index has 32 bits. */
+	/*
+	 * These are the places of a value and its index in a result, or -1. A lone index has 32
+	 * bits.
+	 */
 	int8_t value_at, index_at;
 };
 
@@ -148,7 +151,9 @@ void ferry_ascendc_reduce_lines(const struct ferry_ascendc_vector *vector,
 				enum ferry_ascendc_operation operation, uint32_t lines,
 				uint32_t line_step, uint32_t element_step);
 
-/* Gives each element of such lines the sum up to it. A second operand gets the last @row elements. */
+/*
+ * Gives each element of such lines the sum up to it. A second operand gets the last @row elements.
+ */
 void ferry_ascendc_sum_along(const struct ferry_ascendc_vector *vector, uint32_t lines,
 			     uint32_t line_step, uint32_t element_step, uint32_t row);
 

@@ -4,8 +4,8 @@
  *
  * - [aicore] is a qualifier. It is removed.
  * - A kernel may have the name of a function in libm. It gets C++ linkage, and so is an overload.
- * - Add<float>(a, b, c, n) finds AscendC::Add by its arguments. Before C++20, g++ first wants to see
- *   some template of that name, so one is declared that no call can match.
+ * - Add<float>(a, b, c, n) finds AscendC::Add by its arguments. Before C++20, g++ first wants to
+ *   see some template of that name, so one is declared that no call can match.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -77,7 +77,7 @@ static int compare_calls(const void *left, const void *right)
 	return memcmp(a->start, b->start, a->end - a->start);
 }
 
-/* Enters the functions that return nothing, since only those take tensors and template arguments. */
+/* Enters the functions that return nothing, as only those take tensors and template arguments. */
 static int learn_calls(const struct tokens *tokens, ptrdiff_t at, ptrdiff_t end, void **calls)
 {
 	for (; at >= 0 && at < end; at++) {

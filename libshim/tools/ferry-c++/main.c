@@ -161,7 +161,7 @@ static int print_target_macros(const struct target *target)
 	return 0;
 }
 
-/* The stage of the compiler proper adds the instrumentation. Only debug information names its lines. */
+/* The compiler's stage adds the instrumentation. Only debug information names its lines. */
 static char **add_check_options(char **command, char **next)
 {
 	bool has_debug_information = false;

@@ -19,7 +19,10 @@ struct options {
 	bool check;
 	bool manual_sync;
 	bool print_macros;
-	/* These are the files under "-x c++" in a command that has "-x cce" too, each after a newline. */
+	/*
+	 * These are the files under "-x c++" in a command that has "-x cce" too, each after a
+	 * newline.
+	 */
 	char *host_sources;
 };
 

@@ -84,7 +84,9 @@ public:
 		}
 	}
 
-	/* Returns the blocks for @slices of work, if a block has a cube core and its vector cores. */
+	/*
+	 * Returns the blocks for @slices of work, if a block has a cube core and its vector cores.
+	 */
 	uint32_t CalcTschBlockDim(uint32_t slices, uint32_t cube, uint32_t vector) const
 	{
 		const uint32_t ratio = cube && vector > cube ? vector / cube : 1;
