@@ -44,8 +44,9 @@ has_apt() {
 
 # Print the distribution and its release, such as debian-bookworm or ubuntu-noble.
 system_name() (
+	VERSION_CODENAME=rolling
 	. /etc/os-release
-	echo "$ID-${VERSION_CODENAME:-${VERSION_ID-}}"
+	echo "$ID-$VERSION_CODENAME"
 )
 
 digest() {
