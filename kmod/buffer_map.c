@@ -13,7 +13,6 @@
 #include <linux/pseudo_fs.h>
 
 #include "buffer.h"
-#include "compat.h"
 
 #define FERRY_FS_MAGIC	0x46455252
 #define SLOT_PAGES	(FERRY_MAX_BUFFER_BYTES >> PAGE_SHIFT)

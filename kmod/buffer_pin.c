@@ -3,7 +3,6 @@
 
 #include <linux/capability.h>
 #include <linux/cred.h>
-#include <linux/hugetlb.h>
 #include <linux/pagemap.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/user.h>
@@ -53,18 +52,6 @@ void ferry_buffer_unpin(struct ferry_buffer *buffer)
 		atomic_long_sub(buffer->pinned.charged, &buffer->pinned.payer->user->locked_vm);
 		put_cred(buffer->pinned.payer);
 	}
-}
-
-/*
- * Writing to a file's page behind its file system's back corrupts it. Newer
- * kernels refuse such a pin themselves; older ones do not.
- */
-static bool backed_by_disk(struct page *page)
-{
-	struct folio *folio = page_folio(page);
-
-	return !folio_test_anon(folio) && !folio_test_swapbacked(folio) &&
-	       !folio_test_hugetlb(folio) && READ_ONCE(folio->mapping);
 }
 
 /*
@@ -119,8 +106,9 @@ static int pin_pages(struct ferry_buffer *buffer, unsigned long address, unsigne
 		buffer->nr_pages += pinned;
 		atomic_long_add(pinned, &pinned_pages);
 
+		/* Writing to a file's page behind its file system's back corrupts it. */
 		for (i = 0; i < pinned; i++)
-			if (!buffer->read_only && backed_by_disk(pages[i]))
+			if (!buffer->read_only && ferry_backed_by_disk(pages[i]))
 				return -EFAULT;
 		if (fatal_signal_pending(current))
 			return -EINTR;

@@ -9,6 +9,7 @@
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 
+#include "compat.h"
 #include "compat_thread.h"
 
 #if FERRY_OWN_THREADS
@@ -59,6 +60,14 @@ int ferry_thread_follow(struct ferry_thread *thread)
 /* How often a thread looks whether its cgroup has thawed. */
 #define THAW_POLL (HZ / 20)
 
+/* A sleep that the freezer need not end is a state in newer kernels, and a call in older ones. */
+#ifdef TASK_FREEZABLE
+#define freezable_schedule schedule
+#define freezable_schedule_timeout schedule_timeout
+#else
+#define TASK_FREEZABLE 0
+#endif
+
 /* The freezer of cgroup v2 passes kernel threads by. */
 static bool cgroup_is_frozen(void)
 {
@@ -104,9 +113,9 @@ static int run_kthread(void *data)
 		if (kthread_should_stop())
 			break;
 		if (cgroup_is_frozen() && !READ_ONCE(*thread->ending))
-			schedule_timeout(THAW_POLL);
+			freezable_schedule_timeout(THAW_POLL);
 		else if (!work_and_pay(thread))
-			schedule();
+			freezable_schedule();
 	}
 	__set_current_state(TASK_RUNNING);
 	return 0;

@@ -4,10 +4,8 @@
 #include <linux/dma-buf.h>
 #include <linux/dma-mapping.h>
 #include <linux/file.h>
-#include <linux/iosys-map.h>
 
 #include "buffer.h"
-#include "compat.h"
 
 struct ferry_export {
 	struct ferry_buffer *buffer;
@@ -102,10 +100,9 @@ static int map_for_user(struct dma_buf *dmabuf, struct vm_area_struct *vma)
 	return 0;
 }
 
-static int map_for_kernel(struct dma_buf *dmabuf, struct iosys_map *map)
+void *ferry_dmabuf_address(struct dma_buf *dmabuf)
 {
-	iosys_map_set_vaddr(map, buffer_of(dmabuf)->vaddr);
-	return 0;
+	return buffer_of(dmabuf)->vaddr;
 }
 
 static void release_dmabuf(struct dma_buf *dmabuf)
@@ -120,7 +117,7 @@ static const struct dma_buf_ops dmabuf_ops = {
 	.begin_cpu_access = begin_cpu_access,
 	.end_cpu_access = end_cpu_access,
 	.mmap = map_for_user,
-	.vmap = map_for_kernel,
+	.vmap = ferry_dmabuf_vmap,
 	.release = release_dmabuf,
 };
 

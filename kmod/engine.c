@@ -21,7 +21,6 @@
 #include <linux/blkdev.h>
 #include <linux/sched/signal.h>
 
-#include "compat.h"
 #include "queue.h"
 
 /* What an operation takes from a pass's budget, besides its bytes. */

@@ -4,7 +4,6 @@
 #include <linux/file.h>
 #include <linux/fs.h>
 
-#include "compat.h"
 #include "io.h"
 
 static void release_file(struct ferry_object *object)

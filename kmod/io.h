@@ -88,8 +88,7 @@ static inline loff_t ferry_piece_position(struct ferry_request *request)
 static inline bool ferry_piece_goes_direct(struct ferry_request *request, size_t length)
 {
 	return (request->op.mode & FERRY_IO_DIRECT) && !ferry_io_appends(request) &&
-	       (ferry_io_file(request)->f_mode & FMODE_CAN_ODIRECT) &&
-	       PAGE_ALIGNED(request->done) &&
+	       ferry_can_go_direct(ferry_io_file(request)) && PAGE_ALIGNED(request->done) &&
 	       (request->done + length == request->op.length || PAGE_ALIGNED(length));
 }
 
@@ -107,9 +106,9 @@ int ferry_io_defer(struct ferry_request *request);
 /* io_piece.c */
 
 /*
- * Issue the next piece. The caller has the submitter's credentials, and has had rw_verify_area()
- * allow the piece. With @nowait, what would sleep is left to a worker. Return as an opcode's
- * start() does, but never FERRY_READY.
+ * Issue the next piece. The caller has the submitter's credentials, and has had
+ * ferry_verify_area() allow the piece. With @nowait, what would sleep is left to a worker. Return
+ * as an opcode's start() does, but never FERRY_READY.
  */
 int ferry_piece_issue(struct ferry_request *request, size_t length, bool nowait);
 

@@ -7,7 +7,6 @@
 #include <linux/uio.h>
 #include <linux/wait_bit.h>
 
-#include "compat.h"
 #include "io.h"
 
 #define PIECE_VECS	1024U
@@ -188,7 +187,7 @@ static __always_inline void piece_completed(struct ferry_request *request, long 
 	rcu_read_unlock();
 }
 
-static void io_completed(struct kiocb *iocb, long result)
+void ferry_io_completed(struct kiocb *iocb, long result)
 {
 	piece_completed(container_of(iocb, struct ferry_request, piece.iocb), result);
 }
@@ -267,14 +266,13 @@ static bool is_plain_read(struct ferry_request *request, const struct ferry_disk
 /* Reads of 4 KiB from null_blk are 14% faster this way than through read_iter(). */
 static int read_by_bio(struct ferry_request *request, struct block_device *device)
 {
-	blk_opf_t flags = REQ_OP_READ | REQ_NOWAIT | FERRY_REQ_BIO_CACHE;
 	struct ferry_piece *piece = &request->piece;
 	struct bio *bio;
 
 	/* One access time serves a whole series. */
 	if (request == request->batch->verified)
 		file_accessed(piece->iocb.ki_filp);
-	bio = bio_alloc(device, 1, flags, GFP_KERNEL);
+	bio = bio_alloc(device, 1, REQ_OP_READ | REQ_NOWAIT | FERRY_REQ_BIO_CACHE, GFP_KERNEL);
 	__bio_add_page(bio, piece->vec.bv_page, piece->vec.bv_len, piece->vec.bv_offset);
 	bio->bi_iter.bi_sector = piece->iocb.ki_pos >> SECTOR_SHIFT;
 	bio->bi_ioprio = piece->iocb.ki_ioprio;
@@ -286,21 +284,9 @@ static int read_by_bio(struct ferry_request *request, struct block_device *devic
 	return atomic_dec_and_test(&piece->refs) ? end_piece(request) : FERRY_HANDED_OFF;
 }
 
-static ssize_t read_piece(struct ferry_request *request, struct iov_iter *iter)
-{
-	struct file *file = request->piece.iocb.ki_filp;
-	ssize_t ret = file->f_op->read_iter(&request->piece.iocb, iter);
-
-	if (ret >= 0)
-		fsnotify_access(file);
-	return ret;
-}
-
-/* Older kernels' write helpers take no freeze protection and newer ones do, so use neither. */
 static ssize_t write_piece(struct ferry_request *request, struct iov_iter *iter)
 {
 	struct kiocb *iocb = &request->piece.iocb;
-	struct file *file = iocb->ki_filp;
 	ssize_t ret = begin_write(request);
 
 	if (ret)
@@ -308,11 +294,9 @@ static ssize_t write_piece(struct ferry_request *request, struct iov_iter *iter)
 	iocb->ki_flags |= IOCB_WRITE;
 	if (request->op.mode & FERRY_IO_SYNC)
 		iocb->ki_flags |= IOCB_DSYNC;
-	ret = file->f_op->write_iter(iocb, iter);
+	ret = ferry_write_iter(iocb, iter);
 	if (ret != -EIOCBQUEUED)
 		end_write(request);
-	if (ret > 0)
-		fsnotify_modify(file);
 	return ret;
 }
 
@@ -334,7 +318,7 @@ static void init_piece(struct ferry_request *request, size_t length, bool nowait
 	struct ferry_piece *piece = &request->piece;
 	struct file *file = ferry_io_file(request);
 	bool direct = ferry_piece_goes_direct(request, length);
-	int flags = file->f_iocb_flags & ~(IOCB_APPEND | IOCB_DIRECT);
+	int flags = ferry_iocb_flags(file) & ~(IOCB_APPEND | IOCB_DIRECT);
 
 	if (direct)
 		flags |= IOCB_DIRECT | FERRY_IOCB_BIO_CACHE;
@@ -344,7 +328,7 @@ static void init_piece(struct ferry_request *request, size_t length, bool nowait
 	piece->iocb = (struct kiocb){
 		.ki_filp = file,
 		.ki_pos = ferry_piece_position(request),
-		.ki_complete = direct ? io_completed : NULL,
+		.ki_complete = direct ? ferry_ki_complete : NULL,
 		.ki_flags = flags,
 		.ki_ioprio = request->batch->submitter.io_priority,
 	};
@@ -363,7 +347,7 @@ static ssize_t transfer(struct ferry_request *request, unsigned int nr_vecs)
 	iov_iter_bvec(&iter, ferry_io_direction(request),
 		      piece->scattered ? piece->vecs : &piece->vec, nr_vecs, piece->length);
 	if (!ferry_io_writes(request))
-		return read_piece(request, &iter);
+		return ferry_read_iter(&piece->iocb, &iter);
 	if (ferry_io_appends(request))
 		return append_piece(request, &iter);
 	return write_piece(request, &iter);
@@ -373,6 +357,12 @@ static ssize_t transfer(struct ferry_request *request, unsigned int nr_vecs)
 static bool interrupted(ssize_t result)
 {
 	return (result == -EINTR || result <= -ERESTARTSYS) && signal_pending(current);
+}
+
+/* File systems refuse an attempt that must not wait with several errnos, but not with these. */
+static bool denied(ssize_t result)
+{
+	return result == -EPERM || result == -EACCES;
 }
 
 static int issue_to_file(struct ferry_request *request, bool nowait)
@@ -390,8 +380,7 @@ static int issue_to_file(struct ferry_request *request, bool nowait)
 	if (ret == -EIOCBQUEUED)
 		return atomic_dec_and_test(&piece->refs) ? end_piece(request) : FERRY_HANDED_OFF;
 	piece->result = ret;
-	/* File systems refuse an attempt that must not wait with several errnos. */
-	piece->refused |= nowait || interrupted(ret);
+	piece->refused |= (nowait && !denied(ret)) || interrupted(ret);
 	return end_piece(request);
 }
 
@@ -400,7 +389,8 @@ int ferry_piece_issue(struct ferry_request *request, size_t length, bool nowait)
 	const struct ferry_disk *disk = &ferry_io_operand(request)->disk;
 
 	init_piece(request, length, nowait);
-	if (nowait && is_plain_read(request, disk))
+	/* A bio passes no security hook, so those must have been asked already. */
+	if (FERRY_VERIFIES_AHEAD && nowait && is_plain_read(request, disk))
 		return read_by_bio(request, disk->device);
 	return issue_to_file(request, nowait);
 }

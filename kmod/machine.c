@@ -7,8 +7,6 @@
  */
 
 #include <linux/nospec.h>
-#include <linux/nsproxy.h>
-#include <net/net_namespace.h>
 
 #include "private.h"
 
@@ -29,11 +27,6 @@ struct ferry_machine {
 	u64 network;
 	struct ferry_ledger devices[FERRY_MAX_DEVICES];
 };
-
-u64 ferry_current_network(void)
-{
-	return IS_ENABLED(CONFIG_NET_NS) ? current->nsproxy->net_ns->net_cookie : 1;
-}
 
 static void put_and_unlock(struct ferry_machine *machine)
 	__releases(&machine->user->machines_lock)

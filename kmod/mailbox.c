@@ -10,7 +10,6 @@
 
 #include <linux/mm.h>
 
-#include "compat.h"
 #include "mailbox.h"
 
 /* One party's access to a mailbox, which is what a handle names. */

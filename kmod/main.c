@@ -321,11 +321,16 @@ static int __init ferry_init(void)
 	ret = ferry_mapping_init();
 	if (ret)
 		goto destroy_workqueue;
-	ret = misc_register(&ferry_device);
+	ret = ferry_networks_init();
 	if (ret)
 		goto exit_mapping;
+	ret = misc_register(&ferry_device);
+	if (ret)
+		goto exit_networks;
 	return 0;
 
+exit_networks:
+	ferry_networks_exit();
 exit_mapping:
 	ferry_mapping_exit();
 destroy_workqueue:
@@ -341,6 +346,7 @@ static void __exit ferry_exit(void)
 	ferry_wait_for_no_objects();
 	ferry_wait_for_no_pools();
 	destroy_workqueue(ferry_workqueue);
+	ferry_networks_exit();
 	ferry_mapping_exit();
 }
 module_exit(ferry_exit);

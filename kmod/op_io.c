@@ -8,7 +8,6 @@
 
 #include <linux/cred.h>
 
-#include "compat.h"
 #include "io.h"
 
 #define PIECE_BYTES	SZ_16M
@@ -20,7 +19,7 @@
  */
 #define TAG_SHARE	8
 /* The most requests for which the security hooks are asked at once. */
-#define SERIES_REQUESTS	128U
+#define SERIES_REQUESTS	(FERRY_VERIFIES_AHEAD ? 128U : 1U)
 
 static struct ferry_pool *pool_of(struct ferry_request *request)
 {
@@ -76,7 +75,7 @@ static __always_inline ssize_t piece_length(struct ferry_request *request)
 static int verify_range(struct ferry_request *request, loff_t start, size_t length)
 {
 	struct file *file = ferry_io_file(request);
-	int ret = rw_verify_area(ferry_io_direction(request), file, &start, length);
+	int ret = ferry_verify_area(ferry_io_direction(request), file, start, length);
 
 	/* A signal has ended the wait for fanotify's answer, which is no refusal. */
 	return ret == -ERESTARTSYS ? ferry_io_defer(request) : ret;

@@ -4,7 +4,6 @@
 #include <linux/hash.h>
 
 #include "buffer.h"
-#include "compat.h"
 #include "queue.h"
 #include "reduce.h"
 

@@ -7,7 +7,6 @@
  * queue swept when a word has changed. It must be off that list before it finishes.
  */
 
-#include "compat.h"
 #include "counter.h"
 #include "queue.h"
 

@@ -8,6 +8,7 @@
 
 #define KNOWN_FLAGS \
 	(FERRY_OP_STEP | FERRY_OP_RECORD | FERRY_OP_CONSUME | FERRY_OP_LOCAL | FERRY_OP_NOTICE)
+#define ZEROED_FROM offsetof(struct ferry_request, node)
 
 const struct ferry_op_type *const ferry_op_types[] = {
 	[FERRY_OP_NOP] = &ferry_nop,
@@ -122,7 +123,7 @@ int ferry_request_prepare(struct ferry_request *request)
 	    (op->flags & ~(type->flags | FERRY_OP_STEP | FERRY_OP_RECORD)))
 		return -EINVAL;
 
-	memset_startat(request, 0, node);
+	memset((void *)request + ZEROED_FROM, 0, sizeof(*request) - ZEROED_FROM);
 	ret = get_operand(request, op->dst, type->dst_types, &request->dst, &request->owns_dst_ref);
 	if (!ret)
 		ret = get_operand(request, op->src, type->src_types, &request->src,

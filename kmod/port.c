@@ -3,7 +3,6 @@
 
 #include <linux/uaccess.h>
 
-#include "compat.h"
 #include "port.h"
 
 /* The most entries that one call takes. */

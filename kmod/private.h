@@ -38,13 +38,13 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/spinlock.h>
-#include <linux/task_work.h>
 #include <linux/time_namespace.h>
 #include <linux/uidgid.h>
 #include <linux/workqueue.h>
 #include <linux/xarray.h>
 
 #include "../uapi/ferry.h"
+#include "compat.h"
 
 /* uapi/ferry.h explains these limits, most of them at struct ferry_info. */
 #define FERRY_MAX_QUEUED_OPS	4194304U
@@ -204,16 +204,6 @@ static inline bool ferry_sleep_until(ktime_t deadline)
 					 current->timer_slack_ns, HRTIMER_MODE_ABS);
 }
 
-/*
- * The kernel leaves some work for a task's return to user space, such as a CPU limit's pause. If
- * there is any, make signal_pending() true. That work is then done as signals are handled.
- */
-static inline void ferry_heed_task_work(void)
-{
-	if (task_work_pending(current) && !(current->flags & PF_KTHREAD))
-		set_thread_flag(TIF_NOTIFY_SIGNAL);
-}
-
 /* Return true for a device's id, and for FERRY_DEVICE_HOST. */
 static inline bool ferry_device_valid(u32 device)
 {
@@ -364,9 +354,6 @@ bool ferry_could_fit(unsigned long pages);
 int ferry_make_room(unsigned long pages, enum ferry_use use);
 
 /* machine.c */
-
-/* Return a number for the caller's network namespace. It is not zero, and is never reused. */
-u64 ferry_current_network(void);
 
 /*
  * Count @pages on @device of @client's machine. Return a reference to that machine, or NULL if

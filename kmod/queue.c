@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The queue as an object: its life, its status page, its failure report and its controls. */
 
-#include "compat.h"
 #include "io.h"
 #include "queue.h"
 

@@ -213,7 +213,9 @@ typedef void reduce_loop(void *dst, const void *src, size_t vectors);
 static __always_inline void apply(vec (*op)(vec, vec), struct stored_vec *dst,
 				  const struct stored_vec *src, size_t vectors)
 {
-	for (size_t i = 0; i < vectors; i++)
+	size_t i;
+
+	for (i = 0; i < vectors; i++)
 		dst[i].bits = op(dst[i].bits, src[i].bits);
 }
 
