@@ -178,13 +178,12 @@ static int allocate_pages(struct ferry_buffer *buffer, unsigned long count)
 		order = min_t(unsigned int, order, ilog2(count - buffer->nr_pages));
 		if (order)
 			gfp &= ~(__GFP_DIRECT_RECLAIM | __GFP_RETRY_MAYFAIL);
-		page = alloc_pages(gfp, order);
+		page = ferry_alloc_mappable(gfp, order);
 		if (!page) {
 			if (!order--)
 				return -ENOMEM;
 			continue;
 		}
-		split_page(page, order);
 		for (i = 0; i < 1U << order; i++)
 			buffer->pages[buffer->nr_pages++] = page + i;
 

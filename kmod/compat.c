@@ -70,3 +70,35 @@ void ferry_networks_exit(void)
 }
 
 #endif
+
+/*
+ * Older kernels mark a page that is charged as kernel memory in the word that counts its mappings,
+ * and so refuse to map it. Without the mark it is charged as a user's page is, and put_page()
+ * refunds that. Only cgroup v1's separate count of kernel memory has to be refunded here.
+ */
+static void charge_as_user_page(struct page *page)
+{
+#if defined(PG_kmemcg) && defined(CONFIG_MEMCG)
+	struct page_counter *counter;
+
+	if (!PageKmemcg(page))
+		return;
+	page_mapcount_reset(page);
+	if (!cgroup_subsys_on_dfl(memory_cgrp_subsys))
+		for (counter = &page->mem_cgroup->kmem; counter; counter = counter->parent)
+			atomic_long_dec(&counter->usage);
+#endif
+}
+
+struct page *ferry_alloc_mappable(gfp_t gfp, unsigned int order)
+{
+	struct page *page = alloc_pages(gfp, order);
+	unsigned int i;
+
+	if (!page)
+		return NULL;
+	split_page(page, order);
+	for (i = 0; i < 1U << order; i++)
+		charge_as_user_page(page + i);
+	return page;
+}

@@ -140,6 +140,12 @@ static inline bool ferry_backed_by_disk(struct page *page)
 #endif
 }
 
+/*
+ * Allocate 2^@order adjacent pages that user space can map, and return the first or NULL. Each is
+ * freed on its own, and only by put_page().
+ */
+struct page *ferry_alloc_mappable(gfp_t gfp, unsigned int order);
+
 /* Older kernels hide what a task has mapped from the OOM killer, until it has faulted often. */
 static inline void ferry_publish_rss(void)
 {

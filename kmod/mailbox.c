@@ -190,7 +190,7 @@ static int alloc_pages_of(struct ferry_mailbox *mailbox)
 	if (!mailbox->pages)
 		return -ENOMEM;
 	for (i = 0; i < count; i++) {
-		mailbox->pages[i] = alloc_page(FERRY_PAGE_GFP | __GFP_ZERO);
+		mailbox->pages[i] = ferry_alloc_mappable(FERRY_PAGE_GFP | __GFP_ZERO, 0);
 		if (!mailbox->pages[i])
 			return -ENOMEM;
 	}

@@ -22,7 +22,8 @@ static void release_queue(struct ferry_object *object)
 	kvfree(queue->spare);
 	kvfree(queue->records);
 	/* A mapping has its own reference to the page. */
-	free_page((unsigned long)queue->status);
+	if (queue->status)
+		put_page(virt_to_page(queue->status));
 	ferry_client_put(queue->client);
 }
 
@@ -36,6 +37,7 @@ int ferry_ioctl_queue_create(struct ferry_call *call)
 {
 	struct ferry_queue_create *args = call->args;
 	struct ferry_queue *queue;
+	struct page *page;
 
 	if (args->records > FERRY_MAX_RECORDS)
 		return -EINVAL;
@@ -49,12 +51,13 @@ int ferry_ioctl_queue_create(struct ferry_call *call)
 	ferry_engine_init(queue);
 	ferry_io_init_queue(queue);
 
-	queue->status = (void *)get_zeroed_page(FERRY_PAGE_GFP);
 	queue->records_limit = args->records;
-	if (!queue->status) {
+	page = ferry_alloc_mappable(FERRY_PAGE_GFP | __GFP_ZERO, 0);
+	if (!page) {
 		ferry_object_put(&queue->object);
 		return -ENOMEM;
 	}
+	queue->status = page_address(page);
 	return ferry_call_add_handle(call, &queue->object, &args->out_handle);
 }
 
