@@ -3,12 +3,9 @@
 
 #include <linux/cgroup.h>
 #include <linux/kthread.h>
-#include <linux/magic.h>
 #include <linux/memcontrol.h>
 #include <linux/nsproxy.h>
 #include <linux/sched/signal.h>
-#include <linux/slab.h>
-#include <linux/workqueue.h>
 #include <net/net_namespace.h>
 #include <net/netns/generic.h>
 

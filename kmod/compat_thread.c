@@ -5,9 +5,12 @@
 #include <linux/cred.h>
 #include <linux/freezer.h>
 #include <linux/kthread.h>
+#include <linux/magic.h>
 #include <linux/memcontrol.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
+#include <linux/slab.h>
+#include <linux/workqueue.h>
 
 #include "compat.h"
 #include "compat_thread.h"
@@ -128,11 +131,12 @@ int ferry_thread_start(struct ferry_thread *thread)
 	thread->kthread = kthread_create(run_kthread, thread, "ferry-work");
 	if (IS_ERR(thread->kthread))
 		return PTR_ERR(thread->kthread);
-	ret = ferry_thread_follow(thread);
+	/* Until it has run, cgroup.procs refuses it. Parking lets it run without doing any work. */
+	ret = kthread_park(thread->kthread) ?: ferry_thread_follow(thread);
 	if (ret)
 		kthread_stop(thread->kthread);
 	else
-		wake_up_process(thread->kthread);
+		kthread_unpark(thread->kthread);
 	return ret;
 }
 
@@ -140,6 +144,98 @@ void ferry_thread_stop(struct ferry_thread *thread)
 {
 	kthread_stop(thread->kthread);
 }
+
+#ifdef CONFIG_CGROUPS
+
+/*
+ * In older kernels cgroup_attach_task_all() leaves out cgroup v2, and nothing else that is exported
+ * moves a task there. A thread that stayed outside would escape its process's limits. So its pid is
+ * written to cgroup.procs, by a kworker, as the caller's namespaces may hide the file and the pid.
+ */
+struct cgroup_move {
+	struct work_struct work;
+	struct task_struct *kthread;
+	struct cgroup *cgroup;
+	int error;
+};
+
+/* Where cgroup v2 is mounted when it is alone, and when it is beside v1. */
+static const char *const cgroup_mounts[] = { "/sys/fs/cgroup", "/sys/fs/cgroup/unified" };
+
+static bool is_procs_file(struct file *file, struct cgroup *cgroup)
+{
+	struct dentry *dentry = file->f_path.dentry;
+
+	/* That file system renames nothing, so the parent is stable. */
+	return dentry->d_sb->s_magic == CGROUP2_SUPER_MAGIC &&
+	       d_inode(dentry->d_parent)->i_ino == cgroup_ino(cgroup);
+}
+
+static int move_below(const char *mount, struct cgroup_move *move, char *text)
+{
+	int length = strscpy(text, mount, PATH_MAX);
+	struct file *file;
+	loff_t position = 0;
+	ssize_t ret = -ENOENT;
+
+	cgroup_path(move->cgroup, text + length, PATH_MAX - length);
+	if (strlcat(text, "/cgroup.procs", PATH_MAX) >= PATH_MAX)
+		return -ENAMETOOLONG;
+	file = filp_open(text, O_WRONLY | O_NOFOLLOW, 0);
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+	if (is_procs_file(file, move->cgroup)) {
+		length = scnprintf(text, PATH_MAX, "%d", task_pid_nr(move->kthread));
+		ret = kernel_write(file, text, length, &position);
+	}
+	filp_close(file, NULL);
+	return min_t(ssize_t, ret, 0);
+}
+
+static void move_to_cgroup(struct work_struct *work)
+{
+	struct cgroup_move *move = container_of(work, struct cgroup_move, work);
+	char *text = kmalloc(PATH_MAX, GFP_KERNEL);
+	int i;
+
+	move->error = text ? -ENOENT : -ENOMEM;
+	for (i = 0; i < ARRAY_SIZE(cgroup_mounts) && move->error == -ENOENT; i++)
+		move->error = move_below(cgroup_mounts[i], move, text);
+	kfree(text);
+}
+
+static int join_unified_cgroup(struct task_struct *kthread)
+{
+	struct cgroup_move move = { .kthread = kthread };
+	bool needed;
+
+	rcu_read_lock();
+	move.cgroup = task_dfl_cgroup(current);
+	needed = move.cgroup != task_dfl_cgroup(kthread) && cgroup_tryget(move.cgroup);
+	rcu_read_unlock();
+	if (!needed)
+		return 0;
+
+	INIT_WORK_ONSTACK(&move.work, move_to_cgroup);
+	queue_work(system_long_wq, &move.work);
+	flush_work(&move.work);
+	destroy_work_on_stack(&move.work);
+	cgroup_put(move.cgroup);
+	if (!move.error)
+		return 0;
+	pr_warn_ratelimited("ferry: no worker can join the cgroup of %s[%d] through %s: error %d\n",
+			    current->comm, task_tgid_nr(current), cgroup_mounts[0], move.error);
+	return -EAGAIN;
+}
+
+#else
+
+static int join_unified_cgroup(struct task_struct *kthread)
+{
+	return 0;
+}
+
+#endif
 
 /* Joining a cpuset takes the right to schedule the thread, which is root's. */
 static int join_callers_cgroups(struct task_struct *kthread)
@@ -149,7 +245,7 @@ static int join_callers_cgroups(struct task_struct *kthread)
 
 	revert_creds(own);
 	put_cred(cred);
-	return ret;
+	return ret ?: join_unified_cgroup(kthread);
 }
 
 /* Only the caller's own cgroups are safe to join: another task's could be removed meanwhile. */

@@ -4,6 +4,7 @@
 #include "stress.h"
 
 #include <linux/ioprio.h>
+#include <sys/mount.h>
 #include <sys/syscall.h>
 
 #define FILL_BYTES (4 * MIB)
@@ -195,6 +196,36 @@ TEST_F(ferry, process_that_may_have_no_worker_is_refused)
 	SUBMIT_REFUSED(EAGAIN, queue, FILL(new_unmapped(dev, 1), 1, 1));
 	set_limit(RLIMIT_NPROC, 100);
 	RUN(queue, FILL(new_unmapped(dev, 1), 1, 1));
+}
+
+/* Linux 5.10 and 5.15 reach a cgroup only by its files, and must refuse the work without them. */
+TEST_F(ferry, no_worker_starts_outside_a_cgroup_that_is_hidden)
+{
+	struct ferry_op fill = FILL(new_unmapped(dev, 1), 1, 1);
+	struct queue queue = new_queue(dev);
+	int status;
+	pid_t job;
+
+	create_cgroup();
+	job = spawn_in_cgroup();
+	if (!job) {
+		int error;
+
+		MUST(mount("none", "/sys/fs/cgroup", "tmpfs", 0, NULL));
+		error = TRY(dev, queue_submit, .handle = queue.handle, .ops = POINTER(&fill),
+			    .count = 1);
+		MUST(umount("/sys/fs/cgroup"));
+		if (error) {
+			ASSERT_EQ(EAGAIN, error);
+			SUBMIT(queue, fill);
+		}
+		raise(SIGSTOP);
+	}
+	MUST(waitpid(job, &status, WUNTRACED));
+	ASSERT_TRUE(WIFSTOPPED(status));
+	EXPECT_EQ(1, queue.status->submitted);
+	EXPECT_GT(worker_of(job), 0);
+	end_job(job, queue);
 }
 
 TEST_F(ferry, work_that_moves_nothing_starts_no_thread)
