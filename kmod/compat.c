@@ -99,3 +99,52 @@ struct page *ferry_alloc_mappable(gfp_t gfp, unsigned int order)
 		charge_as_user_page(page + i);
 	return page;
 }
+
+#ifndef FERRY_HAVE_ACTIVE_MEMCG
+
+/* The process may have called exec since it submitted, and its first thread may have exited. */
+static struct mm_struct *grab_mm(struct pid *process)
+{
+	struct task_struct *leader, *thread;
+	struct mm_struct *mm = NULL;
+
+	rcu_read_lock();
+	leader = pid_task(process, PIDTYPE_TGID);
+	if (!leader)
+		goto unlock;
+	for_each_thread(leader, thread) {
+		task_lock(thread);
+		mm = thread->mm;
+		if (mm)
+			mmgrab(mm);
+		task_unlock(thread);
+		if (mm)
+			break;
+	}
+unlock:
+	rcu_read_unlock();
+	return mm;
+}
+
+/*
+ * The worker touches no user memory, so it keeps only the mm_struct, as a lazy TLB does. Keeping
+ * the mappings too would let a hung read keep a dead process's Ferry file open.
+ */
+struct mm_struct *ferry_begin_cache_charge(struct pid *process)
+{
+	struct mm_struct *mm = current->mm ? NULL : grab_mm(process);
+
+	if (mm)
+		kthread_use_mm(mm);
+	return mm;
+}
+
+void ferry_end_cache_charge(struct mm_struct *mm)
+{
+	if (mm) {
+		kthread_unuse_mm(mm);
+		mmdrop(mm);
+	}
+}
+
+#endif

@@ -167,7 +167,26 @@ static inline void ferry_publish_rss(void)
 #define ferry_huge_pfn(pfn) (pfn)
 #endif
 
-#ifndef FERRY_HAVE_ACTIVE_MEMCG
+/*
+ * Between these two calls, the page cache that a worker fills is charged to @process. The second
+ * takes what the first returned. Both may sleep.
+ *
+ * Since the loop driver needs it, a module can call set_active_memcg(), and the page cache heeds
+ * that. In older kernels it goes only by the task's address space, so the worker borrows one.
+ */
+#ifdef FERRY_HAVE_ACTIVE_MEMCG
+static inline struct mm_struct *ferry_begin_cache_charge(struct pid *process)
+{
+	return NULL;
+}
+
+static inline void ferry_end_cache_charge(struct mm_struct *mm)
+{
+}
+#else
+struct mm_struct *ferry_begin_cache_charge(struct pid *process);
+void ferry_end_cache_charge(struct mm_struct *mm);
+
 #ifdef CONFIG_MEMCG
 /* Only the branch for interrupts needs the missing export, and the driver never takes it. */
 #define set_active_memcg(memcg) xchg(&current->active_memcg, memcg)

@@ -43,6 +43,7 @@ struct ferry_impersonation ferry_submitter_enter(const struct ferry_submitter *s
 	if (get_current_ioprio() != submitter->io_priority)
 		set_task_ioprio(current, submitter->io_priority);
 #endif
+	state.mm = ferry_begin_cache_charge(submitter->pool->process);
 	state.own_cred = override_creds(state.cred);
 	return state;
 }
@@ -50,5 +51,6 @@ struct ferry_impersonation ferry_submitter_enter(const struct ferry_submitter *s
 void ferry_submitter_leave(const struct ferry_impersonation *state)
 {
 	revert_creds(state->own_cred);
+	ferry_end_cache_charge(state->mm);
 	put_cred(state->cred);
 }

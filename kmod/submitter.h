@@ -24,6 +24,7 @@ struct ferry_submitter {
 struct ferry_impersonation {
 	const struct cred *cred;
 	const struct cred *own_cred;
+	struct mm_struct *mm;
 };
 
 /* Fill in @submitter from the current task. Return zero or a negative errno. May sleep. */

@@ -186,6 +186,27 @@ TEST_F(ferry, workers_take_the_submitters_io_priority)
 	end_job(job, queue);
 }
 
+/* Only a worker does a synchronous write, and on a file in memory nothing drops the pages. */
+TEST_F(ferry, page_cache_that_workers_fill_is_charged)
+{
+	int file = MUST(memfd_create("memory", 0));
+	__u32 handle = register_file(dev, file), from = new_unmapped(dev, 16 * MIB);
+	pid_t job;
+
+	create_cgroup();
+	job = spawn_in_cgroup();
+	if (!job) {
+		struct queue queue = new_queue(dev);
+
+		RUN(queue, WRITE(handle, from, 16 * MIB, .mode = FERRY_IO_SYNC));
+		_exit(0);
+	}
+	reap(job);
+	EXPECT_GE(read_number(CGROUP "/memory.current", ""), (long long)(16 * MIB));
+	MUST(ftruncate(file, 0));
+	remove_cgroup();
+}
+
 TEST_F(ferry, process_that_may_have_no_worker_is_refused)
 {
 	struct queue queue;
