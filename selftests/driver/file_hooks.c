@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 #include <sys/fanotify.h>
+#include <sys/syscall.h>
 
 #define FILES 3
 #define FILE_PAGES 16
@@ -133,8 +134,11 @@ static void check_entry(const struct entry *entry, __s64 result, const __u8 *pag
 	}
 }
 
-/* The submitter issues most of the first two modes, and leaves the last to workers. */
-static const __u8 modes[] = { 0, FERRY_IO_DIRECT, FERRY_IO_SYNC };
+/*
+ * The submitter issues most of the first two modes, and leaves the last to workers. Direct I/O
+ * comes first, because cached pages would make older kernels leave that to workers too.
+ */
+static const __u8 modes[] = { FERRY_IO_DIRECT, 0, FERRY_IO_SYNC };
 
 TEST_F(ferry, fanotify_refuses_the_reads_of_one_file_among_several)
 {
@@ -167,6 +171,21 @@ TEST_F(ferry, permission_does_not_outlast_its_step_or_its_batch)
 	RUN_FAILS(EPERM, queue, op, op, op);
 }
 
+TEST_F(ferry, refusal_is_final)
+{
+	__u32 to = new_unmapped(dev, PAGE);
+	struct queue queue = new_queue(dev);
+
+	make_guarded_files();
+	forbidden = 0;
+	for (size_t mode = 0; mode < ARRAY_SIZE(modes); mode++) {
+		RUN_FAILS(EPERM, queue,
+			  READ(to, handles[0], PAGE, .src_offset = offset_of(0, 0),
+			       .mode = modes[mode]));
+		EXPECT_EQ(mode + 1, (size_t)questions);
+	}
+}
+
 /* Opening this file to truncate it would remove everybody's probes. */
 static void define_probe(const char *text)
 {
@@ -176,7 +195,10 @@ static void define_probe(const char *text)
 	close(file);
 }
 
-/* Every hook hangs on rw_verify_area(). A probe there sees writes and ranges, unlike fanotify. */
+/*
+ * The security modules, fanotify and mandatory locks all hang on rw_verify_area(). A probe there
+ * sees writes, ranges and block devices, unlike fanotify.
+ */
 static void start_probe(void)
 {
 	define_probe("p:ferry_test/verify rw_verify_area writes=$arg1:s32 start=+0($arg3):u64 "
@@ -238,13 +260,11 @@ static void trace_entries(void)
 	}
 }
 
-TEST_F(ferry, hooks_see_a_range_that_covers_each_entry_in_its_direction)
+static int status_of_tracing(void)
 {
 	pid_t child;
 	int status;
 
-	make_files();
-	register_files();
 	start_probe();
 	/* The probe must go whatever becomes of the test. */
 	child = spawn();
@@ -254,7 +274,31 @@ TEST_F(ferry, hooks_see_a_range_that_covers_each_entry_in_its_direction)
 	}
 	status = exit_status(child);
 	remove_probe();
-	EXPECT_EQ(0, status);
+	return status;
+}
+
+TEST_F(ferry, hooks_see_a_range_that_covers_each_entry_in_its_direction)
+{
+	make_files();
+	register_files();
+	EXPECT_EQ(0, status_of_tracing());
+}
+
+/* A direct read of a block device can become a bio without going through the device's file. */
+TEST_F(ferry, hooks_see_the_transfers_of_a_block_device)
+{
+	int disk;
+
+	ASSERT_EQ(0, system("modprobe null_blk nr_devices=1"));
+	disk = MUST(open("/dev/nullb0", O_RDWR));
+	for (int i = 0; i < FILES; i++)
+		handles[i] = register_file(dev, disk);
+	close(disk);
+	EXPECT_EQ(0, status_of_tracing());
+	for (int i = 0; i < FILES; i++)
+		DESTROY(dev, handles[i]);
+	/* So that the next test to load it can choose its parameters. */
+	EVENTUALLY(!syscall(SYS_delete_module, "null_blk", O_NONBLOCK));
 }
 
 TEST_HARNESS_MAIN
