@@ -4,7 +4,7 @@
 #include <linux/sched/signal.h>
 #include <linux/uaccess.h>
 
-#include "queue.h"
+#include "ops.h"
 #include "trace.h"
 
 /* How many operations are fetched from user memory at a time. */

@@ -21,7 +21,7 @@
 #include <linux/blkdev.h>
 #include <linux/sched/signal.h>
 
-#include "queue.h"
+#include "ops.h"
 
 /* What an operation takes from a pass's budget, besides its bytes. */
 #define OP_COST		256

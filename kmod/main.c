@@ -11,11 +11,11 @@
 
 #include "buffer.h"
 #include "counter.h"
+#include "engine.h"
 #include "group.h"
 #include "io.h"
 #include "mailbox.h"
 #include "port.h"
-#include "queue.h"
 
 #define CREATE_TRACE_POINTS
 #include "trace.h"

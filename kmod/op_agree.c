@@ -8,7 +8,7 @@
 
 #include "group.h"
 #include "mailbox.h"
-#include "queue.h"
+#include "ops.h"
 
 static struct ferry_group *group_of(struct ferry_request *request)
 {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* HOST: an operation that a user thread does, and that cannot finish while the thread holds it. */
 
+#include "ops.h"
 #include "port.h"
 
 #define HOST_MODES \

@@ -9,6 +9,7 @@
 #include <linux/cred.h>
 
 #include "io.h"
+#include "ops.h"
 
 #define PIECE_BYTES	SZ_16M
 /* Direct I/O costs a pass little, but not nothing: a disk in memory copies as it is issued. */

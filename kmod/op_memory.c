@@ -4,7 +4,7 @@
 #include <linux/hash.h>
 
 #include "buffer.h"
-#include "queue.h"
+#include "ops.h"
 #include "reduce.h"
 
 /* An operation up to this long is done as it starts, which saves a trip over the ready list. */

@@ -10,7 +10,7 @@
 #include "buffer.h"
 #include "group.h"
 #include "mailbox.h"
-#include "queue.h"
+#include "ops.h"
 #include "trace.h"
 
 /* Up to this length, copying a message at once costs less than handing it to anybody. */

@@ -2,7 +2,7 @@
 /* SIGNAL and WAIT: the operations that order queues and tasks. op_word.c has waits on words. */
 
 #include "counter.h"
-#include "queue.h"
+#include "ops.h"
 
 static int check_signal(struct ferry_request *request)
 {

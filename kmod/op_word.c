@@ -8,7 +8,7 @@
  */
 
 #include "counter.h"
-#include "queue.h"
+#include "ops.h"
 
 #define POLL_MIN_NS	(100 * NSEC_PER_USEC)
 #define POLL_MAX_NS	(16 * NSEC_PER_MSEC)

@@ -4,7 +4,7 @@
 #include <linux/nospec.h>
 
 #include "buffer.h"
-#include "queue.h"
+#include "ops.h"
 
 #define KNOWN_FLAGS \
 	(FERRY_OP_STEP | FERRY_OP_RECORD | FERRY_OP_CONSUME | FERRY_OP_LOCAL | FERRY_OP_NOTICE)

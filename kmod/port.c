@@ -4,6 +4,7 @@
 #include <linux/uaccess.h>
 
 #include "port.h"
+#include "queue.h"
 
 /* The most entries that one call takes. */
 #define TAKE_ENTRIES 16U

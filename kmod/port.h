@@ -11,7 +11,7 @@
 
 #include <linux/wait.h>
 
-#include "queue.h"
+#include "request.h"
 
 /* The port's lock guards all that can change here. */
 struct ferry_ticket {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The queue as an object: its life, its status page, its failure report and its controls. */
 
+#include "engine.h"
 #include "io.h"
-#include "queue.h"
 
 static void close_queue(struct ferry_object *object)
 {

@@ -6,7 +6,7 @@
 #include <linux/sched/stat.h>
 #include <linux/uaccess.h>
 
-#include "queue.h"
+#include "engine.h"
 
 /* A wait this soon after a submit suggests that the next submit will have one too. */
 #define PROMPT_NS (200 * NSEC_PER_USEC)

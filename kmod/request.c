@@ -6,7 +6,7 @@
  */
 
 #include "group.h"
-#include "queue.h"
+#include "ops.h"
 #include "trace.h"
 
 static void wake_satisfied_sleepers(struct ferry_queue *queue)

@@ -8,7 +8,7 @@
 
 #include <linux/tracepoint.h>
 
-#include "queue.h"
+#include "ops.h"
 
 /* A batch has been queued, and none of its requests has started yet. */
 TRACE_EVENT(ferry_submit,

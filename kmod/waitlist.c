@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Setting up a waitlist, and taking a parked request back from whichever list it is on. */
 
-#include "queue.h"
+#include "request.h"
 
 void ferry_waitlist_init(struct ferry_waitlist *list)
 {

@@ -4,7 +4,7 @@
  *
  * Whoever takes a request off its list, under the list's lock, owns it. That settles every race
  * between an event, a timeout and a cancellation. ferry_park() and ferry_unpark() are in
- * queue.h, because they need the request's layout.
+ * request.h, because they need the request's layout.
  *
  * No waitlist's lock nests inside another's. Requests also finish in interrupts, so the lock is
  * taken with interrupts off; only a FIFO's, which no interrupt takes, may leave them on.
