@@ -48,19 +48,57 @@ struct ferry_pass {
 	struct list_head ready_elsewhere;
 };
 
-/* engine.c */
+/* The caller of these inline functions holds the queue's lock. */
 
-/* Set up the lists, the job and the timer of a new, zeroed queue. */
-void ferry_engine_init(struct ferry_queue *queue);
+/* Return the first request that has not started. There must be one. */
+static inline struct ferry_request *ferry_next_request(struct ferry_queue *queue)
+{
+	return &queue->next->requests[queue->next->started];
+}
 
-/* Stop the timer and leave the pool. The queue has no references left. May sleep. */
-void ferry_engine_stop(struct ferry_queue *queue);
+static inline bool ferry_at_step_boundary(struct ferry_queue *queue)
+{
+	return ferry_next_request(queue)->op.flags & FERRY_OP_STEP;
+}
 
 /*
- * Have the caller's process pay for the queue's unattended work. It gets a worker if @needs_worker
- * is set, or if it takes the queue over from another. Return zero or a negative errno.
+ * A closed file's objects are closed one by one, which can unblock a queue that is not cancelled
+ * yet. That queue must start nothing, or it would pass on data that never came.
  */
-int ferry_queue_adopt(struct ferry_queue *queue, bool needs_worker);
+static inline bool ferry_about_to_be_cancelled(struct ferry_queue *queue)
+{
+	return unlikely(READ_ONCE(queue->client->released)) && !ferry_batch_cancelled(queue->next);
+}
+
+static __always_inline bool ferry_can_start(struct ferry_queue *queue)
+{
+	return !queue->starting && queue->next &&
+	       !(queue->running && ferry_at_step_boundary(queue)) &&
+	       !ferry_about_to_be_cancelled(queue);
+}
+
+static inline bool ferry_queue_has_work(struct ferry_queue *queue)
+{
+	return !list_empty(&queue->ready) || ferry_can_start(queue) ||
+	       (queue->sweep_due && !queue->starting);
+}
+
+/* Guess whether a waiter would get work soon. It would, unless only one small step is left. */
+static inline bool ferry_work_to_come(struct ferry_queue *queue)
+{
+	return queue->next ||
+	       (!list_empty(&queue->batches) &&
+		list_last_entry(&queue->batches, struct ferry_batch, node)->bytes > SZ_2K);
+}
+
+/* Tell those who spin, in the driver or on the status page, whether the queue has work. */
+static inline void ferry_queue_set_kicked(struct ferry_queue *queue, bool kicked)
+{
+	WRITE_ONCE(queue->kicked, kicked);
+	WRITE_ONCE(queue->status->has_work, kicked || ferry_work_to_come(queue));
+}
+
+/* engine.c */
 
 /*
  * Do a bounded amount of the queue's work, and return true if there was any. The caller attends
@@ -75,6 +113,20 @@ bool ferry_queue_advance(struct ferry_queue *queue);
  * gains 13%. In any case the pass issues no more file I/O itself.
  */
 void ferry_pass_offer_help(struct ferry_pass *pass, struct ferry_batch *batch);
+
+/* attend.c */
+
+/* Set up the lists, the job and the timer of a new, zeroed queue. */
+void ferry_engine_init(struct ferry_queue *queue);
+
+/* Stop the timer and leave the pool. The queue has no references left. May sleep. */
+void ferry_engine_stop(struct ferry_queue *queue);
+
+/*
+ * Have the caller's process pay for the queue's unattended work. It gets a worker if @needs_worker
+ * is set, or if it takes the queue over from another. Return zero or a negative errno.
+ */
+int ferry_queue_adopt(struct ferry_queue *queue, bool needs_worker);
 
 /*
  * If the queue has work, make sure that somebody will come to do it. The caller holds the
@@ -93,6 +145,9 @@ void ferry_queue_wake(struct ferry_queue *queue, struct ferry_sleeper *sleeper);
 
 /* Guess, without the lock, whether new work would be picked up without waking anybody. */
 bool ferry_queue_attended(struct ferry_queue *queue);
+
+/* Have the queue's timer fire no later than @when. The caller holds its lock, in any context. */
+void ferry_queue_arm_timer(struct ferry_queue *queue, ktime_t when);
 
 /* Have the queue swept soon, in any context. The caller keeps it alive. */
 void ferry_queue_sweep_soon(struct ferry_queue *queue);
