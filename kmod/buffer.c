@@ -278,7 +278,7 @@ int ferry_ioctl_buffer_join(struct ferry_call *call)
 		return -ENOMEM;
 	buffer->mappable = true;
 	buffer->joined.client = call->client;
-	kref_get(&call->client->kref);
+	ferry_client_get(call->client);
 
 	ret = take_parts(buffer, u64_to_user_ptr(args->parts), args->count);
 	if (!ret)

@@ -173,6 +173,12 @@ void ferry_mapping_exit(void);
 struct address_space *ferry_mapping(void);
 
 /*
+ * Prepare a mapping that is not a buffer's, and whose pages the caller inserts at once. It cannot
+ * grow, no child inherits it, and no revocation unmaps it.
+ */
+void ferry_prepare_fixed_vma(struct vm_area_struct *vma);
+
+/*
  * Make @vma show @buffer from page @vma->vm_pgoff on; pages are mapped as they are touched. The
  * mapping takes its own reference. The caller holds the mmap lock, and has checked the range.
  */

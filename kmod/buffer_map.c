@@ -59,6 +59,12 @@ struct address_space *ferry_mapping(void)
 	return inode->i_mapping;
 }
 
+void ferry_prepare_fixed_vma(struct vm_area_struct *vma)
+{
+	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND);
+	vma->vm_pgoff = 0;
+}
+
 int ferry_buffer_make_revocable(struct ferry_buffer *import)
 {
 	int slot = ida_alloc_range(&slots, 1, LAST_SLOT, GFP_KERNEL);

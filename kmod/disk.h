@@ -13,7 +13,9 @@
 #include <linux/sizes.h>
 
 struct ferry_disk_load {
+	/* The direct I/O in flight, as ferry_disk_units() counts it. */
 	atomic_t units;
+	/* Until then, in jiffies, only workers issue direct I/O. */
 	u64 congested_until;
 };
 
@@ -26,6 +28,7 @@ struct ferry_disk {
 	bool raw;
 };
 
+/* Return the disk that @file is or lies on. It is all zero if there is none. */
 struct ferry_disk ferry_disk_below(struct file *file);
 
 /* A unit is a request of the size that nearly every disk takes whole. */

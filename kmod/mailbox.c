@@ -10,6 +10,7 @@
 
 #include <linux/mm.h>
 
+#include "buffer.h"
 #include "mailbox.h"
 
 /* One party's access to a mailbox, which is what a handle names. */
@@ -351,8 +352,6 @@ int ferry_mailbox_mmap(struct ferry_object *object, struct vm_area_struct *vma)
 	}
 	if (count > end - first)
 		return -ERANGE;
-	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND);
-	/* Move the mapping to slot zero, which no revocation unmaps; see buffer_map.c. */
-	vma->vm_pgoff = 0;
+	ferry_prepare_fixed_vma(vma);
 	return vm_insert_pages(vma, vma->vm_start, mailbox->pages + first, &count);
 }

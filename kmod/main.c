@@ -170,7 +170,7 @@ static long ferry_ioctl(struct file *file, unsigned int command, unsigned long a
 static int ferry_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	u64 offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
-	/* An odd page can only be a FERRY_MMAP_PAGE(). */
+	/* A FERRY_MMAP_PAGE() is an odd number of pages, which no FERRY_MMAP_OFFSET() is. */
 	bool in_pages = (vma->vm_pgoff & 1) && vma->vm_pgoff <= U32_MAX;
 	u32 handle = in_pages ? vma->vm_pgoff / 2 : upper_32_bits(offset);
 	struct ferry_object *object;

@@ -75,6 +75,7 @@ static void poll_some(struct ferry_poller *poller, bool resume_all)
 			break;
 		}
 		if (resume_all || word_satisfies(request)) {
+			/* Zero means never, so this is the earliest time that is due. */
 			WRITE_ONCE(request->resume_at, 1);
 			ferry_queue_sweep_soon(ferry_request_queue(request));
 		}

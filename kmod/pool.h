@@ -103,6 +103,7 @@ static inline bool ferry_pool_shares_cgroups(struct ferry_pool *pool)
 	return eldest && ferry_task_cgroups(eldest) == ferry_task_cgroups(current);
 }
 
+/* Return true if the caller's process may have moved to other cgroups without @pool's workers. */
 static inline bool ferry_pool_left_behind(struct ferry_pool *pool)
 {
 	struct task_struct *eldest = READ_ONCE(pool->eldest);
@@ -124,7 +125,7 @@ static inline bool ferry_pool_serves_caller(struct ferry_pool *pool)
  */
 struct ferry_pool *ferry_pool_get(struct ferry_client *client);
 
-/* This serves only ferry_pool_staff(). */
+/* This is the slow path of ferry_pool_staff(). */
 int ferry_pool_start_first_worker(struct ferry_pool *pool);
 
 /* Make sure that the caller's own @pool has a worker. Return zero or a negative errno. */

@@ -232,6 +232,12 @@ extern struct workqueue_struct *ferry_workqueue;
  */
 int ferry_call_reply(struct ferry_call *call);
 
+/* Take another reference to a client that the caller keeps alive. Any context. */
+static inline void ferry_client_get(struct ferry_client *client)
+{
+	kref_get(&client->kref);
+}
+
 /* Drop a reference to @client. This does not sleep. */
 void ferry_client_put(struct ferry_client *client);
 

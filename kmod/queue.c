@@ -45,7 +45,7 @@ int ferry_ioctl_queue_create(struct ferry_call *call)
 	if (!queue)
 		return -ENOMEM;
 	queue->client = call->client;
-	kref_get(&call->client->kref);
+	ferry_client_get(call->client);
 	queue->label = args->label;
 	mutex_init(&queue->collect_lock);
 	ferry_engine_init(queue);
@@ -111,9 +111,7 @@ int ferry_queue_mmap(struct ferry_queue *queue, struct vm_area_struct *vma)
 	if (vma_pages(vma) != 1)
 		return -ERANGE;
 	vm_flags_clear(vma, VM_MAYWRITE);
-	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND);
-	/* Move the mapping to slot zero, which no revocation unmaps; see buffer_map.c. */
-	vma->vm_pgoff = 0;
+	ferry_prepare_fixed_vma(vma);
 	return vm_insert_page(vma, vma->vm_start, virt_to_page(queue->status));
 }
 

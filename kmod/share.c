@@ -58,7 +58,7 @@ static void revoke_import(struct ferry_sharing *import)
 	if (!ferry_buffer_revoke(to_buffer(import->import)))
 		return;
 	/* The requests that wait with the pages in hand must fail, and let go of them. */
-	kref_get(&client->kref);
+	ferry_client_get(client);
 	if (!queue_work(ferry_workqueue, &client->revocation_work))
 		ferry_client_put(client);
 }
@@ -431,7 +431,7 @@ static struct ferry_object *import_share(struct ferry_share *share, struct ferry
 	sharing->import = import;
 	sharing->source = share;
 	sharing->client = client;
-	kref_get(&client->kref);
+	ferry_client_get(client);
 	sharing->device = args->device;
 	sharing->link = share->link;
 	list_add_tail(&sharing->import_node, &share->imports);
