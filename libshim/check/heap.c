@@ -19,6 +19,7 @@
  * The chain is as long as the heap, so data that only looks like a size may not cost it for ever.
  */
 #define MAX_VAIN_WALKS 64
+#define START_BRK_FIELD 47
 
 static const char *heap_start;
 static SHIM_PER_PROCESS unsigned int vain_walks;
@@ -86,20 +87,26 @@ static int check_copy(const void *address, size_t length, bool write)
 	return 0;
 }
 
+/* The [heap] of /proc/self/maps will not do, as older kernels may include the program's data. */
+static const char *find_heap_start(void)
+{
+	FILE *file = fopen("/proc/self/stat", "re");
+	char text[2048], *field;
+
+	if (!file)
+		return NULL;
+	text[fread(text, 1, sizeof(text) - 1, file)] = '\0';
+	fclose(file);
+	/* The second field is the program's name, in brackets. */
+	field = strrchr(text, ')');
+	for (int number = 2; field && number < START_BRK_FIELD; number++)
+		field = strchr(field + 1, ' ');
+	return field ? (const char *)strtoul(field, NULL, 10) : NULL;
+}
+
 void heap_attach(void)
 {
-	FILE *maps = fopen("/proc/self/maps", "re");
-	char *line = NULL;
-	size_t size;
-
-	heap_start = NULL;
-	while (maps && !heap_start && getline(&line, &size, maps) > 0) {
-		if (strstr(line, " [heap]"))
-			heap_start = (const char *)strtoul(line, NULL, 16);
-	}
-	free(line);
-	if (maps)
-		fclose(maps);
+	heap_start = find_heap_start();
 	if (heap_start)
 		shim_observe(host_accessing, check_copy);
 }
