@@ -7,9 +7,11 @@
 #include <sys/mount.h>
 #include <sys/syscall.h>
 
-#define DISK "/dev/ferry-disk"
+/* Older kernels name the disk by its index, and newer ones by its folder of settings. */
+#define DISK_NAME "nullb0"
+#define DISK "/dev/" DISK_NAME
 #define DISK_BYTES (48 * MIB)
-#define DISK_SETTINGS "/sys/kernel/config/nullb/ferry-disk"
+#define DISK_SETTINGS "/sys/kernel/config/nullb/" DISK_NAME
 
 static void remove_disk(void)
 {
@@ -30,11 +32,12 @@ static void add_disk(const char *nanoseconds)
 	write_text(DISK_SETTINGS "/hw_queue_depth", "8");
 	write_text(DISK_SETTINGS "/completion_nsec", nanoseconds);
 	write_text(DISK_SETTINGS "/power", "1");
+	ASSERT_EQ(0, read_number(DISK_SETTINGS "/index", ""));
 }
 
 static long long reads_in_flight(void)
 {
-	return read_number("/sys/block/ferry-disk/inflight", "");
+	return read_number("/sys/block/" DISK_NAME "/inflight", "");
 }
 
 /* The reads still have their pages after the process has gone, and nobody else gets those. */
@@ -200,7 +203,7 @@ TEST_F_TIMEOUT(ferry, one_users_blocked_io_holds_up_no_other_user, SLOW_TEST)
 
 static long long writes_in_flight(void)
 {
-	FILE *file = fopen("/sys/block/ferry-disk/inflight", "r");
+	FILE *file = fopen("/sys/block/" DISK_NAME "/inflight", "r");
 	char line[64], *writes;
 
 	ASSERT_NE(NULL, fgets(line, sizeof(line), file));
