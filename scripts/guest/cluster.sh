@@ -56,13 +56,15 @@ print_host_names() {
 choose_cluster_defaults() {
 	cluster_defaults=(
 		"FERRY_JOB=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')"
-		"OMPI_MCA_orte_default_hostfile=$cluster_folder/mpi_hosts"
-		"OMPI_MCA_plm_rsh_agent=$cluster_folder/bin/ferry-on --shell"
-		OMPI_MCA_plm_rsh_no_tree_spawn=1 "OMPI_MCA_btl=self,vader,tcp"
+		# Open MPI 5 leaves launching to PRRTE, so most settings have two names.
+		{OMPI_MCA_orte,PRTE_MCA_prte}_default_hostfile="$cluster_folder/mpi_hosts"
+		{OMPI_MCA_plm_rsh,PRTE_MCA_plm_ssh}_agent="$cluster_folder/bin/ferry-on --shell"
+		{OMPI_MCA_plm_rsh,PRTE_MCA_plm_ssh}_no_tree_spawn=1 "OMPI_MCA_btl=self,vader,tcp"
 		# The first gives the hosts equal shares, and the second numbers each share in a row.
-		OMPI_MCA_rmaps_base_mapping_policy=node OMPI_MCA_rmaps_base_ranking_policy=slot
+		OMPI_MCA_rmaps_base_mapping_policy=node PRTE_MCA_rmaps_default_mapping_policy=node:oversubscribe
+		{OMPI_MCA_rmaps_base,PRTE_MCA_rmaps_default}_ranking_policy=slot
 		# The guests' CPUs are shared, however few ranks each has.
-		OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1
+		{OMPI_MCA_hwloc_base,PRTE_MCA_hwloc_default}_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1
 	)
 	[[ -n ${HCCL_SOCKET_IFNAME-}${HCCL_IF_IP-} ]] || cluster_defaults+=(HCCL_SOCKET_IFNAME=eth0)
 }
