@@ -243,6 +243,9 @@ bool in_kernel(void);
 /* Lets kernels into the region of a fault, if there are no protection keys to do that. */
 bool guard_open(void *address);
 
+/* Reports an operand that another thread has freed since @call looked its address up. */
+void quarantine_check_operand(uint32_t handle, uint64_t offset, struct call call);
+
 /* Each of these gives an enum shim_fault_verdict. */
 int guard_explain_fault(void *address, struct call call);
 int quarantine_explain_fault(void *address, struct call call);

@@ -17,6 +17,7 @@
 
 struct freed {
 	struct range range;
+	uint32_t handle;
 	struct origin origin;
 	struct call call;
 	STAILQ_ENTRY(freed) link;
@@ -31,7 +32,14 @@ static bool is_allocation(const struct shim_region *region)
 	return region->kind & (SHIM_MEMORY_DEVICE | SHIM_MEMORY_HOST | SHIM_MEMORY_IMPORT);
 }
 
-/* It is entered now, because its handle will be gone by the time it is unmapped. */
+static struct freed *find(const void *address)
+{
+	struct range *range = range_next(kept, (uintptr_t)address, (uintptr_t)address + 1, NULL);
+
+	return range ? container_of(range, struct freed, range) : NULL;
+}
+
+/* It is entered while it is still in the map, so that another thread finds it in one or the other. */
 static void enter(const struct shim_region *region)
 {
 	struct call call = current_call();
@@ -42,8 +50,11 @@ static void enter(const struct shim_region *region)
 		return;
 
 	CHECK_LOCKED;
+	if (find(region->base))
+		return;
 	memory = find_memory(region->handle);
 	freed = NEW(struct freed);
+	freed->handle = region->handle;
 	freed->range = (struct range){ .start = (uintptr_t)region->base,
 				       .end = (uintptr_t)region->base + region->length };
 	freed->origin = (struct origin){
@@ -65,13 +76,6 @@ static void release_oldest(void)
 	kept_count--;
 	kept_bytes -= freed->origin.length;
 	free(freed);
-}
-
-static struct freed *find(const void *address)
-{
-	struct range *range = range_next(kept, (uintptr_t)address, (uintptr_t)address + 1, NULL);
-
-	return range ? container_of(range, struct freed, range) : NULL;
 }
 
 static int keep_addresses(const struct shim_region *region)
@@ -129,6 +133,18 @@ static int check_address(const void *address)
 	return shim_fail(-EFAULT, "%p was freed", address);
 }
 
+void quarantine_check_operand(uint32_t handle, uint64_t offset, struct call call)
+{
+	for_each_range(range, kept, 0, UINT64_MAX) {
+		const struct freed *freed = container_of(range, struct freed, range);
+
+		if (freed->handle == handle) {
+			report_use(freed, freed->origin.base + offset, call);
+			return;
+		}
+	}
+}
+
 int quarantine_explain_fault(void *address, struct call call)
 {
 	const struct freed *freed = find(address);
@@ -141,7 +157,7 @@ int quarantine_explain_fault(void *address, struct call call)
 
 void quarantine_attach(void)
 {
-	shim_observe(region_removed, enter);
+	shim_observe(region_removing, enter);
 	shim_observe(region_unmapping, keep_addresses);
 	shim_observe(address_unknown, check_address);
 }

@@ -34,6 +34,8 @@ static void add_access(struct batch *batch, uint32_t handle, uint64_t offset, ui
 		action->access.operation = batch->operation;
 		access_init(action, piece, mode);
 	}
+	if (unlikely(left) && !find_memory(handle))
+		quarantine_check_operand(handle, offset, batch->call);
 }
 
 /* Any other action has a tick of its own. */

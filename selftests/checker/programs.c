@@ -295,17 +295,7 @@ TEST(some_hundreds)
 	compare_with_oracle(_metadata, GATE_PROGRAMS);
 }
 
-FIXTURE(ten_thousand){};
-
-FIXTURE_SETUP(ten_thousand)
-{
-}
-
-FIXTURE_TEARDOWN(ten_thousand)
-{
-}
-
-TEST_F_TIMEOUT(ten_thousand, slow, 1500)
+LONG_TEST(ten_thousand, slow, 1500)
 {
 	compare_with_oracle(_metadata, SLOW_PROGRAMS);
 }

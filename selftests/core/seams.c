@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What an observer and a sink see. This program has the library without debug/ linked into it. */
+#include "core/memory/region.h"
 #include "core/stream/sink.h"
 #include "helpers.h"
 
@@ -167,6 +168,24 @@ TEST_F(seams, a_sink_takes_work_in_place_of_the_driver)
 	EXPECT_EQ(0, works[0].mark.stream->status->submitted);
 	ASSERT_EQ(0, ferry_copy(&byte, self->memory, 1));
 	EXPECT_EQ(0, byte);
+}
+
+static void *found_while_removing;
+
+static void look_up(const struct shim_region *region)
+{
+	struct ferry_location where;
+
+	if (!ferry_locate(region->base, 1, &where))
+		found_while_removing = region->base;
+}
+
+/* Otherwise another thread's use of the address could fall between the map and the observer. */
+TEST_F(seams, a_free_is_seen_before_the_address_is_forgotten)
+{
+	shim_observe(region_removing, look_up);
+	ASSERT_EQ(0, ferry_free(self->memory));
+	EXPECT_EQ(self->memory, found_while_removing);
 }
 
 TEST_HARNESS_MAIN

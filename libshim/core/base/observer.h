@@ -63,6 +63,8 @@ struct shim_observers {
 	SHIM_EVENT(void, region_added, const struct shim_region *region);
 	/* A region is about to be freed. An observer may fail that only if @refusable is set. */
 	SHIM_EVENT(int, region_freeing, const struct shim_region *region, bool refusable);
+	/* It will be freed, and is about to leave the map. Threads that race to free it each say so. */
+	SHIM_EVENT(void, region_removing, const struct shim_region *region);
 	/* A region has left the address map, and its pages go next. */
 	SHIM_EVENT(void, region_removed, const struct shim_region *region);
 	/*

@@ -230,9 +230,10 @@ int shim_pin(void *address, size_t length, uint32_t flags, void *owner)
 	return err;
 }
 
-static int check_free(void *base, uint32_t kinds, bool anyway)
+static int begin_free(void *base, uint32_t kinds, bool anyway)
 {
 	struct shim_region region;
+	int err;
 
 	if (!shim_region_expect(base, &region))
 		return shim_fail(-EFAULT, "%p is not allocated or pinned, or was freed already",
@@ -244,13 +245,16 @@ static int check_free(void *base, uint32_t kinds, bool anyway)
 	if (!(region.kind & kinds))
 		return shim_fail(-EMEDIUMTYPE, "%p is %s, which this call does not free", base,
 				 shim_region_noun(&region));
-	return shim_ask(region_freeing, &region, !anyway);
+	err = shim_ask(region_freeing, &region, !anyway);
+	if (!err)
+		shim_tell(region_removing, &region);
+	return err;
 }
 
 static int free_region(void *base, uint32_t kinds, bool anyway)
 {
 	struct shim_region region;
-	int err = check_free(base, kinds, anyway);
+	int err = begin_free(base, kinds, anyway);
 
 	if (err)
 		return err;
