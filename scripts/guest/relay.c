@@ -73,7 +73,8 @@ static int host_of(const struct guest *guest)
 
 static void tell_all(enum message_type type, int value, const void *data, size_t length)
 {
-	for_each_guest(guest) message_send(&guest->channel, type, value, data, length);
+	for_each_guest(guest)
+		message_send(&guest->channel, type, value, data, length);
 }
 
 static bool in_background(void)
@@ -133,8 +134,7 @@ static void __attribute__((noreturn)) finish(void)
 {
 	int status = 0;
 
-	for_each_guest(guest)
-	{
+	for_each_guest(guest) {
 		if (qemu_kernel_complained(&guest->qemu))
 			give_up(guest, STATUS_RUNNER_FAILED,
 				"the guest's kernel reported a fault; its log is above");
@@ -196,14 +196,17 @@ static const struct guest *slowest(void)
 {
 	const struct guest *found = guests;
 
-	for_each_guest(guest) if (guest->progress < found->progress) found = guest;
+	for_each_guest(guest)
+		if (guest->progress < found->progress)
+			found = guest;
 	return found;
 }
 
 static bool output_is_stuck(void)
 {
-	for_each_guest(guest) if (guest->writing &&
-				  guest->silent_ticks > TICKS_PER_SECOND) return true;
+	for_each_guest(guest)
+		if (guest->writing && guest->silent_ticks > TICKS_PER_SECOND)
+			return true;
 	return false;
 }
 
@@ -233,7 +236,8 @@ static void __attribute__((noreturn)) supervise(void)
 			pass_signal(number);
 			continue;
 		}
-		for_each_guest(guest) guest->silent_ticks++;
+		for_each_guest(guest)
+			guest->silent_ticks++;
 		if (!started) {
 			if (++booting > boot_ticks)
 				give_up(slowest(), STATUS_RUNNER_FAILED,
@@ -246,9 +250,10 @@ static void __attribute__((noreturn)) supervise(void)
 		take_terminal();
 		if (run_ticks)
 			enforce_timeout(++running - run_ticks);
-		for_each_guest(guest) if (!guest->writing &&
-					  guest->silent_ticks > HANG_SECONDS * TICKS_PER_SECOND)
-			give_up(guest, STATUS_RUNNER_FAILED, "the guest hangs");
+		for_each_guest(guest)
+			if (!guest->writing &&
+			    guest->silent_ticks > HANG_SECONDS * TICKS_PER_SECOND)
+				give_up(guest, STATUS_RUNNER_FAILED, "the guest hangs");
 	}
 }
 
@@ -520,8 +525,7 @@ static void start_guests(void)
 {
 	if (has_lan)
 		lan_lay_wires(hosts);
-	for_each_guest(guest)
-	{
+	for_each_guest(guest) {
 		if (has_lan)
 			guest->arguments = lan_connect(host_of(guest), guest->arguments);
 		guest->channel.fd = qemu_start(&guest->qemu, guest->arguments);
@@ -529,7 +533,8 @@ static void start_guests(void)
 		if (has_lan)
 			lan_hand_over(host_of(guest));
 	}
-	for_each_guest(guest) start_thread(attend, guest);
+	for_each_guest(guest)
+		start_thread(attend, guest);
 }
 
 int main(int argc, char **argv)

@@ -171,8 +171,7 @@ static bool driver_is_even(const struct shim_mailbox *mailbox)
 	uint64_t sends = load(started[mailbox->party][0]);
 	uint64_t receives = load(started[mailbox->party][1]);
 
-	for_each_other(party, mailbox)
-	{
+	for_each_other(party, mailbox) {
 		if (load(started[party][1]) != sends || load(started[party][0]) != receives)
 			return false;
 	}
@@ -277,8 +276,7 @@ static SHIM_RARE bool met_after_all(const struct shim_mailbox *mailbox)
 
 static bool await_all(const struct shim_mailbox *mailbox, struct shim_patience *patience)
 {
-	for_each_other(party, mailbox)
-	{
+	for_each_other(party, mailbox) {
 		if (unlikely(!await_post(mailbox, party, patience)))
 			return false;
 	}
