@@ -153,8 +153,8 @@ check-asan check-tsan: check-%: sdk
 
 check-clang: selftests
 	+@$(SUBMAKE) -s -C libshim CC=clang BUILD=$(BUILD)/clang
-	@TARGETS='$(or $(TARGETS),$(API_TESTS) checker smi)' TESTED_SDK=$(BUILD)/clang/sdk \
-		scripts/check --gate 6.12+clang
+	@TARGETS='$(or $(TARGETS),$(API_TESTS) checker debugging smi)' \
+		TESTED_SDK=$(BUILD)/clang/sdk scripts/check 6.12+clang
 
 check-arm64:
 	+@$(MAKE) selftests FERRY_ARCH=arm64

@@ -20,7 +20,8 @@ LIBSHIM := $(SDK)/lib64/libshim.so.1
 
 # A call passes through many small functions in several files, which this lets the compiler inline.
 TUNING := -flto=auto -fno-plt
-CFLAGS ?= -O2 -g $(TUNING)
+# Valgrind before 3.20 gives up on a library with clang's DWARF 5.
+CFLAGS ?= -O2 -gdwarf-4 $(TUNING)
 NO_UNDEFINED := $(if $(findstring -fsanitize,$(CFLAGS)),,-z defs)
 Q := $(if $(V),,@)
 MAKEFLAGS += --no-builtin-rules
