@@ -230,6 +230,8 @@ SLOW_TEST(three_streams_above_500_ranks)
 {
 	const bool yes = true, no = false;
 
+	/* On the debug kernel, 500 ranks that watch for a stall leave the last one no CPU to join. */
+	ASSERT_EQ(0, setenv("FERRY_STALL", "0", 1));
 	ASSERT_EQ(0, setenv("FERRY_PRODUCT", "a2", 1));
 	EXPECT_TRUE(RUN(large_communicator, .size = LARGE_COMM_RANKS, .threads = true,
 			.argument = &yes));
