@@ -160,12 +160,12 @@ test_missing_mpirun_is_installed() {
 	mkdir bin
 	ln -s /usr/bin/* bin
 	rm -f bin/{mpirun,dpkg-query,apt-get,sudo}
-	for program in 'dpkg-query:exit 1' 'apt-get:echo "apt-get $*"; exit 1' 'sudo:exec "$@"'; do
+	for program in dpkg-query:true 'apt-get:echo "apt-get $*"; exit 1' 'sudo:exec "$@"'; do
 		printf '#!/bin/sh\n%s\n' "${program#*:}" >"bin/${program%%:*}"
 		chmod +x "bin/${program%%:*}"
 	done
 	expect 125 env PATH="$PWD/bin" "${ferry_run[@]}" -- mpirun -n 8 true
-	contains 'install --no-install-recommends openmpi-bin' "$err"
+	contains 'install --no-install-recommends --no-remove openmpi-bin' "$err"
 }
 
 test_bad_usage_is_refused_with_its_cause() {
