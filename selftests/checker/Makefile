@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-TEST_GEN_PROGS := streams host files peers memory late_frees deadlocks reports programs
+TEST_GEN_PROGS := streams waits host files peers memory late_frees deadlocks reports programs
 TEST_SLOW_PROGS := programs
 LDLIBS += -lshim
 # A tail call would leave its line out of a report. Scenes name only the fields that they need.
