@@ -224,6 +224,102 @@ FINDS(ipc_event_recorded_too_early, IMPORTER_READS)
 	meet_other();
 }
 
+FINDS(ipc_event_recorded_before_its_export, IMPORTER_READS)
+{
+	aclrtIpcEventHandle *handle = (void *)(stage->props + 128);
+	aclrtEvent event;
+
+	if (split_and_share()) {
+		meet_other();
+		OK(aclrtIpcOpenEventHandle(*handle, &event));
+		OK(aclrtStreamWaitEvent(one, event));
+		OWED(BLAMED(COPY(b, a, one)) ?: aclrtSynchronizeStream(one));
+	} else {
+		OK(aclrtCreateEventExWithFlag(&event, ACL_EVENT_IPC));
+		if (!cured)
+			OK(aclrtRecordEvent(event, one));
+		ACCEPTED(FILL(a, one));
+		if (cured)
+			OK(aclrtRecordEvent(event, one));
+		OK(aclrtIpcGetEventHandle(event, handle));
+		meet_other();
+	}
+	meet_other();
+}
+
+/* The checker keeps 256 accesses of a process for the others to see, and as many records. */
+#define MORE_THAN_KEPT 300
+
+FINDS(race_with_the_last_of_many_accesses, IMPORTER_READS)
+{
+	bool imports = split_and_share();
+
+	for (int i = 0; !imports && i < MORE_THAN_KEPT; i++)
+		ACCEPTED(aclrtMemsetAsync(a + i, 1, 7, 1, one));
+	if (!imports && cured)
+		OK(aclrtSynchronizeStream(one));
+	meet_other();
+	if (imports) {
+		REFUSED(COPY_BYTES(b, a + MORE_THAN_KEPT - 1, 1, one));
+		OK(aclrtSynchronizeStream(one));
+	}
+	meet_other();
+}
+
+static void record_many_times(aclrtStream stream)
+{
+	aclrtIpcEventHandle handle;
+	aclrtEvent event;
+
+	OK(aclrtCreateEventExWithFlag(&event, ACL_EVENT_IPC));
+	OK(aclrtIpcGetEventHandle(event, &handle));
+	for (int i = 0; i < MORE_THAN_KEPT; i++)
+		OK(aclrtRecordEvent(event, stream));
+}
+
+/* Records that are no longer kept leave the checker in doubt only until they have ended. */
+FINDS(race_after_many_records, IMPORTER_READS)
+{
+	bool imports = split_and_share();
+
+	for (int round = 0; !imports && round < 2; round++) {
+		record_many_times(one);
+		OK(aclrtSynchronizeStream(one));
+	}
+	if (!imports)
+		ACCEPTED(FILL(a, one));
+	if (!imports && cured)
+		OK(aclrtSynchronizeStream(one));
+	meet_other();
+	if (imports) {
+		REFUSED(COPY(b, a, one));
+		OK(aclrtSynchronizeStream(one));
+	}
+	meet_other();
+}
+
+ACCEPTS(order_by_a_record_that_is_no_longer_kept)
+{
+	aclrtIpcEventHandle *handle = (void *)(stage->props + 128);
+	aclrtEvent event;
+
+	if (split_and_share()) {
+		meet_other();
+		OK(aclrtIpcOpenEventHandle(*handle, &event));
+		OK(aclrtStreamWaitEvent(one, event));
+		OK(COPY(b, a, one));
+		OK(aclrtSynchronizeStream(one));
+	} else {
+		OK(aclrtCreateEventExWithFlag(&event, ACL_EVENT_IPC));
+		OK(aclrtIpcGetEventHandle(event, handle));
+		OK(FILL(a, one));
+		OK(aclrtRecordEvent(event, one));
+		record_many_times(two);
+		meet_other();
+	}
+	meet_other();
+}
+
 ACCEPTS(importer_uses_other_bytes)
 {
 	size_t offset = split_and_share() * PAGE / 2;
