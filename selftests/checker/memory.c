@@ -240,4 +240,34 @@ ACCEPTS(all_of_a_communicator_goes_with_it, .checks = "1,leaks,unwritten")
 	OK(aclrtDestroyStream(one) || aclrtDestroyStream(two) || aclrtFree(a) || aclrtFree(b));
 }
 
+static size_t mapped_bytes(void)
+{
+	FILE *statm = fopen("/proc/self/statm", "r");
+	char text[128];
+
+	MUST(statm && fgets(text, sizeof(text), statm));
+	fclose(statm);
+	return strtoul(text, NULL, 10) * getpagesize();
+}
+
+/* If every freed address stayed reserved, the loop would run out of them halfway. */
+FINDS(freed_addresses_give_way_under_a_limit, "use after free: aclrtMemsetAsync ")
+{
+	const size_t bytes = 2 << 20;
+	struct rlimit limit;
+	void *memory = NULL;
+	size_t room;
+
+	set_up();
+	OK(FILL(a, one) || aclrtSynchronizeStream(one) || aclrtFree(b));
+	room = mapped_bytes() / 8 + 8 * bytes;
+	limit.rlim_cur = limit.rlim_max = mapped_bytes() + room;
+	OK(setrlimit(RLIMIT_AS, &limit));
+	for (size_t freed = 0; freed < 2 * room; freed += bytes) {
+		OK(aclrtMalloc(&memory, bytes, ACL_MEM_MALLOC_NORMAL_ONLY));
+		OK(aclrtFree(memory));
+	}
+	REFUSED(FILL(cured ? a : memory, one));
+}
+
 TEST_HARNESS_MAIN

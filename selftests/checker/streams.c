@@ -266,4 +266,25 @@ ACCEPTS(synchronised_rounds_leave_nothing_behind)
 	MUST(heap_after_rounds(5000) < early + 5000);
 }
 
+/* The fill is one operation on two physical allocations. */
+FINDS(fill_across_two_mappings, READS_A_FILL, "bytes 0 to 99 of")
+{
+	const aclrtPhysicalMemProp prop = { .memAttr = ACL_HBM_MEM_HUGE,
+					    .location.type = ACL_MEM_LOCATION_TYPE_DEVICE };
+	const size_t grain = 2 << 20;
+	aclrtDrvMemHandle physical;
+	char *range;
+
+	set_up();
+	OK(aclrtReserveMemAddress((void **)&range, 2 * grain, 0, NULL, 0));
+	for (size_t i = 0; i < 2; i++) {
+		OK(aclrtMallocPhysical(&physical, grain, &prop, 0));
+		OK(aclrtMapMem(range + i * grain, grain, 0, physical, 0));
+	}
+	OK(aclrtMemset(range + grain, 2 * PAGE, 0, 2 * PAGE));
+	ACCEPTED(FILL(range + grain + 100 - PAGE, one));
+	REFUSED(COPY(b, range + grain + (cured ? 100 : 0), two));
+	OK(aclrtSynchronizeDevice());
+}
+
 TEST_HARNESS_MAIN
