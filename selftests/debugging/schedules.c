@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* FERRY_SCHEDULE */
 #include "jobs.h"
+#include "waits.h"
+
+#include <ferry/file.h>
 
 #define SEEDS 6
 /* It outlasts the harness's limit for a case, so only the program's own waits release work. */
@@ -20,6 +23,88 @@ TEST(late_shows_a_missing_synchronise)
 	EXPECT_EQ(0, *host);
 	ASSERT_EQ(0, aclrtSynchronizeStream(stream));
 	EXPECT_EQ(7, *host);
+}
+
+TEST(deferred_work_keeps_memory_that_is_freed)
+{
+	ferry_stream_t stream;
+	char *src, *dst;
+
+	setenv("FERRY_SCHEDULE", "late" LONG_HOLD, 1);
+	ASSERT_EQ(0, ferry_stream_create(0, &stream) || ferry_alloc(0, 100, (void **)&src) ||
+			     ferry_alloc(0, 100, (void **)&dst));
+	pattern_fill(src, 100, 1);
+	ASSERT_EQ(0, ferry_stream_copy(stream, dst, src, 100));
+	ASSERT_EQ(0, ferry_free(src));
+	EXPECT_EQ(0, ferry_stream_synchronize(stream, -1));
+	EXPECT_TRUE(pattern_holds(dst, 100, 1));
+}
+
+struct waiter {
+	struct gate gate;
+	ferry_stream_t awaited;
+	sem_t timed_out;
+	int first_result;
+};
+
+static int wait_twice(void *argument)
+{
+	struct waiter *waiter = argument;
+
+	waiter->first_result = ferry_stream_synchronize(waiter->awaited, 10);
+	sem_post(&waiter->timed_out);
+	return ferry_stream_synchronize(waiter->awaited, -1);
+}
+
+TEST(a_host_task_waits_for_deferred_work_and_does_not_release_it)
+{
+	struct waiter waiter;
+	ferry_stream_t stream;
+	char *byte;
+
+	setenv("FERRY_SCHEDULE", "late" LONG_HOLD, 1);
+	sem_init(&waiter.timed_out, 0, 0);
+	ASSERT_EQ(0, ferry_stream_create(0, &stream) || ferry_stream_create(0, &waiter.awaited) ||
+			     ferry_alloc(FERRY_DEVICE_HOST, 1, (void **)&byte));
+	ASSERT_EQ(0, gate_close(&waiter.gate, stream));
+	ASSERT_EQ(0, ferry_stream_call(stream, wait_twice, &waiter));
+	ASSERT_EQ(0, ferry_stream_query(stream));
+	ASSERT_EQ(0, ferry_stream_fill(waiter.awaited, byte, 7, 1));
+	gate_open(&waiter.gate);
+	sem_wait(&waiter.timed_out);
+	EXPECT_EQ(-ETIME, waiter.first_result);
+	await_others_asleep();
+	EXPECT_EQ(0, *byte);
+	EXPECT_EQ(0, ferry_stream_synchronize(stream, -1));
+	EXPECT_EQ(7, *byte);
+}
+
+/* The import is revoked while the batch is deferred, so the driver refuses the second read. */
+TEST(a_transfer_that_is_refused_late_fails_alone)
+{
+	int fd = open_scratch_file(getenv("FERRY_SCRATCH") ?: "/tmp", 0);
+	char contents[100], key[65], *own, *exported, *import;
+	struct ferry_io_request requests[2];
+	struct ferry_io_result results[2];
+	ferry_io_queue_t queue;
+	ferry_file_t file;
+
+	setenv("FERRY_SCHEDULE", "late" LONG_HOLD, 1);
+	pattern_fill(contents, 100, 1);
+	ASSERT_EQ(100, write(fd, contents, 100));
+	ASSERT_EQ(0, aclrtSetDevice(0) || ferry_alloc(0, 100, (void **)&own) ||
+			     aclrtMalloc((void **)&exported, 100, ACL_MEM_MALLOC_NORMAL_ONLY));
+	ASSERT_EQ(0, aclrtIpcMemGetExportKey(exported, 100, key, sizeof(key), 1) ||
+			     aclrtIpcMemImportByKey((void **)&import, key, 0));
+	ASSERT_EQ(0, ferry_file_register(fd, &file) || ferry_io_queue_create(2, &queue));
+	requests[0] = (struct ferry_io_request){ file, own, 100, 0, false, own };
+	requests[1] = (struct ferry_io_request){ file, import, 100, 0, false, import };
+	ASSERT_EQ(0, ferry_io_submit(queue, requests, 2));
+	ASSERT_EQ(0, ferry_free(exported));
+	ASSERT_EQ(2, ferry_io_collect(queue, results, 2, 2, -1));
+	for (int i = 0; i < 2; i++)
+		EXPECT_EQ(results[i].cookie == own ? 100 : -EKEYREVOKED, results[i].result);
+	EXPECT_TRUE(pattern_holds(own, 100, 1));
 }
 
 FIXTURE(hold){};
