@@ -158,6 +158,11 @@ TEST(bad_groups_and_messages_are_refused)
 		       "item 1: there is no rank 1");
 	messages[1] = (struct ferry_message){ FERRY_RECEIVE, 0, name, 1 };
 	EXPECT_REFUSED(EFAULT, ferry_group_exchange(group, messages, 2, stream), "item 1");
+	messages[1] = (struct ferry_message){ FERRY_SEND + FERRY_RECEIVE + 1, 0, NULL, 0 };
+	EXPECT_REFUSED(EINVAL, ferry_group_exchange(group, messages, 2, stream), "not a direction");
+	EXPECT_REFUSED(EINVAL, ferry_group_exchange(group, NULL, 1, stream), "messages");
+	EXPECT_EQ(-EBADF, ferry_group_exchange(group, messages, 1, group));
+	EXPECT_REFUSED(EINVAL, ferry_group_open("g", UINT32_MAX, 0, -1, &group), "at most");
 	EXPECT_EQ(1, ferry_stream_query(stream));
 	EXPECT_EQ(0, ferry_group_close(group));
 	EXPECT_EQ(-EBADF, ferry_group_close(group));

@@ -4,6 +4,8 @@
 
 #include <pthread.h>
 
+#include <hip/hip_runtime_api.h>
+
 #define LENGTH 16384
 
 FIXTURE(streams)
@@ -185,6 +187,52 @@ TEST_F(streams, wait_binds_to_the_latest_record)
 	EXPECT_EQ(-ETIME, ferry_event_synchronize(self->event, 1));
 	gate_open(&later);
 	EXPECT_EQ(0, ferry_event_synchronize(self->event, -1));
+}
+
+TEST_F(streams, wait_outlives_its_event)
+{
+	uint64_t time;
+
+	ASSERT_EQ(0, gate_close(&self->gate, self->first));
+	ASSERT_EQ(0, ferry_stream_fill(self->first, self->src, 4, LENGTH));
+	ASSERT_EQ(0, ferry_event_record(self->event, self->first));
+	ASSERT_EQ(0, ferry_stream_wait_event(self->second, self->event));
+	ASSERT_EQ(0, ferry_stream_copy(self->second, self->dst, self->src, LENGTH));
+	ASSERT_EQ(0, ferry_event_destroy(self->event));
+	EXPECT_EQ(0, ferry_stream_query(self->second));
+	gate_open(&self->gate);
+	ASSERT_EQ(0, ferry_stream_synchronize(self->second, -1));
+	EXPECT_EQ(4, self->dst[LENGTH - 1]);
+
+	EXPECT_EQ(-EBADF, ferry_event_destroy(self->event));
+	EXPECT_EQ(-EBADF, ferry_event_record(self->event, self->first));
+	EXPECT_EQ(-EBADF, ferry_event_time(self->event, &time));
+}
+
+TEST_F(streams, bad_handles_and_arguments_are_refused)
+{
+	const struct ferry_op ops[] = { { .opcode = FERRY_OP_NOP },
+					{ .opcode = FERRY_OP_NOP, .flags = FERRY_OP_RECORD } };
+
+	EXPECT_EQ(-EBADF, ferry_event_destroy(self->first));
+	EXPECT_EQ(-EBADF, ferry_stream_call(self->event, fail_with, NULL));
+	EXPECT_EQ(-EBADF, ferry_stream_submit(self->event, ops, 1));
+	EXPECT_REFUSED(EINVAL, ferry_stream_call(self->first, NULL, NULL), "function");
+	EXPECT_REFUSED(EINVAL, ferry_stream_submit(self->first, NULL, 1), "ops");
+	EXPECT_REFUSED(EINVAL, ferry_stream_submit(self->first, ops, 2), "item 1");
+	EXPECT_REFUSED(EINVAL, ferry_event_time(self->event, NULL), "nanoseconds");
+	EXPECT_EQ(1, ferry_stream_query(self->first));
+}
+
+TEST_F(streams, only_its_own_api_destroys_a_stream)
+{
+	hipStream_t stream;
+
+	ASSERT_EQ(hipSuccess, hipStreamCreate(&stream));
+	EXPECT_REFUSED(EPERM, ferry_stream_destroy(stream), "the API that made it");
+	EXPECT_EQ(hipErrorInvalidHandle, hipStreamDestroy(self->first));
+	EXPECT_EQ(hipSuccess, hipStreamDestroy(stream));
+	EXPECT_EQ(0, ferry_stream_destroy(self->first));
 }
 
 TEST_F(streams, event_keeps_its_time_after_its_stream)
