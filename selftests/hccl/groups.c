@@ -4,6 +4,7 @@
 
 #include <harness.h>
 
+#include "capture.h"
 #include "ranks.h"
 
 #define U8 HCCL_DATA_TYPE_UINT8
@@ -133,6 +134,41 @@ TEST_RANKS(misuse, .size = 1)
 	OK(HcclGroupEnd());
 	OK(aclrtSynchronizeStream(rank->stream));
 	MUST(holds_pattern(to, 8, 1));
+}
+
+struct own_message {
+	struct rank *rank;
+	char *sent, *received;
+};
+
+static void *leave_group_open(void *argument)
+{
+	const struct own_message *message = argument;
+	const struct rank *rank = message->rank;
+
+	OK(aclrtSetDevice(0));
+	OK(HcclGroupStart());
+	OK(HcclSend(message->sent, 100, U8, 0, rank->comm, rank->stream));
+	OK(HcclRecv(message->received, 100, U8, 0, rank->comm, rank->stream));
+	return NULL;
+}
+
+TEST_RANKS(a_thread_that_ends_in_a_group_makes_none_of_its_calls, .size = 1)
+{
+	struct own_message message = { rank, device_pattern(100, 1), device_pattern(100, 0) };
+	struct capture capture;
+	pthread_t thread;
+
+	capture_begin(&capture);
+	OK(pthread_create(&thread, NULL, leave_group_open, &message) ?: pthread_join(thread, NULL));
+	MUST(strstr(capture_end(&capture), "without HcclGroupEnd, so 2 calls were never made"));
+	OK(aclrtSynchronizeStream(rank->stream));
+	MUST(holds_pattern(message.received, 100, 0));
+
+	leave_group_open(&message);
+	OK(HcclGroupEnd());
+	OK(aclrtSynchronizeStream(rank->stream));
+	MUST(holds_pattern(message.received, 100, 1));
 }
 
 TEST_HARNESS_MAIN

@@ -125,6 +125,27 @@ TEST_F(streams, a_copy_from_pageable_memory_keeps_its_place_and_its_bytes)
 	EXPECT_EQ(2, read_byte(self->byte));
 }
 
+static void *leave_work_behind(void *argument)
+{
+	FIXTURE_DATA(streams) *self = argument;
+
+	if (gate_close(&self->gate, hipStreamPerThread) ||
+	    hipMemsetAsync(self->byte, 1, 1, hipStreamPerThread))
+		abort();
+	gate_open_once_blocked(&self->gate);
+	return NULL;
+}
+
+TEST_F(streams, a_thread_ends_only_after_the_work_of_its_stream)
+{
+	pthread_t thread;
+
+	ASSERT_EQ(0, pthread_create(&thread, NULL, leave_work_behind, self));
+	ASSERT_EQ(0, pthread_join(thread, NULL));
+	EXPECT_TRUE((bool)self->gate.passed);
+	EXPECT_EQ(1, read_byte(self->byte));
+}
+
 TEST_F(streams, an_event_orders_two_streams)
 {
 	EXPECT_EQ(hipSuccess, hipEventQuery(self->event));
