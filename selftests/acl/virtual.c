@@ -120,6 +120,54 @@ TEST_F(mapping, bad_mappings_are_refused)
 	EXPECT_EQ(self->range, address);
 }
 
+static void map_new(char *address)
+{
+	aclrtDrvMemHandle handle;
+
+	must(aclrtMallocPhysical(&handle, GRAIN, &on_device, 0));
+	must(aclrtMapMem(address, GRAIN, 0, handle, 0));
+}
+
+TEST_F(mapping, a_copy_needs_access_to_every_mapping_that_it_spans)
+{
+	aclrtMemAccessDesc access = { ACL_RT_MEM_ACCESS_FLAGS_READ, on_device.location, { 0 } };
+	char *seam = self->range + GRAIN;
+
+	map_new(seam);
+	device_put(seam - PAGE, 2 * PAGE, 2);
+	ASSERT_ACL(aclrtMemSetAccess(seam, GRAIN, &access, 1));
+	EXPECT_ACL(107000, aclrtMemset(seam - PAGE, 2 * PAGE, 0, 2 * PAGE), "read-only");
+	EXPECT_TRUE(device_holds(seam - PAGE, 2 * PAGE, 2));
+}
+
+TEST_F(mapping, an_unmapping_ends_only_the_spans_that_include_it)
+{
+	char *first_seam = self->range + GRAIN, *last_seam = self->range + 3 * GRAIN;
+
+	for (size_t i = 1; i < 4; i++)
+		map_new(self->range + i * GRAIN);
+	device_put(first_seam - PAGE, 2 * PAGE, 2);
+	device_put(last_seam - PAGE, 2 * PAGE, 3);
+	ASSERT_ACL(aclrtUnmapMem(first_seam));
+	ASSERT_ACL(aclrtMapMem(first_seam, GRAIN, 0, self->handle, 0));
+	EXPECT_TRUE(device_holds(last_seam - PAGE, 2 * PAGE, 3));
+	device_put(first_seam - PAGE, 2 * PAGE, 4);
+	EXPECT_TRUE(device_holds(self->range, PAGE, 4 + PAGE));
+}
+
+TEST_F(mapping, bad_addresses_are_refused)
+{
+	char *free_part = self->range + GRAIN;
+	aclrtDrvMemHandle handle;
+	void *address;
+
+	EXPECT_ACL(107000, aclrtMapMem(free_part + 1, GRAIN, 0, self->handle, 0), "begin a page");
+	EXPECT_ACL(107000, aclrtMemRetainAllocationHandle(free_part, &handle), "mapped");
+	EXPECT_ACL(107000, aclrtReserveMemAddress(&address, GRAIN, 0, free_part + MIB, 0), "2 MiB");
+	EXPECT_ACL(207001, aclrtReserveMemAddress(&address, SIZE_MAX, 0, NULL, 0), "address space");
+	EXPECT_ACL(207001, aclrtReserveMemAddress(&address, SIZE_MAX / 4, 0, NULL, 0), "reserve");
+}
+
 TEST_F(mapping, access_can_be_narrowed)
 {
 	aclrtMemAccessDesc access = { ACL_RT_MEM_ACCESS_FLAGS_READ, on_device.location, { 0 } };
@@ -153,6 +201,44 @@ TEST_F(mapping, pages_outlive_their_handle_while_mapped)
 	ASSERT_ACL(aclrtUnmapMem(self->range));
 	EXPECT_TRUE(device_holds(map_anywhere(retained), PAGE, 1));
 	EXPECT_EQ(0, aclrtFreePhysical(retained));
+}
+
+/* What is free also depends on the rest of the machine, so this asks what the process holds. */
+static uint64_t bytes_held(void)
+{
+	struct ferry_memory_entry entries[64];
+	struct ferry_list list = { .size = sizeof(list),
+				   .kind = FERRY_LIST_MEMORY,
+				   .entry_size = sizeof(*entries),
+				   .entries = (uintptr_t)entries,
+				   .capacity = ARRAY_SIZE(entries) };
+	int device = open("/dev/ferry", O_RDWR);
+	uint64_t bytes = 0;
+
+	must(ioctl(device, FERRY_IOCTL_LIST, &list) || list.out_count > list.capacity);
+	close(device);
+	for (uint32_t i = 0; i < list.out_count; i++) {
+		if (entries[i].pid == getpid() && entries[i].device != FERRY_DEVICE_HOST)
+			bytes += entries[i].bytes;
+	}
+	return bytes;
+}
+
+TEST_F(mapping, the_last_unmapping_of_a_freed_handle_returns_its_pages)
+{
+	uint64_t before = bytes_held(), token;
+	aclrtDrvMemHandle handle;
+	char *first, *second;
+
+	ASSERT_ACL(aclrtMallocPhysical(&handle, GRAIN, &on_device, 0));
+	first = map_anywhere(handle);
+	second = map_anywhere(handle);
+	ASSERT_ACL(aclrtFreePhysical(handle));
+	EXPECT_ACL(107017, aclrtMemExportToShareableHandle(handle, 0, 0, &token), "freed");
+	ASSERT_ACL(aclrtUnmapMem(first));
+	EXPECT_EQ(before + GRAIN, bytes_held());
+	ASSERT_ACL(aclrtUnmapMem(second));
+	EXPECT_EQ(before, bytes_held());
 }
 
 TEST_F(mapping, one_free_releases_memory_that_was_retained_twice)
@@ -245,6 +331,8 @@ TEST_F(mapping, the_second_version_takes_an_integer_token)
 		ASSERT_ACL(aclrtSetDevice(0));
 		ASSERT_ACL(aclrtMemImportFromShareableHandleV2(token, 1, 0, &imported));
 		EXPECT_TRUE(device_holds(map_anywhere(imported), PAGE, 1));
+		EXPECT_ACL(507899, aclrtMemExportToShareableHandleV2(imported, 1, 1, token),
+			   "only its owner");
 		_exit(0);
 	}
 	EXPECT_EQ(0, peer_end(&peer));

@@ -265,4 +265,34 @@ TEST(the_native_api_shares_host_memory)
 	EXPECT_REFUSED(ENOKEY, ferry_share_close(key), "closed");
 }
 
+TEST_F(ipc, a_reset_closes_the_imports_of_its_device_only)
+{
+	if (peer_fork(&self->peer)) {
+		char *kept = import_on(1, self->key);
+
+		EXPECT_TRUE(device_holds(import_on(2, self->key), BYTES, SEED));
+		ASSERT_ACL(aclrtResetDevice(2));
+		ASSERT_ACL(aclrtSetDevice(1));
+		EXPECT_TRUE(device_holds(kept, BYTES, SEED));
+		EXPECT_EQ(0, aclrtIpcMemClose(self->key));
+		EXPECT_ACL(507899, aclrtIpcMemClose(self->key), "closed it already");
+		EXPECT_TRUE(device_holds(import_on(2, self->key), BYTES, SEED));
+		_exit(0);
+	}
+	EXPECT_EQ(0, peer_end(&self->peer));
+}
+
+TEST_F(ipc, registered_host_memory_has_no_key)
+{
+	size_t page = getpagesize();
+	void *host = aligned_alloc(page, page), *mapped;
+	char key[KEY_BYTES];
+
+	ASSERT_ACL(aclrtHostRegister(host, page, ACL_HOST_REGISTER_MAPPED, &mapped));
+	EXPECT_ACL(507899, export_to_all(host, page, key), "only device memory");
+	EXPECT_REFUSED(EINVAL, ferry_export(host, page, 0, key), "registered host memory");
+	ASSERT_ACL(aclrtHostUnregister(host));
+	free(host);
+}
+
 TEST_HARNESS_MAIN
