@@ -14,8 +14,8 @@ unpack_kernel() {
 	kbuild=$(apt_dependencies "$headers" 'linux-kbuild-.*') || true
 	mapfile -t parts < <({
 		apt_dependencies "$headers" 'linux-.*headers-[0-9].*'
-		apt_dependencies "linux-image-$release" "linux-(base|binary|modules)-${release//+/.}"
-		apt_dependencies "linux-image-$1" "linux-modules-extra-$release"
+		apt_dependencies "linux-image-$release" 'linux-(base|binary|modules)-[0-9].*'
+		apt_dependencies "linux-image-$1" 'linux-modules-extra-[0-9].*'
 	} | sort -u)
 	apt_unpack "linux-image-$release" "$headers" "${parts[@]}" ${kbuild:+"$kbuild:$host_arch"}
 
