@@ -201,7 +201,7 @@ FINDS(work_queued_before_the_export, "hipMemcpy reads memory that hipMemsetAsync
 	meet_other();
 }
 
-FINDS(ipc_event_recorded_too_early, IMPORTER_READS)
+static void read_after_ipc_event(bool export_first)
 {
 	aclrtIpcEventHandle *handle = (void *)(stage->props + 128);
 	aclrtEvent event;
@@ -213,38 +213,24 @@ FINDS(ipc_event_recorded_too_early, IMPORTER_READS)
 		OWED(BLAMED(COPY(b, a, one)) ?: aclrtSynchronizeStream(one));
 	} else {
 		OK(aclrtCreateEventExWithFlag(&event, ACL_EVENT_IPC));
-		OK(aclrtIpcGetEventHandle(event, handle));
-		if (!cured)
-			OK(aclrtRecordEvent(event, one));
-		ACCEPTED(FILL(a, one));
-		if (cured)
-			OK(aclrtRecordEvent(event, one));
+		if (export_first)
+			OK(aclrtIpcGetEventHandle(event, handle));
+		FILL_AND_RECORD(event);
+		if (!export_first)
+			OK(aclrtIpcGetEventHandle(event, handle));
 		meet_other();
 	}
 	meet_other();
 }
 
+FINDS(ipc_event_recorded_too_early, IMPORTER_READS)
+{
+	read_after_ipc_event(true);
+}
+
 FINDS(ipc_event_recorded_before_its_export, IMPORTER_READS)
 {
-	aclrtIpcEventHandle *handle = (void *)(stage->props + 128);
-	aclrtEvent event;
-
-	if (split_and_share()) {
-		meet_other();
-		OK(aclrtIpcOpenEventHandle(*handle, &event));
-		OK(aclrtStreamWaitEvent(one, event));
-		OWED(BLAMED(COPY(b, a, one)) ?: aclrtSynchronizeStream(one));
-	} else {
-		OK(aclrtCreateEventExWithFlag(&event, ACL_EVENT_IPC));
-		if (!cured)
-			OK(aclrtRecordEvent(event, one));
-		ACCEPTED(FILL(a, one));
-		if (cured)
-			OK(aclrtRecordEvent(event, one));
-		OK(aclrtIpcGetEventHandle(event, handle));
-		meet_other();
-	}
-	meet_other();
+	read_after_ipc_event(false);
 }
 
 /* The checker keeps 256 accesses of a process for the others to see, and as many records. */

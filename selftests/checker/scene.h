@@ -55,6 +55,16 @@ static bool cured;
 	aclrtMemcpyAsync(dst, bytes, src, bytes, ACL_MEMCPY_DEFAULT, stream)
 #define FILL(dst, stream) aclrtMemsetAsync(dst, PAGE, 7, PAGE, stream)
 
+/* Fills "a" on the first stream, and records @event after that only in the cure. */
+#define FILL_AND_RECORD(event)                            \
+	do {                                              \
+		if (!cured)                               \
+			OK(aclrtRecordEvent(event, one)); \
+		ACCEPTED(FILL(a, one));                   \
+		if (cured)                                \
+			OK(aclrtRecordEvent(event, one)); \
+	} while (0)
+
 static inline void blame(int line)
 {
 	for (int *slot = stage->lines; slot < stage->lines + MAX_BLAMED; slot++) {

@@ -187,11 +187,7 @@ FINDS(host_waits_for_its_own_ipc_event, READS_A_FILL)
 
 	set_up();
 	OK(aclrtCreateEventExWithFlag(&event, ACL_EVENT_IPC));
-	if (!cured)
-		OK(aclrtRecordEvent(event, one));
-	ACCEPTED(FILL(a, one));
-	if (cured)
-		OK(aclrtRecordEvent(event, one));
+	FILL_AND_RECORD(event);
 	OK(aclrtSynchronizeEvent(event));
 	REFUSED(COPY(b, a, two));
 	OK(aclrtSynchronizeDevice());
