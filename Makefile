@@ -10,7 +10,7 @@ GATE_GUESTS := 6.12 6.12+late-sample 6.1+poison 6.12x2+sample
 GATE := $(if $(filter undefined,$(origin KERNELS)),$(GATE_GUESTS),$(KERNELS))
 ALL_STAGES := check check-slow check-hosts check-kselftest check-kernels check-schedules \
 	check-trace check-checker check-seeds check-compat check-runner check-asan check-tsan \
-	check-clang check-debug coverage arm64 check-arm64 check-systems
+	check-clang check-debug coverage arm64 check-arm64 check-systems bench
 STAGES := $(ALL_STAGES)
 API_TESTS := core acl ipc hccl hcomm hip hipfile ascendc
 COMPAT_TESTS := $(API_TESTS) products debugging smi driver
@@ -47,7 +47,7 @@ make examples         the manual's programs, in build/examples
 make selftests        build the tests, without running them
 make demo             an 8-process ring, in a guest if the module is not loaded
 make check            the gate: the selftests in guests; narrow with KERNELS=, TARGETS=, TESTS=
-make check-all        the gate, arm64, and the stages below down to coverage; or those in STAGES=
+make check-all        the gate, arm64, and the stages below down to bench; or those in STAGES=
 make check-slow       the slow cases, which the gate leaves out
 make check-hosts      jobs that span three hosts, with kills and cut links
 make check-kselftest  the selftests under the kernel's own runner
@@ -64,8 +64,8 @@ make check-arm64      the selftests in emulated arm64 guests, with pages of 4 an
 make check-systems    the README's commands in fresh, minimal roots of Debian 12 and 13
 make check-debug      the selftests on a kernel with KASAN, UBSAN, lockdep and kmemleak
 make coverage         the share of the driver's and the library's lines that the selftests reach
-make fuzz             fuzz the ioctls for FERRY_FUZZ_SECONDS (1800)
 make bench            the benchmarks, or those in BENCH=..., in a guest if the module is not loaded
+make fuzz             fuzz the ioctls for FERRY_FUZZ_SECONDS (1800)
 make lint             all static checks
 make format           reformat the C and C++ sources
 make docs             the manual, in build/docs/html
@@ -214,5 +214,5 @@ format:
 clean:
 	$(call remove,$(BUILD))
 
-.PHONY: all help sdk kmod examples selftests demo check-all $(ALL_STAGES) fuzz bench docs man
+.PHONY: all help sdk kmod examples selftests demo check-all $(ALL_STAGES) fuzz docs man
 .PHONY: install uninstall deb lint format clean

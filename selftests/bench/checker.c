@@ -118,9 +118,14 @@ static void serve(void)
 	struct order order;
 	HcclRootInfo root;
 
-	BENCH_CHECK(read(SOCKET, &rank, sizeof(rank)) > 0 && read(SOCKET, &root, sizeof(root)) > 0);
+	BENCH_CHECK(read(SOCKET, &rank, sizeof(rank)) > 0);
 	bench_pin((int)rank);
-	BENCH_CHECK(!aclrtSetDevice((int)rank) && !HcclCommInitRootInfo(2, &root, rank, &comm));
+	BENCH_CHECK(!aclrtSetDevice((int)rank));
+	if (rank == 0)
+		BENCH_CHECK(!HcclGetRootInfo(&root) && write(SOCKET, &root, sizeof(root)) > 0);
+	else
+		BENCH_CHECK(read(SOCKET, &root, sizeof(root)) > 0);
+	BENCH_CHECK(!HcclCommInitRootInfo(2, &root, rank, &comm));
 	BENCH_CHECK(!aclrtCreateStream(&streams[0]) && !aclrtCreateStream(&streams[1]));
 	BENCH_CHECK(!aclrtCreateEventExWithFlag(&event, ACL_EVENT_SYNC));
 	BENCH_CHECK(!aclrtMalloc((void **)&source, BYTES, ACL_MEM_MALLOC_HUGE_FIRST));
@@ -142,7 +147,6 @@ static struct team hire(char *variable)
 	struct team team;
 	HcclRootInfo root;
 
-	BENCH_CHECK(!HcclGetRootInfo(&root));
 	for (uint32_t id = 0; id < 2; id++) {
 		int ends[2];
 
@@ -154,9 +158,11 @@ static struct team hire(char *variable)
 		}
 		close(ends[1]);
 		team.sockets[id] = ends[0];
-		BENCH_CHECK(write(ends[0], &id, sizeof(id)) > 0 &&
-			    write(ends[0], &root, sizeof(root)) > 0);
+		BENCH_CHECK(write(ends[0], &id, sizeof(id)) > 0);
 	}
+	/* A team makes its own root info, since the released library cannot read today's. */
+	BENCH_CHECK(read(team.sockets[0], &root, sizeof(root)) > 0 &&
+		    write(team.sockets[1], &root, sizeof(root)) > 0);
 	return team;
 }
 
