@@ -146,6 +146,8 @@ FINDS(peer_reads_before_the_notify,
 	}
 	meet_other();
 	OK(aclrtSynchronizeStream(one));
+	/* The write needs the memory of rank 1, which goes when that rank exits. */
+	meet_other();
 }
 
 /* Returns true in the importer. In both processes, "a" is then the exporter's memory. */
