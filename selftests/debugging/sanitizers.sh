@@ -3,6 +3,8 @@
 # A program's own sanitizer is silent if the program is correct, and still finds its faults.
 set -eux
 cd "$(dirname "$0")"
+# The kernel's runner preloads the library of stdbuf, and ASan refuses to come after that.
+unset LD_PRELOAD
 
 FERRY_CHECK=0 ./tool_user_address
 FERRY_CHECK=1 ./tool_user_address
